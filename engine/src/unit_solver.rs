@@ -15,6 +15,17 @@ pub trait UnitSolver: Send + Sync {
 
     /// The unit must be one of the job's.
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error>;
+
+    /// The size of the table that its results rest on, which says how long a check will take; 0 if there is none.
+    fn table_bytes(&self) -> u64 {
+        0
+    }
+
+    /// Hashes every copy of the table again, while other threads solve. [`Error::TableChanged`] says that no result
+    /// since the last check may count.
+    fn check_table(&self, _watch: &Watch) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Lets the caller of a long computation see that it advances, and stop it.
