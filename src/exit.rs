@@ -40,7 +40,7 @@ fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
         _ => {}
     }
     match cause.downcast_ref() {
-        Some(fifteen_engine::Error::Refused(_)) => Some(BAD_INPUT),
+        Some(fifteen_machine::Error::Refused(_)) => Some(BAD_INPUT),
         _ => cause.downcast_ref::<Coded>().map(|coded| coded.code),
     }
 }

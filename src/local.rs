@@ -5,8 +5,8 @@ use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
 use anyhow::{Result, bail};
-use fifteen_engine::{Device, Resources, UnitSolver};
 use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Table};
+use fifteen_machine::{Device, Resources, UnitSolver};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::Report;
 use fifteen_shared::text::grouped;
@@ -97,9 +97,9 @@ fn prepare(job: &Job, resources: &Resources, ledger: &mut Ledger, clock: Clock) 
         let _preparing = preparing;
         // A card's driver compiles the kernel afresh, so what it runs has met no test yet.
         if resources.device != Device::Cpu {
-            fifteen_engine::self_test(job, resources)?;
+            crate::engines::self_test(job, resources)?;
         }
-        Ok(fifteen_engine::prepare(job, resources)?.into())
+        Ok(crate::engines::prepare(job, resources)?.into())
     })
 }
 

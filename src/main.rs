@@ -3,6 +3,7 @@
 mod args;
 mod cli;
 mod commands;
+mod engines;
 mod exit;
 mod local;
 mod output;

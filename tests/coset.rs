@@ -3,7 +3,7 @@
 mod common;
 
 use common::{Run, Sandbox};
-use fifteen_shared::published::Published;
+use fifteen_notation::published::Published;
 use fifteen_shared::{Column, Engine, Job, Metric, Puzzle};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use common::{Run, Sandbox};
-use fifteen_shared::notation::{Letters, read_position};
+use fifteen_notation::position::{Letters, read_position};
 use fifteen_shared::{Metric, Position, Puzzle};
 
 const KORF: &str = include_str!("positions/4x4-korf100.tsv");

@@ -6,7 +6,7 @@
 //   MOCK_CARDS  MOCK_DRIVER  MOCK_CAPABILITY  MOCK_SHARED_KIB  MOCK_MEMORY_MIB  MOCK_THREADS
 //   MOCK_FAULT: init, jit, kernel (a launch fails) or sums (a launch miscounts)
 
-#include "../../engine/src/scatter/gpu/emulator/emulator.cpp"
+#include "../../engines/scatter/src/gpu/emulator/emulator.cpp"
 
 #include <cuda.h>
 

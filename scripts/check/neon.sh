@@ -23,5 +23,6 @@ export QEMU_LD_PREFIX PATH=$toolchain/bin:$PATH
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64
 # The GPU tests load C++ that is compiled for the host.
-cargo test --locked --package fifteen-engine --lib --target aarch64-unknown-linux-gnu --target-dir target/neon \
+cargo test --locked --package fifteen-machine --package fifteen-scatter --package fifteen-sweep \
+    --package fifteen-solve --lib --target aarch64-unknown-linux-gnu --target-dir target/neon \
     -- --skip gpu "$@"

@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-readonly kernel=engine/src/scatter/gpu/kernel
+readonly kernel=engines/scatter/src/gpu/kernel
 readonly architectures=(sm_61 sm_70 sm_75 sm_80 sm_86 sm_89 sm_90 sm_100 sm_120)
 # An H100's shared memory for a block, less a whole batch's bitmap.
 readonly most_static_shared=$((227 * 1024 - 1814400 / 8))

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fifteen_proto::PROTOCOL;
-use fifteen_proto::v1::{self, coordinator_client::CoordinatorClient};
+use fifteen_proto::v1::coordinator_client::CoordinatorClient;
+use fifteen_proto::v1::{self};
 use fifteen_shared::exchange::{Held, Reply, Report, Solved};
 use fifteen_shared::{DepthCounts, Job, Outcome, Plan, ScatterPlan, Unit};
 use tokio::task::JoinSet;

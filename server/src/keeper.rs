@@ -1,7 +1,8 @@
 //! The one thread that touches the ledger. It takes calls in batches, commits once for each batch, and only then
 //! answers them.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 

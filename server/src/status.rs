@@ -1,8 +1,8 @@
 //! From the ledger's progress to the one status that every route shows.
 
 use fifteen_ledger::{Progress, SweepProgress, Time, WorkerProgress};
+use fifteen_notation::published::{self, Published};
 use fifteen_proto::v1;
-use fifteen_shared::published::{self, Published};
 use fifteen_shared::{Column, DepthRow, Job, MAX_DEPTH};
 
 pub struct StatusWriter {

@@ -3,16 +3,20 @@
 use std::thread::{self, JoinHandle};
 
 use fifteen_ledger::{Clock, Ledger, Settings};
-use fifteen_proto::v1::{self, coordinator_client::CoordinatorClient};
+use fifteen_proto::v1::coordinator_client::CoordinatorClient;
+use fifteen_proto::v1::{self};
 use fifteen_proto::{MAX_REQUEST_BYTES, PROTOCOL};
 use fifteen_server::{Access, Config, Server, Stopper};
 use fifteen_shared::{Engine, Job, Metric, Puzzle};
 use tonic::transport::Channel;
 use tonic::{Code, Status};
-use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
+use tonic_health::pb::HealthCheckRequest;
+use tonic_health::pb::health_check_response::ServingStatus;
+use tonic_health::pb::health_client::HealthClient;
+use tonic_reflection::pb::v1::ServerReflectionRequest;
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
-use tonic_reflection::pb::v1::{ServerReflectionRequest, server_reflection_response::MessageResponse};
+use tonic_reflection::pb::v1::server_reflection_response::MessageResponse;
 
 struct Running {
     channel: Channel,

@@ -1,26 +1,22 @@
-//! The vocabulary of `fifteen`: boards, positions, cosets, jobs and published tables.
+//! The vocabulary of `fifteen`: boards, positions, cosets and jobs.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod board;
-pub mod comparison;
 mod counts;
 pub mod exchange;
 mod fixed;
 mod job;
 pub mod lehmer;
 mod metric;
-pub mod notation;
 mod numbering;
 mod plan;
 mod position;
-pub mod published;
 mod puzzle;
 mod scatter_plan;
 mod size;
 pub mod sweep;
 pub mod text;
-pub mod typed_table;
 
 pub use board::{Board, BoardError, Cell, MAX_CELLS};
 pub use counts::{Column, DepthCounts, DepthRow};

@@ -8,7 +8,7 @@ pub fn decode(bytes: &[u8]) -> String {
 }
 
 /// Whether a line starts with a spreadsheet's failed cell, which would otherwise pass for a comment.
-pub(crate) fn starts_with_cell_error(line: &str) -> bool {
+pub fn starts_with_cell_error(line: &str) -> bool {
     const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
     ERRORS.iter().any(|error| line.trim_start_matches([' ', '\t', '"']).starts_with(error))
 }

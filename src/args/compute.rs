@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fifteen_engine::cache::Cache;
-use fifteen_engine::{Device, Kernel, Resources, machine};
+use fifteen_machine::cache::Cache;
+use fifteen_machine::{Device, Kernel, Resources, host};
 use fifteen_shared::ByteSize;
 use tracing::warn;
 
@@ -22,7 +22,7 @@ impl CacheArgs {
         match &self.cache {
             Some(folder) if folder.as_os_str().eq_ignore_ascii_case("none") => Cache::none(),
             Some(folder) => Cache::at(folder),
-            None => Cache::at(machine::default_cache()),
+            None => Cache::at(host::default_cache()),
         }
     }
 }
@@ -64,7 +64,7 @@ pub struct ComputeArgs {
 impl ComputeArgs {
     /// Settles the defaults and starts the thread pool; call it once.
     pub fn resources(&self, store: Option<PathBuf>) -> Result<Resources> {
-        let threads = self.threads.map_or_else(machine::threads, usize::from);
+        let threads = self.threads.map_or_else(host::threads, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.with_context(|| format!("cannot start {threads} threads"))?;
         Ok(Resources {
@@ -78,12 +78,12 @@ impl ComputeArgs {
     }
 
     fn memory(&self) -> u64 {
-        let Some(asked) = self.memory else { return machine::default_memory() };
-        let limit = machine::memory_limit();
+        let Some(asked) = self.memory else { return host::default_memory() };
+        let limit = host::memory_limit();
         if asked.0 <= limit {
             return asked.0;
         }
-        let usable = machine::default_memory();
+        let usable = host::default_memory();
         warn!(
             "--memory {asked} is more than the {} that this machine allows; using {}",
             ByteSize(limit),

@@ -1,12 +1,13 @@
 //! `fifteen cache`
 
 use anyhow::Result;
-use fifteen_engine::cache::{Cache, Entry};
-use fifteen_engine::{Resources, prepare};
+use fifteen_machine::Resources;
+use fifteen_machine::cache::{Cache, Entry};
 use fifteen_shared::{ByteSize, Engine};
 use serde_json::json;
 
 use crate::args::{CacheArgs, ComputeArgs, JobArgs};
+use crate::engines::prepare;
 use crate::exit::bad_input;
 use crate::output::{self, Format};
 

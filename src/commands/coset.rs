@@ -1,9 +1,10 @@
 //! `fifteen coset`
 
 use anyhow::{Result, ensure};
-use fifteen_engine::Device;
-use fifteen_engine::coset::{CosetSolver, Sample, sampled_indices};
-use fifteen_shared::{Board, Engine, FixedSet, Job, notation};
+use fifteen_machine::Device;
+use fifteen_notation::position;
+use fifteen_shared::{Board, Engine, FixedSet, Job};
+use fifteen_solve::coset::{CosetSolver, Sample, sampled_indices};
 
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
@@ -55,7 +56,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let read = |text: &String| match notation::read_pattern(text, args.goal.board) {
+    let read = |text: &String| match position::read_pattern(text, args.goal.board) {
         Err(_) if text.starts_with("--") => Err(bad_input(format!("unexpected argument '{text}' found"))),
         read => read.map_err(bad_input),
     };

@@ -1,8 +1,8 @@
 //! `fifteen count`
 
 use anyhow::Result;
-use fifteen_engine::sweep::is_better_in_memory;
 use fifteen_shared::Engine;
+use fifteen_sweep::is_better_in_memory;
 
 use crate::args::{ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
 use crate::local;

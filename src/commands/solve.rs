@@ -4,10 +4,10 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use fifteen_engine::solve::Solver;
-use fifteen_engine::{Device, Resources};
-use fifteen_shared::notation::{self, Letters};
+use fifteen_machine::{Device, Resources};
+use fifteen_notation::position::{self, Letters};
 use fifteen_shared::{ByteSize, Move, Position, Puzzle, text};
+use fifteen_solve::Solver;
 use tracing::info;
 
 use crate::args::{ComputeArgs, GoalArgs};
@@ -101,13 +101,13 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn solvable(position: Position, goal: &GoalArgs) -> Result<Position> {
-    notation::check_solvable(goal.puzzle(position.board())?, &position).map_err(bad_input)?;
+    position::check_solvable(goal.puzzle(position.board())?, &position).map_err(bad_input)?;
     Ok(position)
 }
 
 fn read_argument(args: &Args) -> Result<Input> {
     let words: Vec<&str> = args.position.iter().chain(&args.rest).map(String::as_str).collect();
-    let position = notation::read_position(&words.join(" "), args.goal.board).map_err(|error| match words[0] {
+    let position = position::read_position(&words.join(" "), args.goal.board).map_err(|error| match words[0] {
         word if Path::new(word).is_file() => bad_input(format!("{word} is a file, not a position: try --file {word}")),
         word if word.starts_with("--") => bad_input(format!("unexpected argument '{word}' found")),
         _ => bad_input(error),
@@ -131,7 +131,7 @@ fn read_file(path: &Path, args: &Args) -> Result<Input> {
     if text.contains('\0') {
         return Err(unreadable(&"it is not text; save a spreadsheet as CSV"));
     }
-    let listing = notation::read_file(&text, args.goal.board, args.column.as_deref()).map_err(bad_input)?;
+    let listing = position::read_file(&text, args.goal.board, args.column.as_deref()).map_err(bad_input)?;
     if listing.entries.is_empty() {
         return Err(bad_input(format!(
             "{} holds no position: write one a line, such as 8 6 7/2 5 4/3 0 1",

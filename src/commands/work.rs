@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::process;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use fifteen_engine::UnitSolver;
 use fifteen_ledger::Owner;
+use fifteen_machine::UnitSolver;
 use fifteen_shared::Engine;
 use fifteen_worker::remote::Remote;
 use fifteen_worker::{Ending, Stop};
@@ -84,12 +85,12 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
     };
     let resources = args.compute.resources(store)?;
     log::engine(&job, &resources);
-    match fifteen_engine::self_test(&job, &resources) {
-        Err(refusal @ fifteen_engine::Error::Refused(_)) => return Err(refusal.into()),
+    match crate::engines::self_test(&job, &resources) {
+        Err(refusal @ fifteen_machine::Error::Refused(_)) => return Err(refusal.into()),
         tested => tested.context("this machine fails the known-answer test, and takes no work")?,
     }
     info!("passed the known-answer test");
-    let solver: Arc<dyn UnitSolver> = fifteen_engine::prepare(&job, &resources)?.into();
+    let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
 
     let Owner { host, pid } = Owner::this_process();
     let name = args.name.unwrap_or_else(|| format!("{host}-{pid}"));

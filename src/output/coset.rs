@@ -1,9 +1,9 @@
 //! One coset's depths, in each format.
 
 use anyhow::Result;
-use fifteen_engine::coset::Depths;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Job, Pattern};
+use fifteen_solve::coset::Depths;
 use serde_json::json;
 
 use super::{Format, comments, puzzle_line};

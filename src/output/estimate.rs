@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use fifteen_engine::{Resources, machine, scatter, sweep};
 use fifteen_ledger::Shard;
+use fifteen_machine::{Resources, host};
+use fifteen_scatter as scatter;
 use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Engine, Job};
+use fifteen_sweep as sweep;
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;
@@ -118,7 +120,7 @@ fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
             Figure::rate("write_bytes_per_second", "The store writes", speed.write),
             Figure::rate("read_bytes_per_second", "The store reads", speed.read),
         ]);
-        let free = machine::free_disk(folder)?;
+        let free = host::free_disk(folder)?;
         let verdict = if free < forecast.peak_bytes { "too little" } else { "enough" };
         method += &format!(" and this store, whose {} free are {verdict}", ByteSize(free));
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use fifteen_engine::{Device, Resources};
+use fifteen_machine::{Device, Resources};
 use fifteen_shared::{ByteSize, Job};
 use tracing::{Level, info};
 

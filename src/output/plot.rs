@@ -1,7 +1,7 @@
 //! The counts by depth as an SVG chart.
 
 use anyhow::Result;
-use fifteen_shared::published::Published;
+use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, DepthCounts, Job};
 use plotters::prelude::*;

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use fifteen_shared::comparison::Comparison;
-use fifteen_shared::published;
+use fifteen_notation::comparison::Comparison;
+use fifteen_notation::published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, DepthCounts, Job};
 

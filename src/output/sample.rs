@@ -1,10 +1,10 @@
 //! The estimate from random cosets, beside the published table, in each format.
 
 use anyhow::Result;
-use fifteen_engine::coset::{Estimate, Sample, mean_depth};
-use fifteen_shared::published::Published;
+use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, Job};
+use fifteen_solve::coset::{Estimate, Sample, mean_depth};
 use serde::Serialize;
 use serde_json::json;
 

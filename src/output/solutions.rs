@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
-use fifteen_shared::notation::Letters;
+use fifteen_notation::position::Letters;
 use fifteen_shared::{Metric, Position};
 use serde::Serialize;
 use serde_json::json;

@@ -5,11 +5,11 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fifteen_engine::sweep::Sweeper;
 use fifteen_ledger::Ledger;
 use fifteen_shared::sweep::ANTIPODE_LIMIT;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, DepthCounts, Engine, Job, Metric, Plan, Puzzle};
+use fifteen_sweep::Sweeper;
 use tracing::info;
 
 use crate::exit::bad_input;

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use fifteen_engine::Resources;
-use fifteen_engine::sweep::{Effort, Estimate, Folder, Forecast, Sweeper};
 use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings};
+use fifteen_machine::Resources;
 use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Job};
+use fifteen_sweep::{Effort, Estimate, Folder, Forecast, Sweeper};
 use tracing::info;
 
 pub use self::extras::ExtraArgs;

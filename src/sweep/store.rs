@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use fifteen_engine::machine;
-use fifteen_engine::sweep::{DiskStore, Folder, Forecast, label};
 use fifteen_ledger::{Archive, Clock, Keep, Ledger, Owner, Settings};
+use fifteen_machine::host;
 use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::{ByteSize, Plan};
+use fifteen_sweep::{DiskStore, Folder, Forecast, label};
 use tracing::info;
 
 use crate::exit::bad_input;
@@ -83,7 +83,7 @@ impl StoreArgs {
 /// The room that the rounds from `round` on need, and the room that is free; or a refusal.
 fn check_room(folder: &Path, plan: &SweepPlan, round: u32, stored: u64) -> Result<(ByteSize, ByteSize)> {
     let free =
-        machine::free_disk(folder).map_err(|cause| bad_input(format!("cannot use {}: {cause}", folder.display())))?;
+        host::free_disk(folder).map_err(|cause| bad_input(format!("cannot use {}: {cause}", folder.display())))?;
     let needed = Forecast::new(plan, round).peak_bytes;
     if needed <= free + stored {
         return Ok((ByteSize(needed), ByteSize(free)));

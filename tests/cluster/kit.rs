@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fifteen_engine::{Resources, UnitSolver, Watch};
+use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::{Lease, Reply, Report, Solved};
 use fifteen_worker::remote::{Client, Connection, Locator, Remote, RemoteError};
@@ -220,7 +220,8 @@ impl Puppet {
         let client = Client::new(Connection { locator, token: None, authority: None })?;
         let mut remote = Remote::new(client, PATIENCE, Stop::default());
         let job = remote.job("test")?.unwrap();
-        let solver: Arc<dyn UnitSolver> = fifteen_engine::prepare(&job, &Resources::in_memory(1 << 30)).unwrap().into();
+        let solver: Arc<dyn UnitSolver> =
+            Arc::new(fifteen_bfs::Bfs::search(&job, &Resources::in_memory(1 << 30)).unwrap());
         let identity = fifteen_worker::identify(name, host, "test", &*solver);
         remote.join(fifteen_shared::exchange::Identity { threads: 50, ..identity })?;
         Ok(Self { job, remote, solver, sequence: 0 })

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use fifteen_engine::bfs;
+use fifteen_bfs as bfs;
 use fifteen_shared::{Metric, Puzzle};
 use serde_json::Value;
 
@@ -132,7 +132,7 @@ fn what_cannot_fit_or_be_written_is_refused_before_any_work() {
         sandbox.run(&format!("count {arguments}")).failed(2, phrases);
     }
     // No machine that runs these tests is expected to have room for this.
-    if fifteen_engine::machine::free_disk(&sandbox.path("")).unwrap() < 500 << 30 {
+    if fifteen_machine::host::free_disk(&sandbox.path("")).unwrap() < 500 << 30 {
         sandbox.run("count --blank 1 --store store --memory 2GiB").failed(2, &["of disk", "--depth"]);
     }
     assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 1);

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use fifteen_engine::sweep::Medium;
 use fifteen_ledger::{Audit, Keep, Suspect};
 use fifteen_shared::exchange::Failed;
+use fifteen_sweep::Medium;
 
 use crate::rig::{Results, Rig, Worker};
 

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_engine::sweep::{Medium, Sweeper};
-use fifteen_engine::{Error, Resources, UnitSolver, Watch};
 use fifteen_ledger::{Keep, Ledger, Owner, Settings, SweepProgress, Time};
+use fifteen_machine::{Error, Resources, UnitSolver, Watch};
+use fifteen_notation::published::Published;
 use fifteen_shared::exchange::{Failed, Held, Identity, Report, Solved};
-use fifteen_shared::published::Published;
 use fifteen_shared::sweep::FileName;
 use fifteen_shared::{Column, Engine, Job, Metric, Plan, Puzzle, Task};
+use fifteen_sweep::{Medium, Sweeper};
 use tempfile::TempDir;
 
 use crate::volatile::Volatile;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use fifteen_engine::sweep::{Medium, Writing};
+use fifteen_sweep::{Medium, Writing};
 
 #[derive(Default)]
 struct File {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use fifteen_engine::{Error, UnitSolver, Watch};
+use fifteen_machine::{Error, UnitSolver, Watch};
 use fifteen_shared::exchange::{Held, Lease, Report, Solved};
 use fifteen_shared::{Outcome, Task, Unit};
 

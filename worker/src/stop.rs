@@ -1,7 +1,8 @@
 //! A request to stop, from a signal handler or any other thread.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// How often anything that waits looks for a request to stop.

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fifteen_engine::UnitSolver;
+use fifteen_machine::UnitSolver;
 use fifteen_shared::Unit;
 use fifteen_shared::exchange::{Failed, Identity, Report};
 use tracing::warn;
@@ -21,7 +21,7 @@ pub enum Error<E> {
     #[error(transparent)]
     Source(E),
     #[error("cannot solve {unit}")]
-    Solver { unit: Unit, source: fifteen_engine::Error },
+    Solver { unit: Unit, source: fifteen_machine::Error },
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
 }
@@ -66,7 +66,7 @@ pub fn work<S: Source>(source: &mut S, solver: Arc<dyn UnitSolver>, stop: &Stop)
         }
         for (unit, error) in failures {
             let damaged = match &error {
-                fifteen_engine::Error::Damaged { name, .. } => Some(name.clone()),
+                fifteen_machine::Error::Damaged { name, .. } => Some(name.clone()),
                 _ => None,
             };
             let allowed = source.failures_allowed().max(if damaged.is_some() { DAMAGE_ALLOWED } else { 0 });

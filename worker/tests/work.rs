@@ -1,12 +1,13 @@
 //! The loop, between a scripted source and a solver that the test steers.
 
 use std::convert::Infallible;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fifteen_engine::{Error as EngineError, UnitSolver, Watch};
+use fifteen_machine::{Error as EngineError, UnitSolver, Watch};
 use fifteen_shared::exchange::{Lease, Reply, Report};
 use fifteen_shared::{Outcome, Provenance, Tallies, Task, Unit};
 use fifteen_worker::{Answer, Ending, Error, Source, Stop, work};

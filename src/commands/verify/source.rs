@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use fifteen_ledger::{Archive, Shard};
-use fifteen_shared::comparison::Series;
-use fifteen_shared::typed_table::TypedTable;
+use fifteen_notation::comparison::Series;
+use fifteen_notation::typed_table::TypedTable;
 use fifteen_shared::{ByteSize, Column, DepthCounts, Job, text};
 use serde::Deserialize;
 

@@ -5,7 +5,8 @@ use std::io;
 use std::time::Duration;
 
 use fifteen_proto::Token;
-use fifteen_proto::v1::{self, coordinator_client::CoordinatorClient};
+use fifteen_proto::v1::coordinator_client::CoordinatorClient;
+use fifteen_proto::v1::{self};
 use tokio::runtime::Runtime;
 use tokio_rustls::rustls;
 use tonic::transport::Channel;

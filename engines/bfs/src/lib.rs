@@ -1,0 +1,146 @@
+//! The slow, obvious breadth-first search that every other engine is held to.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+mod growth;
+
+use std::collections::HashSet;
+
+use bitvec::bitvec;
+use bitvec::vec::BitVec;
+use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_shared::{
+    Board, ByteSize, DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task,
+    lehmer,
+};
+pub use growth::Growth;
+
+/// Boards up to this size have one bit for every arrangement of the tokens.
+const DENSE_CELLS: usize = 12;
+
+enum Seen {
+    Dense(BitVec),
+    Sparse(HashSet<Position>),
+}
+
+impl Seen {
+    fn new(board: Board) -> Self {
+        if board.cells() <= DENSE_CELLS {
+            Self::Dense(bitvec![0; lehmer::factorial(board.cells()) as usize])
+        } else {
+            Self::Sparse(HashSet::new())
+        }
+    }
+
+    /// Whether the position is new.
+    fn insert(&mut self, position: Position) -> bool {
+        match self {
+            Self::Dense(bits) => {
+                !bits.replace(lehmer::rank(position.tokens(), position.board().cells()) as usize, true)
+            }
+            Self::Sparse(set) => set.insert(position),
+        }
+    }
+}
+
+/// The positions at each depth in turn, from depth 0. A level is computed only when it is asked for.
+pub fn levels(puzzle: Puzzle, metric: Metric) -> impl Iterator<Item = Vec<Position>> {
+    let moves_costing = move |cost, position: Position| {
+        position.neighbours().filter(move |&(slide, _)| metric.cost(slide) == cost).map(|(_, next)| next)
+    };
+    let mut seen = Seen::new(puzzle.board());
+    let mut last: Option<Vec<Position>> = None;
+    std::iter::from_fn(move || {
+        let mut level: Vec<Position> = match last.take() {
+            None => [puzzle.goal()].into_iter().filter(|&goal| seen.insert(goal)).collect(),
+            Some(last) => {
+                last.into_iter().flat_map(|from| moves_costing(1, from)).filter(|&next| seen.insert(next)).collect()
+            }
+        };
+        // Two free moves in a row are along one column, so one step of them is enough.
+        for index in 0..level.len() {
+            level.extend(moves_costing(0, level[index]).filter(|&next| seen.insert(next)));
+        }
+        last = Some(level.clone());
+        (!level.is_empty()).then_some(level)
+    })
+}
+
+/// The finished search's counts, by unit.
+pub struct Bfs {
+    units: Vec<DepthCounts>,
+}
+
+impl Bfs {
+    pub fn search(job: &Job, resources: &Resources) -> Result<Self, Error> {
+        let limit = job.depth().unwrap_or(MAX_DEPTH);
+        check_memory(job, limit, resources)?;
+        let (plan, numbering) = (ScatterPlan::new(job), job.numbering());
+        let mut units = vec![Vec::new(); lehmer::arrangements(job.board().cells(), plan.prefix_length()) as usize];
+        for (depth, level) in levels(job.puzzle(), job.metric()).take(limit as usize + 1).enumerate() {
+            for position in &level {
+                let weight = numbering.weight(&numbering.cells_in(position)).map_or(0, u64::from);
+                let pairs: &mut Vec<(u64, u64)> = &mut units[plan.unit_of(position) as usize];
+                pairs.resize(depth + 1, (0, 0));
+                pairs[depth].0 += weight;
+                pairs[depth].1 += weight.min(1);
+            }
+        }
+        Ok(Self { units: units.into_iter().map(DepthCounts::from_pairs).collect() })
+    }
+}
+
+fn check_memory(job: &Job, limit: u32, resources: &Resources) -> Result<(), Error> {
+    // Two copies of a level and room to grow; a hash set that may be half empty, while it doubles.
+    const LEVEL_BYTES: f64 = 3.0 * size_of::<Position>() as f64;
+    const SET_BYTES: f64 = 3.5 * size_of::<Position>() as f64;
+    let growth = Growth::of_positions(job.puzzle(), job.metric());
+    let need = |depth: u32| {
+        let widest = (0..=depth).map(|depth| growth.at(depth)).fold(0.0, f64::max);
+        let seen = match job.board().cells() {
+            cells @ ..=DENSE_CELLS => lehmer::factorial(cells) as f64 / 8.0,
+            _ => growth.within(depth) * SET_BYTES,
+        };
+        (widest * LEVEL_BYTES + seen) as u64
+    };
+    if need(limit) <= resources.engine_memory() {
+        return Ok(());
+    }
+    let needed = ByteSize(Resources::memory_for(need(limit)));
+    let remedy = match (0..limit).rev().find(|&depth| need(depth) <= resources.engine_memory()) {
+        Some(depth) => format!("--depth {depth}"),
+        None => format!("--memory {}", needed.as_setting()),
+    };
+    Err(Error::Refused(format!(
+        "the bfs engine needs about {needed} for this job, and --memory is {}: try {remedy}, or leave --engine out",
+        ByteSize(resources.memory)
+    )))
+}
+
+impl UnitSolver for Bfs {
+    fn provenance(&self) -> Provenance {
+        Provenance { kernel: Kernel::Plain.to_string(), ..Provenance::default() }
+    }
+
+    fn units_at_once(&self) -> usize {
+        1
+    }
+
+    fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
+        watch.advance()?;
+        Ok(ScatterPlan::outcome(task.unit, &self.units[task.unit.index as usize]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn free_vertical_moves_put_a_position_in_each_row_at_depth_zero() {
+        let sizes: Vec<_> =
+            levels(Puzzle::standard("2x3".parse().unwrap()), Metric::Hmm).map(|level| level.len()).collect();
+        assert_eq!(sizes[..2], [3, 9]);
+        assert_eq!(sizes.iter().sum::<usize>(), 360);
+    }
+}

@@ -1,0 +1,71 @@
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::*;
+
+fn load(cache: &Cache, builds: &AtomicU32) -> Result<Table, Error> {
+    cache.load_or_build("demo", 9000, || {
+        builds.fetch_add(1, SeqCst);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        let mut pages = Pages::zeroed(9000)?;
+        pages.fill(7);
+        Ok(pages)
+    })
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    files(folder, "").unwrap().into_iter().map(|file| file.name).collect()
+}
+
+#[test]
+fn a_table_is_built_once_however_many_ask_together() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, builds) = (Cache::at(folder.path()), AtomicU32::new(0));
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| assert_eq!(load(&cache, &builds).unwrap().content(), [7; 9000]));
+        }
+    });
+    assert_eq!(builds.load(SeqCst), 1);
+    assert_eq!(names_in(folder.path()), ["demo.table"]);
+}
+
+#[test]
+fn any_damage_is_rebuilt() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, builds) = (Cache::at(folder.path()), AtomicU32::new(0));
+    load(&cache, &builds).unwrap();
+    let path = folder.path().join("demo.table");
+    let whole = fs::read(&path).unwrap();
+    let flipped = |at: usize| [&whole[..at], &[whole[at] ^ 1], &whole[at + 1..]].concat();
+    let damaged = [0, 16, 24, 32, 41, 4000, 4096, whole.len() - 1].map(flipped);
+    let resized = [Vec::new(), whole[..100].to_vec(), whole[..5000].to_vec(), [&whole[..], &[0]].concat()];
+    for (bytes, rebuilt) in damaged.iter().chain(&resized).zip(2..) {
+        fs::write(&path, bytes).unwrap();
+        assert_eq!(load(&cache, &builds).unwrap().content(), [7; 9000]);
+        assert_eq!(builds.load(SeqCst), rebuilt);
+    }
+}
+
+#[test]
+fn a_folder_without_room_is_refused_before_the_build() {
+    let folder = tempfile::tempdir().unwrap();
+    let refusal = Cache::at(folder.path()).load_or_build("demo", 1 << 60, || panic!("built"));
+    assert!(
+        matches!(refusal, Err(Error::Refused(message)) if message.contains("is free") && message.contains("--cache none"))
+    );
+    assert!(names_in(folder.path()).is_empty());
+}
+
+#[test]
+fn clearing_spares_other_files_and_a_build_removes_what_a_killed_one_left() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["notes.txt", "demo.x1.table-partial", "other.x2.table-partial"] {
+        fs::write(folder.path().join(name), "x").unwrap();
+    }
+    let cache = Cache::at(folder.path());
+    load(&cache, &AtomicU32::new(0)).unwrap();
+    assert_eq!(names_in(folder.path()), ["demo.table", "notes.txt", "other.x2.table-partial"]);
+    assert_eq!(cache.clear().unwrap(), [Entry { name: "demo".into(), bytes: 4096 + 9000 }]);
+    assert_eq!(names_in(folder.path()), ["notes.txt"]);
+}

@@ -1,0 +1,110 @@
+//! Defaults that suit this machine, its cgroup and its scheduler.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn variable(name: &str) -> Option<u64> {
+    env::var(name).ok()?.trim().parse().ok().filter(|&value| value > 0)
+}
+
+/// The cores that affinity, the cgroup's quota and Slurm leave this process.
+pub fn threads() -> usize {
+    let allowed = std::thread::available_parallelism().map_or(1, usize::from);
+    variable("SLURM_CPUS_PER_TASK").map_or(allowed, |granted| allowed.min(granted as usize))
+}
+
+fn installed_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    system.total_memory()
+}
+
+/// The memory that a cgroup or Slurm has set aside for this process, if either has.
+fn granted_memory() -> Option<u64> {
+    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let cores = variable("SLURM_CPUS_PER_TASK").unwrap_or(threads() as u64);
+    let slurm_mib =
+        variable("SLURM_MEM_PER_NODE").or(variable("SLURM_MEM_PER_CPU").map(|each| each.saturating_mul(cores)));
+    let slurm = slurm_mib.map(|mib| mib.saturating_mul(1 << 20));
+    cgroup_limit(Path::new("/sys/fs/cgroup"), &membership).into_iter().chain(slurm).min()
+}
+
+/// The tightest limit on this process's cgroup and those above it, in either version of cgroups.
+fn cgroup_limit(root: &Path, membership: &str) -> Option<u64> {
+    let limit = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (mount, file) = match controllers {
+            "" => (root.to_owned(), "memory.max"),
+            _ if controllers.split(',').any(|name| name == "memory") => (root.join("memory"), "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group: &Path| fs::read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok();
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(read).min()
+    };
+    membership.lines().filter_map(limit).min()
+}
+
+/// The most memory that this process could hold.
+pub fn memory_limit() -> u64 {
+    installed_memory().min(granted_memory().unwrap_or(u64::MAX))
+}
+
+/// Half of a machine, which has other work to do, or most of a grant, which has not.
+pub fn default_memory() -> u64 {
+    (installed_memory() / 2).min(granted_memory().map_or(u64::MAX, |granted| granted / 8 * 7))
+}
+
+/// The user's cache folder, unless that is on a network: a mapped file that vanishes there kills the process.
+pub fn default_cache() -> PathBuf {
+    let set = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    match set("XDG_CACHE_HOME").or(set("HOME").map(|home| home.join(".cache"))) {
+        Some(folder) if !is_on_network(&folder) => folder.join("fifteen"),
+        _ => env::temp_dir().join(format!("fifteen-{}", rustix::process::getuid().as_raw())),
+    }
+}
+
+/// `path`, or the nearest folder above it that exists.
+fn nearest_existing(path: &Path) -> &Path {
+    path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."))
+}
+
+#[cfg(target_os = "linux")]
+pub fn is_on_network(path: &Path) -> bool {
+    // The `statfs` types of NFS, SMB, SMB2, CIFS, Ceph, AFS, Lustre, GPFS and BeeGFS.
+    const NETWORK: [u32; 9] =
+        [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x00c3_6400, 0x5346_414f, 0x0bd0_0bd0, 0x4750_4653, 0x1983_0326];
+    rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| NETWORK.contains(&(system.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn is_on_network(_: &Path) -> bool {
+    false
+}
+
+/// The bytes free on the file system that holds `path`, or would hold it.
+pub fn free_disk(path: &Path) -> io::Result<u64> {
+    let system = rustix::fs::statvfs(nearest_existing(path))?;
+    Ok(system.f_bavail.saturating_mul(system.f_frsize))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tightest_cgroup_above_the_process_binds() {
+        let root = tempfile::tempdir().unwrap();
+        for (file, text) in [
+            ("job/memory.max", "5000\n"),
+            ("job/step/memory.max", "max\n"),
+            ("memory/old/memory.limit_in_bytes", "3000\n"),
+        ] {
+            let path = root.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        assert_eq!(cgroup_limit(root.path(), "0::/job/step\n"), Some(5000));
+        assert_eq!(cgroup_limit(root.path(), "5:cpu:/job\n4:memory:/old/task\n"), Some(3000));
+        assert_eq!(cgroup_limit(root.path(), "0::/\n"), None);
+    }
+}

@@ -1,0 +1,18 @@
+//! What the engines share: the choice of kernel, pages of memory, the table cache, and what a process may use.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+pub mod cache;
+mod error;
+pub mod host;
+mod kernel;
+mod pages;
+pub mod prefetch;
+mod resources;
+mod unit_solver;
+
+pub use error::Error;
+pub use kernel::Kernel;
+pub use pages::Pages;
+pub use resources::{Device, Resources};
+pub use unit_solver::{UnitSolver, Watch};

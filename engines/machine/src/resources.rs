@@ -1,0 +1,67 @@
+//! What a run may use of its machine.
+
+use std::path::PathBuf;
+
+use fifteen_shared::{Engine, Job};
+
+use crate::cache::Cache;
+use crate::{Error, Kernel};
+
+/// What the program needs beside its engine: code, stacks and the ledger.
+const PROGRAM_BYTES: u64 = 24 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Device {
+    Cpu,
+    /// An NVIDIA card, by the driver's number for it.
+    Gpu(usize),
+}
+
+/// None of these settings changes a result.
+#[derive(Debug, Clone)]
+pub struct Resources {
+    /// The size of rayon's global pool, which the engines work in.
+    pub threads: usize,
+    /// The most memory that the whole process may hold, mapped tables included.
+    pub memory: u64,
+    pub cache: Cache,
+    pub kernel: Kernel,
+    pub device: Device,
+    /// Where a sweep keeps its levels; in memory, if `None`.
+    pub store: Option<PathBuf>,
+}
+
+impl Resources {
+    /// The best kernel on every thread of the pool, with nothing kept on disk.
+    pub fn in_memory(memory: u64) -> Self {
+        Self {
+            threads: rayon::current_num_threads(),
+            memory,
+            cache: Cache::none(),
+            kernel: Kernel::best(),
+            device: Device::Cpu,
+            store: None,
+        }
+    }
+
+    /// The number of the card that the job is to run on, if any. Only scatter can.
+    pub fn card_for(&self, job: &Job) -> Result<Option<usize>, Error> {
+        match (self.device, job.engine()) {
+            (Device::Cpu, _) => Ok(None),
+            (Device::Gpu(number), Engine::Scatter) => Ok(Some(number)),
+            (Device::Gpu(_), engine) => Err(Error::Refused(format!(
+                "the {engine} engine runs on the CPU only: use --device cpu, or a job with --engine scatter"
+            ))),
+        }
+    }
+
+    /// The part of `memory` that is left for an engine.
+    pub fn engine_memory(&self) -> u64 {
+        self.memory.saturating_sub(PROGRAM_BYTES)
+    }
+
+    /// The `memory` that leaves an engine this much.
+    pub fn memory_for(engine_bytes: u64) -> u64 {
+        engine_bytes.saturating_add(PROGRAM_BYTES)
+    }
+}

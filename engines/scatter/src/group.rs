@@ -1,0 +1,161 @@
+//! Solving a group: the batches of a unit that share the head tiles' cells.
+
+use fifteen_machine::{Error, Watch};
+use fifteen_shared::{Cell, MAX_DEPTH};
+
+use super::Scatter;
+use super::bitmap::Bitmap;
+use super::lanes::Lanes;
+use super::layout::Layout;
+use super::mark::{Chunks, Stream};
+use super::runs::Runs;
+use super::stages::Stages;
+use super::table::{Head, Tail};
+use super::weights::Placed;
+
+/// From this many entries in a step, counting the whole bitmap afterwards is cheaper than testing each bit.
+const RECOUNT_ENTRIES: u64 = 16_000;
+
+/// About a millisecond's work.
+const CHUNKS_PER_ADVANCE: u32 = 1024;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Group {
+    pub blank: Cell,
+    pub head: Head,
+    /// The cells that the unit gives its tokens.
+    pub unit: Placed,
+    /// The unit's weight, if all its cosets have the same.
+    pub weight: Option<u8>,
+}
+
+impl Group {
+    pub fn tails(&self, layout: &Layout) -> Vec<Tail> {
+        Tail::all(layout, &layout.tail, self.blank, self.head.taken, |tile| self.unit.cell_of(tile))
+    }
+}
+
+/// The (positions, reduced) counts at each depth.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Sums(pub Vec<(u64, u64)>);
+
+impl Sums {
+    #[inline(always)]
+    pub fn add(&mut self, depth: u32, positions: u64, reduced: u64) {
+        let depth = depth.min(MAX_DEPTH) as usize;
+        if self.0.len() <= depth {
+            self.0.resize(depth + 1, (0, 0));
+        }
+        self.0[depth] = (self.0[depth].0 + positions, self.0[depth].1 + reduced);
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        for (depth, (positions, reduced)) in (0..).zip(other.0) {
+            self.add(depth, positions, reduced);
+        }
+        self
+    }
+}
+
+/// One thread's working memory.
+pub(super) struct Scratch {
+    pub runs: Runs,
+    bitmap: Bitmap,
+    chunks: Box<Chunks>,
+    chunks_marked: u32,
+}
+
+impl Scratch {
+    pub fn new(layout: &Layout) -> Result<Self, Error> {
+        Ok(Self { runs: Runs::default(), bitmap: Bitmap::new(layout)?, chunks: Chunks::new(), chunks_marked: 0 })
+    }
+}
+
+/// A batch with something to mark, whose runs are in the scratch space.
+pub(super) struct Batch<'a> {
+    group: &'a Group,
+    tail: Tail,
+    weight: Option<u8>,
+    stages: &'a Stages,
+}
+
+impl Scatter {
+    /// Lists each batch's runs in turn, and calls `visit` if it has any that count.
+    pub(super) fn for_each_batch(
+        &self,
+        group: &Group,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(&Batch, &mut Scratch) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (content, stages) = (self.content(), self.stages(group.blank));
+        if !scratch.runs.enter_group(content, &self.levels, stages, &group.head) {
+            return Ok(());
+        }
+        for tail in group.tails(&self.layout) {
+            let weight = group.weight.or_else(|| {
+                Placed::batch(&self.layout, group.blank, &group.head, &tail).weight(self.job().numbering())
+            });
+            if weight != Some(0) {
+                scratch.runs.enter_batch(content, &tail);
+                if !scratch.runs.steps.is_empty() {
+                    visit(&Batch { group, tail, weight, stages }, scratch)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn solve_batch(
+        &self,
+        lanes: impl Lanes,
+        batch: &Batch,
+        scratch: &mut Scratch,
+        sums: &mut Sums,
+        watch: &Watch,
+    ) -> Result<(), Error> {
+        let Batch { group, tail, weight, stages } = batch;
+        let shares = match weight {
+            Some(_) => Vec::new(),
+            None => {
+                Placed::batch(&self.layout, group.blank, &group.head, tail).shares(&self.layout, self.job().numbering())
+            }
+        };
+        let slot_of = self.layout.slots(tail.taken);
+        let mut stream = Stream::new(lanes, self.content(), &stages.words, &scratch.runs, slot_of, &mut scratch.chunks);
+        let mut marker = scratch.bitmap.marker();
+        let (mut positions, mut reduced) = (0, 0);
+        for step in &scratch.runs.steps {
+            let recount = weight.is_none() || step.entries >= RECOUNT_ENTRIES;
+            let (mut fresh, mut ended) = (0, false);
+            while !ended {
+                let new;
+                (new, ended) = if recount {
+                    stream.mark_chunk::<false>(&mut marker)
+                } else {
+                    stream.mark_chunk::<true>(&mut marker)
+                };
+                fresh += new;
+                scratch.chunks_marked = (scratch.chunks_marked + 1) % CHUNKS_PER_ADVANCE;
+                if scratch.chunks_marked == 0 {
+                    watch.advance()?;
+                }
+            }
+            let before = (positions, reduced);
+            if let Some(weight) = *weight {
+                reduced = if recount { marker.count() } else { reduced + fresh };
+                positions = u64::from(weight) * reduced;
+            } else {
+                (positions, reduced) = (0, 0);
+                for share in &shares {
+                    let (words, mask) = share.words();
+                    let count = marker.count_in(words, mask);
+                    (positions, reduced) = (positions + u64::from(share.weight) * count, reduced + count);
+                }
+            }
+            sums.add(step.depth, positions - before.0, reduced - before.1);
+        }
+        marker.clear();
+        Ok(())
+    }
+}

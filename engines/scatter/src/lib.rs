@@ -1,0 +1,209 @@
+//! Scatter: independent cosets, to a depth limit.
+//!
+//! A table holds everything within a radius of the goal. A position further out reaches the table's last level by
+//! some *word*, a shortest sequence of moves from its blank's cell. So to solve a *batch* (a coset that leaves ten
+//! tiles free), take the words by length, send the table's entries back through each, and set their bits in the
+//! batch's bitmap. The bits that were clear are the positions at that depth. `docs/method.md` has the argument.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+mod bitmap;
+mod build;
+mod estimate;
+pub mod gpu;
+mod graph;
+mod group;
+mod lanes;
+mod layout;
+mod mark;
+mod pool;
+mod runs;
+mod self_test;
+mod sizing;
+mod stages;
+mod table;
+mod weights;
+
+use std::sync::OnceLock;
+
+pub use estimate::{Estimate, estimate};
+use fifteen_machine::cache::{Cache, Table};
+use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_shared::{Cell, DepthCounts, Job, MAX_CELLS, Outcome, Plan, Provenance, ScatterPlan, Task};
+use rayon::prelude::*;
+pub use self_test::self_test;
+use tracing::warn;
+
+use self::graph::Graph;
+use self::group::{Group, Scratch, Sums};
+use self::lanes::{Lanes, with_lanes};
+use self::layout::Layout;
+use self::pool::Pool;
+use self::sizing::{Costs, Sizer, Sizing};
+use self::stages::Stages;
+use self::table::{Head, Level};
+use self::weights::Placed;
+
+/// A job with fewer units than this has long ones, and shares each among the threads.
+const MANY_UNITS: u32 = 10_000;
+
+pub struct Scatter {
+    plan: ScatterPlan,
+    pub(crate) layout: Layout,
+    graph: Graph,
+    sizing: Sizing,
+    table: Table,
+    pub(crate) levels: Vec<Level>,
+    /// By the blank's cell.
+    stages: [OnceLock<Stages>; MAX_CELLS],
+    kernel: Kernel,
+    threads: usize,
+    scratch: Pool<Scratch>,
+}
+
+impl Scatter {
+    /// Loads or builds the table that makes the job fastest within the memory.
+    pub fn new(job: &Job, resources: &Resources) -> Result<Self, Error> {
+        Self::choosing(job, resources, Costs::CPU, |_| resources.cache.clone())
+    }
+
+    /// As [`new`](Self::new), at a device's costs, and with the cache chosen once the table is.
+    fn choosing(
+        job: &Job,
+        resources: &Resources,
+        costs: Costs,
+        cache_for: impl Fn(&Sizing) -> Cache,
+    ) -> Result<Self, Error> {
+        let layout = Layout::new(job);
+        let graph = Graph::new(&layout, job.metric());
+        let sizer = Sizer::new(job, &layout, &graph, resources).at(costs);
+        let mut too_large = u32::MAX;
+        for sizing in sizer.choices()? {
+            if sizing.radius < too_large {
+                let radius = sizing.radius;
+                match Self::open(job, resources, &cache_for(&sizing), sizing)? {
+                    Some(scatter) => return Ok(scatter),
+                    None => too_large = radius,
+                }
+                warn!("the table of radius {radius} outgrew its forecast and the memory");
+            }
+        }
+        Err(sizer.refusal(resources.engine_memory().saturating_mul(3) / 2))
+    }
+
+    /// With a table of this radius, which is at least 1, whatever would be fastest.
+    pub(crate) fn with_radius(job: &Job, resources: &Resources, radius: u32) -> Result<Self, Error> {
+        let layout = Layout::new(job);
+        let graph = Graph::new(&layout, job.metric());
+        let sizer = Sizer::new(job, &layout, &graph, resources);
+        let sizing = sizer.sizing(radius, stages::reach(job).unwrap_or(radius));
+        let needed = sizing.bytes();
+        Self::open(job, resources, &resources.cache, sizing)?.ok_or_else(|| sizer.refusal(needed))
+    }
+
+    /// `None` if the table outgrows the memory.
+    fn open(job: &Job, resources: &Resources, cache: &Cache, sizing: Sizing) -> Result<Option<Self>, Error> {
+        let layout = Layout::new(job);
+        let graph = Graph::new(&layout, job.metric());
+        let room =
+            resources.engine_memory().saturating_sub(sizing.other_bytes).min(sizing.table_bytes.saturating_mul(4));
+        let mut outgrown = false;
+        let table = cache.load_or_build(&sizing.name, sizing.table_bytes, || {
+            let content =
+                with_lanes!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?;
+            outgrown = content.is_none();
+            content.ok_or(Error::Cancelled)
+        });
+        if outgrown {
+            return Ok(None);
+        }
+        let table = table?;
+        Ok(Some(Self {
+            plan: ScatterPlan::new(job),
+            levels: Level::all(bytemuck::cast_slice(table.content()), &layout),
+            layout,
+            graph,
+            sizing,
+            table,
+            stages: Default::default(),
+            kernel: resources.kernel,
+            threads: resources.threads,
+            scratch: Pool::default(),
+        }))
+    }
+
+    pub(crate) fn job(&self) -> &Job {
+        self.plan.job()
+    }
+
+    #[inline(always)]
+    pub(crate) fn content(&self) -> &[u32] {
+        bytemuck::cast_slice(self.table.content())
+    }
+
+    pub(crate) fn stages(&self, blank: Cell) -> &Stages {
+        let list = || Stages::new(self.job(), &self.graph, self.sizing.radius, self.levels.len(), blank);
+        self.stages[usize::from(blank)].get_or_init(list)
+    }
+
+    /// The groups of a unit; none, if its cosets all weigh 0.
+    pub(crate) fn groups(&self, unit_index: u32) -> Vec<Group> {
+        let (numbering, prefix) = (self.job().numbering(), self.plan.prefix(unit_index));
+        let (blank, weight) = (prefix[0], numbering.weight(&prefix));
+        if weight == Some(0) {
+            return Vec::new();
+        }
+        let unit = Placed::default().with(&numbering.order()[..prefix.len()], &prefix);
+        let heads = Head::all(&self.layout, &self.layout.head, blank, 1 << blank, |tile| unit.cell_of(tile));
+        heads.into_iter().map(|head| Group { blank, head, unit, weight }).collect()
+    }
+
+    fn with_scratch<R>(&self, work: impl FnOnce(&mut Scratch) -> Result<R, Error>) -> Result<R, Error> {
+        self.scratch.with(|| Scratch::new(&self.layout), work)
+    }
+
+    /// Solves a group, and tells `on_batch` how many entries each batch marked.
+    fn solve_group(&self, group: &Group, watch: &Watch, on_batch: &mut dyn FnMut(u64)) -> Result<Sums, Error> {
+        watch.advance()?;
+        let mut sums = Sums::default();
+        self.with_scratch(|scratch| {
+            self.for_each_batch(group, scratch, |batch, scratch| {
+                with_lanes!(self.kernel, |lanes| lanes.enter(
+                    #[inline(always)]
+                    || self.solve_batch(lanes, batch, scratch, &mut sums, watch)
+                ))?;
+                on_batch(scratch.runs.entries());
+                Ok(())
+            })
+        })?;
+        Ok(sums)
+    }
+}
+
+impl UnitSolver for Scatter {
+    fn provenance(&self) -> Provenance {
+        Provenance {
+            kernel: self.kernel.to_string(),
+            table: self.table.name().to_owned(),
+            table_digest: self.table.digest(),
+        }
+    }
+
+    fn units_at_once(&self) -> usize {
+        self.threads
+    }
+
+    fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
+        let groups = self.groups(task.unit.index);
+        let solve = |group| self.solve_group(group, watch, &mut |_| {});
+        let sums = if self.plan.units(0) < MANY_UNITS && groups.len() > 1 {
+            groups.par_iter().with_max_len(1).map(solve).try_reduce(Sums::default, |a, b| Ok(a.merged(b)))?
+        } else {
+            groups.iter().try_fold(Sums::default(), |sums, group| Ok::<_, Error>(sums.merged(solve(group)?)))?
+        };
+        Ok(ScatterPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,32 @@
+//! Scratch space that is made once for each busy thread and then reused.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use fifteen_machine::Error;
+
+pub(crate) struct Pool<T>(Mutex<Vec<T>>);
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Pool<T> {
+    /// Lends `work` an idle item, or a new one. An item whose work failed may be dirty, and is dropped.
+    pub fn with<R>(
+        &self,
+        make: impl FnOnce() -> Result<T, Error>,
+        work: impl FnOnce(&mut T) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let idle = self.idle().pop();
+        let mut item = idle.map_or_else(make, Ok)?;
+        let result = work(&mut item)?;
+        self.idle().push(item);
+        Ok(result)
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

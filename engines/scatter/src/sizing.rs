@@ -1,0 +1,206 @@
+//! Choosing the table's radius from the depth and the memory.
+
+use fifteen_bfs::Growth;
+use fifteen_machine::{Error, Resources};
+use fifteen_shared::{ByteSize, Job, MAX_DEPTH, Metric, lehmer};
+
+use super::bitmap::BITMAP_BYTES;
+use super::graph::{Graph, Word};
+use super::layout::Layout;
+use super::runs::BYTES_PER_WORD;
+use super::stages::reach;
+use super::table::{HEADER_WORDS, Shape};
+
+/// The version of the table's layout, which is part of its name.
+const TABLE_VERSION: u32 = 1;
+
+/// The radius of a table that holds every node.
+const WHOLE: u32 = MAX_DEPTH;
+
+// Seconds on one core. They only rank radii against each other, so their ratios are what matters.
+const TO_BUILD_A_BYTE: f64 = 3e-9;
+const TO_LOAD_A_BYTE: f64 = 0.2e-9;
+const TO_MARK_AN_ENTRY: f64 = 0.9e-9;
+const TO_LOOK_UP_A_LIST: f64 = 12e-9;
+const TO_LIST_A_WORD: f64 = 400e-9;
+
+/// What listing a word needs for a while: its node, its neighbours, and its place in the set of those seen.
+const LISTING_BYTES_PER_WORD: f64 = 160.0;
+
+/// The costs that depend on the device that solves the batches.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Costs {
+    pub to_mark_an_entry: f64,
+    pub to_look_up_a_list: f64,
+    pub to_hand_over_a_byte: f64,
+}
+
+impl Costs {
+    pub const CPU: Self =
+        Self { to_mark_an_entry: TO_MARK_AN_ENTRY, to_look_up_a_list: TO_LOOK_UP_A_LIST, to_hand_over_a_byte: 0.0 };
+}
+
+/// What one radius would take.
+#[derive(Debug, Clone)]
+pub(crate) struct Sizing {
+    pub radius: u32,
+    pub name: String,
+    pub table_bytes: u64,
+    /// The engine's memory beside the table.
+    pub other_bytes: u64,
+    seconds: f64,
+}
+
+impl Sizing {
+    pub fn bytes(&self) -> u64 {
+        self.table_bytes.saturating_add(self.other_bytes)
+    }
+}
+
+pub(crate) struct Sizer<'a> {
+    job: &'a Job,
+    layout: &'a Layout,
+    graph: &'a Graph,
+    resources: &'a Resources,
+    nodes: Growth,
+    /// The share of the batches that the mirror leaves to solve.
+    share: f64,
+    costs: Costs,
+}
+
+impl<'a> Sizer<'a> {
+    pub fn new(job: &'a Job, layout: &'a Layout, graph: &'a Graph, resources: &'a Resources) -> Self {
+        let levels = graph.levels_from(graph.nodes_at(job.puzzle().blank())).map(|level| level.len());
+        let nodes = Growth::new(levels, graph.nodes(), job.metric());
+        let share = if job.numbering().mirror().is_some() { 0.5 } else { 1.0 };
+        Self { job, layout, graph, resources, nodes, share, costs: Costs::CPU }
+    }
+
+    pub fn at(self, costs: Costs) -> Self {
+        Self { costs, ..self }
+    }
+
+    /// The radii that fit the memory, fastest first.
+    pub fn choices(&self) -> Result<Vec<Sizing>, Error> {
+        let mut choices = self.sizings(reach(self.job));
+        let least = choices.iter().map(Sizing::bytes).min().unwrap_or(0);
+        choices.retain(|sizing| sizing.bytes() <= self.resources.engine_memory());
+        choices.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        if choices.is_empty() { Err(self.refusal(least)) } else { Ok(choices) }
+    }
+
+    fn sizings(&self, reach: Option<u32>) -> Vec<Sizing> {
+        let Some(reach) = reach else { return vec![self.sizing(WHOLE, WHOLE)] };
+        let last_level = self.nodes.last_level();
+        let radius = |radius| if radius > last_level { WHOLE } else { radius };
+        (1..=reach.clamp(1, last_level + 1)).map(|wanted| self.sizing(radius(wanted), reach)).collect()
+    }
+
+    pub fn sizing(&self, radius: u32, reach: u32) -> Sizing {
+        let (board, threads) = (self.job.board(), self.resources.threads as f64);
+        let level_bytes = |level| self.level_bytes(level, if level == radius { self.graph.doors() } else { 1 });
+        let levels = 0..=radius.min(self.nodes.last_level());
+        let table_bytes = (4 * HEADER_WORDS) as f64
+            + levels.clone().map(level_bytes).map(|(index, entries)| index + entries).sum::<f64>();
+        // A draft holds its directory, its tails and a bit for each entry that it considers.
+        let draft_bytes =
+            levels.map(level_bytes).map(|(index, entries)| 1.5 * index + entries / 10.0).fold(0.0, f64::max);
+
+        // Words grow as the levels do, but a single-tile word may start from a cell with more
+        // neighbours, and may have a twin.
+        let words_to_nodes = match self.job.metric() {
+            Metric::Stm => 2.0,
+            Metric::Mtm => 1.0,
+            Metric::Hmm => 0.6,
+        };
+        let words = words_to_nodes * self.nodes.within(reach.saturating_sub(radius));
+        let cells = board.cells() as f64;
+        let word_bytes = words
+            * (cells * size_of::<Word>() as f64
+                + threads * BYTES_PER_WORD as f64
+                + threads.min(cells) * LISTING_BYTES_PER_WORD);
+
+        // Each node of the last level meets the words that leave by all its doors but one.
+        let (starts, useful) =
+            if self.graph.has_classes() { (self.graph.doors() as f64 / 2.0, 0.75) } else { (0.5, 0.65) };
+        let marks = self.share * self.nodes.at(radius) * words * starts * useful;
+        let batches = self.share
+            * lehmer::arrangements(board.cells(), 1 + self.layout.head.len() + self.layout.tail.len()) as f64;
+        let name = self.name(radius);
+        let cached = self.resources.cache.size_of(&name);
+        let table_seconds = table_bytes * if cached.is_some() { TO_LOAD_A_BYTE } else { TO_BUILD_A_BYTE };
+        Sizing {
+            radius,
+            name,
+            table_bytes: cached.unwrap_or(0).max(table_bytes as u64),
+            other_bytes: (threads * 1.1 * BITMAP_BYTES as f64 + draft_bytes.max(word_bytes)) as u64,
+            seconds: table_seconds
+                + table_bytes * self.costs.to_hand_over_a_byte
+                + marks * self.costs.to_mark_an_entry
+                + words * (batches * self.costs.to_look_up_a_list + cells * TO_LIST_A_WORD),
+        }
+    }
+
+    /// The bytes of a level's index and directories, and of its entries.
+    fn level_bytes(&self, level: u32, doors: usize) -> (f64, f64) {
+        let board = self.job.board();
+        let stored_share = if self.layout.mirror.is_some() { 0.5 } else { 1.0 };
+        let entries = stored_share * self.nodes.at(level);
+        let shape = Shape::new(self.layout, doors);
+        let shelves = if self.graph.has_classes() {
+            self.graph.shelves() as f64
+        } else {
+            stored_share * board.cells().div_ceil(2) as f64
+        };
+        let all_blocks = shelves * lehmer::arrangements(board.cells() - 1, self.layout.head.len()) as f64;
+        // Near the goal few heads are reached; this bounds their number on the boards where it matters.
+        let blocks = all_blocks.min(entries).min(4.0 * entries.powf(0.6));
+        (
+            4.0 * ((self.graph.shelves() * shape.heads) as f64 + blocks * (shape.directory_words() + 16) as f64),
+            4.0 * entries,
+        )
+    }
+
+    fn name(&self, radius: u32) -> String {
+        let Layout { puzzle, head, tail, stored, mirror } = self.layout;
+        let tiles: String = head.iter().chain(tail).chain(stored).map(|tile| format!("{tile:x}")).collect();
+        format!(
+            "scatter{TABLE_VERSION}-{}-{}-blank{}-{}{}{tiles}-{}",
+            puzzle.board(),
+            if self.graph.has_classes() { "mtm" } else { "stm" },
+            puzzle.blank(),
+            head.len() + tail.len(),
+            if mirror.is_some() { 'm' } else { 'p' },
+            if radius == WHOLE { "whole".to_owned() } else { format!("radius{radius}") }
+        )
+    }
+
+    pub fn refusal(&self, least: u64) -> Error {
+        let (job, memory) = (self.job, ByteSize(self.resources.memory));
+        let fits = |&depth: &u32| {
+            self.sizings(reach(&job.with_depth(Some(depth))))
+                .iter()
+                .any(|sizing| sizing.bytes() <= self.resources.engine_memory())
+        };
+        let needed = ByteSize(Resources::memory_for(least));
+        let mut remedies = Vec::new();
+        if needed.0 <= fifteen_machine::host::memory_limit() {
+            remedies.push(format!("--memory {}", needed.as_setting()));
+        }
+        remedies.extend(
+            (0..job.depth().unwrap_or(MAX_DEPTH))
+                .take_while(fits)
+                .last()
+                .map(|depth| format!("--depth {depth} or less")),
+        );
+        remedies.push("--engine sweep --store DIR".to_owned());
+        let what = match job.depth() {
+            Some(depth) => format!("the table and words for depth {depth}"),
+            None => format!("a table of the whole {} puzzle", job.board()),
+        };
+        Error::Refused(format!(
+            "scatter needs at least {needed} for {what}, and --memory is {memory}: try {}",
+            remedies.join(", or ")
+        ))
+    }
+}

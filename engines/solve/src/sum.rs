@@ -1,0 +1,185 @@
+//! The STM guide: the sum of additive tables, for the position and for its mirror image.
+
+use std::ops::{BitOr, BitXor};
+
+use fifteen_machine::cache::Table;
+use fifteen_machine::prefetch::prefetch;
+use fifteen_machine::{Error, Resources};
+use fifteen_shared::{MAX_CELLS, lehmer};
+
+use super::additive::{Additive, SetNumbers};
+use super::batch::{Batch, Node};
+use super::graph::{Graph, State};
+use super::guide::{Bounds, Guide};
+use super::vectors::{Bytes, LIST, LISTS_AT_ONCE, NOTHING, Numeral, Simd, Vectors, each, halves, vectorized};
+use super::view::View;
+
+const MOST_VIEWS: usize = 2;
+const MOST_PARTS: usize = size_of::<Bounds>() / MOST_VIEWS;
+
+const ONE_IN_EACH_BYTE: u64 = u64::MAX / 0xff;
+const ONE_IN_EACH_NIBBLE: u64 = u64::MAX / 0xf;
+
+/// The bit of each of the first eight cells.
+const CELL_BITS: Bytes = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
+/// Makes the second copy of a list ask for the bits of the last eight cells.
+const OTHER_EIGHT: Bytes = [0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 8, 8, 8];
+
+/// One table's tiles.
+struct Part {
+    table: Table,
+    sets: SetNumbers,
+    orders: usize,
+    /// `NOTHING` past the last tile, in each half.
+    padding: Bytes,
+}
+
+/// How one view shares the tiles out.
+struct Partition {
+    /// The cell of each place, at each station.
+    cells: [Bytes; MAX_CELLS],
+    /// The bytes of each part's tiles, twice over.
+    bytes: [Bytes; MOST_PARTS],
+    /// The part of the tile in each nibble of a packed state.
+    part_of_nibble: [u8; MAX_CELLS],
+}
+
+/// A node's bounds are each part's entry, view by view.
+pub(super) struct Sum {
+    vectors: Vectors,
+    numeral: Numeral,
+    spare_nibbles: u64,
+    parts: Vec<Part>,
+    partitions: Vec<Partition>,
+}
+
+impl Sum {
+    /// `tables` share all the tiles out between them.
+    pub fn new(graph: &Graph, tables: &[Additive], resources: &Resources) -> Result<Self, Error> {
+        let part = |additive: &Additive| {
+            let tiles = additive.tiles.len();
+            Ok(Part {
+                table: additive.load(&resources.cache)?,
+                sets: SetNumbers::new(tiles),
+                orders: lehmer::factorial(tiles) as usize,
+                padding: std::array::from_fn(|at| if at % LIST < tiles { 0 } else { NOTHING }),
+            })
+        };
+        let views = View::all(graph.puzzle.goal(), tables[0].puzzle).take(MOST_VIEWS);
+        Ok(Self {
+            vectors: Vectors::of(resources.kernel),
+            numeral: Numeral::order(),
+            spare_nibbles: State(graph.spare_bytes).packed(),
+            parts: tables.iter().map(part).collect::<Result<_, Error>>()?,
+            partitions: views.map(|view| Partition::new(graph, &view, tables)).collect(),
+        })
+    }
+
+    /// The first entry for the cells that a part's tiles cover, and the list whose order picks one from there.
+    #[inline(always)]
+    fn locate(&self, simd: impl Simd, partition: &Partition, part: usize, state: State) -> (usize, u64) {
+        let Part { sets, orders, padding, .. } = &self.parts[part];
+        let places = simd.shuffle(state.0, partition.bytes[part % MOST_PARTS]);
+        let cells = each(simd.shuffle(partition.cells[state.station()], places), *padding, u8::bitor);
+        let [low, high] = halves(simd.shuffle(CELL_BITS, each(cells, OTHER_EIGHT, u8::bitxor)));
+        (sets.of([sum_of_bytes(low), sum_of_bytes(high)]) * orders, halves(cells)[0] & !(ONE_IN_EACH_BYTE << 7))
+    }
+
+    #[inline(always)]
+    fn read(&self, simd: impl Simd, partition: &Partition, part: usize, state: State) -> u8 {
+        let (first, list) = self.locate(simd, partition, part, state);
+        let mut numbers = [[list; LISTS_AT_ONCE]];
+        simd.number(&mut numbers, &self.numeral);
+        self.parts[part].table.content()[first + numbers[0][0] as usize]
+    }
+
+    /// The nibble of the tile that has just moved, onto the cell that the blank came from.
+    #[inline(always)]
+    fn moved_nibble(&self, node: &Node) -> usize {
+        let place = node.came_from - u8::from(usize::from(node.came_from) > node.state.station());
+        let differences = (node.state.packed() | self.spare_nibbles) ^ (ONE_IN_EACH_NIBBLE * u64::from(place));
+        let lowest_zero = differences.wrapping_sub(ONE_IN_EACH_NIBBLE) & !differences & ONE_IN_EACH_NIBBLE << 3;
+        lowest_zero.trailing_zeros() as usize / 4 % MAX_CELLS
+    }
+
+    /// A step moves one tile, so only that tile's part is read again.
+    #[inline(always)]
+    fn sift_view(&self, simd: impl Simd, view: usize, batch: &mut Batch, remaining: u8) {
+        let partition = &self.partitions[view];
+        let tables: [&[u8]; MOST_PARTS] =
+            std::array::from_fn(|part| self.parts[part % self.parts.len()].table.content());
+        let Batch { nodes, alive, numbers, offsets, bytes: parts } = batch;
+        alive.for_each(|rank, index| parts[rank] = partition.part_of_nibble[self.moved_nibble(&nodes[index])]);
+        alive.for_each(
+            #[inline(always)]
+            |rank, index| {
+                let (first, list) = self.locate(simd, partition, parts[rank].into(), nodes[index].state);
+                (offsets[rank], numbers[rank]) = (first as u32, list);
+            },
+        );
+        let count = alive.count();
+        numbers.number(simd, count, &self.numeral);
+        for rank in 0..count {
+            numbers[rank] += u64::from(offsets[rank]);
+            prefetch(&tables[usize::from(parts[rank]) % MOST_PARTS][numbers[rank] as usize]);
+        }
+        *alive = alive.filter(|rank, index| {
+            let part = usize::from(parts[rank]) % MOST_PARTS;
+            let (entry, shift) = (tables[part][numbers[rank] as usize], (view % MOST_VIEWS * MOST_PARTS + part) * 8);
+            let others = u64::from_le_bytes(nodes[index].bounds) & !(0xff << shift);
+            nodes[index].bounds = (others | u64::from(entry) << shift).to_le_bytes();
+            total(nodes[index].bounds, view) <= remaining
+        });
+    }
+}
+
+impl Partition {
+    fn new(graph: &Graph, view: &View, tables: &[Additive]) -> Self {
+        let mut partition = Self {
+            cells: std::array::from_fn(|station| view.cells(graph, station % graph.stations.len())),
+            bytes: Default::default(),
+            part_of_nibble: [0; MAX_CELLS],
+        };
+        for (part, Additive { tiles, .. }) in tables.iter().enumerate() {
+            let bytes = view.bytes(graph, tiles);
+            partition.bytes[part] = std::array::from_fn(|at| bytes[at % LIST]);
+            for byte in bytes[..tiles.len()].iter().map(|&byte| usize::from(byte)) {
+                partition.part_of_nibble[byte % LIST * 2 + byte / LIST] = part as u8;
+            }
+        }
+        partition
+    }
+}
+
+#[inline(always)]
+fn total(bounds: Bounds, view: usize) -> u8 {
+    sum_of_bytes(u64::from((u64::from_le_bytes(bounds) >> (view % MOST_VIEWS * MOST_PARTS * 8)) as u32))
+}
+
+/// The sum must fit a byte.
+#[inline(always)]
+fn sum_of_bytes(bytes: u64) -> u8 {
+    (bytes.wrapping_mul(ONE_IN_EACH_BYTE) >> (u64::BITS - u8::BITS)) as u8
+}
+
+impl Guide for Sum {
+    fn bounds(&self, state: State, _remaining: u8) -> Bounds {
+        let mut bounds = Bounds::default();
+        for (partition, bounds) in self.partitions.iter().zip(bounds.chunks_mut(MOST_PARTS)) {
+            for (part, bound) in bounds.iter_mut().enumerate().take(self.parts.len()) {
+                *bound = vectorized!(self.vectors, |simd| self.read(simd, partition, part, state));
+            }
+        }
+        bounds
+    }
+
+    fn estimate(&self, bounds: Bounds) -> u8 {
+        (0..MOST_VIEWS).map(|view| total(bounds, view)).max().unwrap_or(0)
+    }
+
+    fn sift(&self, batch: &mut Batch, remaining: u8) {
+        for view in 0..self.partitions.len() {
+            vectorized!(self.vectors, |simd| self.sift_view(simd, view, batch, remaining));
+        }
+    }
+}

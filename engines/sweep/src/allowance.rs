@@ -1,0 +1,55 @@
+//! Shares the memory among the units in flight. Each takes all that it may need before it starts, so none can be
+//! left waiting half done.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use fifteen_machine::{Error, Watch};
+
+use super::pool::lock;
+
+const CHECK_FOR_CANCELLING: Duration = Duration::from_millis(100);
+
+pub struct Allowance {
+    /// Held by the unit that is next in line, so that a large one is not overtaken for ever.
+    queue: Mutex<()>,
+    free: Mutex<u64>,
+    returned: Condvar,
+}
+
+impl Allowance {
+    pub fn new(bytes: u64) -> Self {
+        Self { queue: Mutex::new(()), free: Mutex::new(bytes), returned: Condvar::new() }
+    }
+
+    /// Waits until `bytes` are free.
+    pub fn take(&self, bytes: u64, watch: &Watch) -> Result<Share<'_>, Error> {
+        let _turn = lock(&self.queue);
+        let mut free = lock(&self.free);
+        while *free < bytes {
+            watch.advance()?;
+            free = self.returned.wait_timeout(free, CHECK_FOR_CANCELLING).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        *free -= bytes;
+        Ok(Share { allowance: self, bytes })
+    }
+}
+
+pub struct Share<'a> {
+    allowance: &'a Allowance,
+    bytes: u64,
+}
+
+impl Share<'_> {
+    pub fn give_back(&mut self, bytes: u64) {
+        self.bytes -= bytes;
+        *lock(&self.allowance.free) += bytes;
+        self.allowance.returned.notify_all();
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        self.give_back(self.bytes);
+    }
+}

@@ -1,0 +1,205 @@
+//! The time that a sweep will take: the forecast of its levels, at the speeds of this machine and this store.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use fifteen_machine::{Error, Resources, Watch};
+use fifteen_shared::sweep::{FileId, FileName, SweepPlan};
+use rayon::prelude::*;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::kernel::Row;
+use super::needs::{Needs, file_memory};
+use super::pool::Pool;
+use super::segment::{Draft, LevelFile};
+use super::step::Stepper;
+use super::store::{DiskStore, Folder};
+use super::target::{Target, build_files};
+use super::tools::Tools;
+use super::{Forecast, block};
+
+/// The sample's lists are this part of the longest.
+const LIST_PARTS: u32 = 16;
+
+/// A block with the shortest of lists costs as much as this many entries do.
+const LIST_OVERHEAD_ENTRIES: f64 = 120.0;
+
+/// The system's CPU time for each byte of direct I/O, with our own for checking what is read.
+const IO_SECONDS_PER_BYTE: f64 = 0.1e-9;
+
+/// How much is sampled.
+#[derive(Debug, Clone, Copy)]
+pub struct Effort {
+    /// Units from across a round, each built from this many distinct files.
+    units: usize,
+    files: usize,
+    /// Files written to the store and read back.
+    files_stored: usize,
+}
+
+impl Effort {
+    /// A fraction of a second, for the statement before a run.
+    pub const GLANCE: Self = Self { units: 1, files: 3, files_stored: 3 };
+    /// A few seconds, on far more data than a cache holds.
+    pub const THOROUGH: Self = Self { units: 16, files: 25, files_stored: 32 };
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct StoreSpeed {
+    /// In bytes a second.
+    pub write: f64,
+    pub read: f64,
+    /// What a file costs however small it is.
+    per_file: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Estimate {
+    pub forecast: Forecast,
+    pub needs: Needs,
+    /// The CPU time to build one dense block from dense sources, checksum included.
+    pub dense_block: Duration,
+    pub cpu_time: Duration,
+    pub time: Duration,
+    pub store: Option<StoreSpeed>,
+}
+
+impl Estimate {
+    /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
+    pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
+        let forecast = Forecast::new(plan, first_round);
+        let needs = Needs::new(plan, &forecast, resources.threads);
+        let tools = Tools::new(plan.layout(), resources.kernel);
+        let shape = &tools.shape;
+        let room = (resources.engine_memory() / file_memory(shape)) as usize;
+        let sampler = Sampler { plan, tools: &tools, pool: Pool::new(shape, u64::MAX), room: room.max(2) };
+        let files = effort.files.min(room / 2).max(1);
+
+        let entries = (shape.list_limit() / LIST_PARTS).max(1);
+        let lists = sampler.files(files.min(2), |matrix, random| {
+            (0..entries).for_each(|_| block::set(matrix, random.u32(..8 * size_of_val(matrix) as u32)));
+        })?;
+        let per_entry = sampler.seconds_per_block(&lists, 1)? / (f64::from(entries) + LIST_OVERHEAD_ENTRIES);
+        drop(lists);
+        // A quarter full, so that a union of eight is still a matrix.
+        let dense = sampler.files(files, |matrix, random| {
+            bytemuck::cast_slice_mut::<Row, u64>(matrix).fill_with(|| random.u64(..) & random.u64(..));
+        })?;
+        let per_block = sampler.seconds_per_block(&dense, effort.units)?;
+        let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort)).transpose()?;
+
+        let (mut cpu_time, mut time) = (0.0, 0.0);
+        for (old, new) in forecast.levels.iter().zip(&forecast.levels[1..]).skip(first_round.saturating_sub(1) as usize)
+        {
+            let lists = old.entries + old.listed * LIST_OVERHEAD_ENTRIES;
+            let mut cpu = new.files * shape.blocks as f64 * (old.dense * per_block + lists * per_entry);
+            let mut waiting = 0.0;
+            if let Some(speed) = store {
+                let (read, written) =
+                    (forecast.reads_of_a_level * old.files * old.file_bytes, new.files * new.file_bytes);
+                cpu += (read + written) * IO_SECONDS_PER_BYTE;
+                waiting = read / speed.read + written / speed.write + new.files * new.written * speed.per_file;
+            }
+            cpu_time += cpu;
+            time += (cpu / resources.threads as f64).max(waiting);
+        }
+        let [dense_block, cpu_time, time] = [per_block, cpu_time, time].map(Duration::from_secs_f64);
+        Ok(Self { forecast, needs, dense_block, cpu_time, time, store })
+    }
+}
+
+struct Sampler<'a> {
+    plan: &'a SweepPlan,
+    tools: &'a Tools,
+    pool: Arc<Pool>,
+    /// The files that the memory holds.
+    room: usize,
+}
+
+impl Sampler<'_> {
+    /// Files whose every block is drawn by `draw`.
+    fn files(&self, count: usize, draw: impl Fn(&mut [Row], &mut Rng) + Sync) -> Result<Vec<Arc<LevelFile>>, Error> {
+        let shape = &self.tools.shape;
+        let segment = |file: usize, segment: usize| {
+            let (mut stepper, mut random) = (Stepper::new(self.tools), Rng::with_seed((file << 16 | segment) as u64));
+            let mut draft = Draft::new(shape, segment, &self.pool)?;
+            for _ in shape.blocks_of(segment) {
+                draft.push(|out| stepper.seed(|matrix| draw(matrix, &mut random), out));
+            }
+            Ok::<_, Error>(draft.finish())
+        };
+        let file = |file| (0..shape.segments()).into_par_iter().map(|at| segment(file, at)).collect::<Result<_, _>>();
+        (0..count).map(|index| Ok(Arc::new(LevelFile(file(index)?)))).collect()
+    }
+
+    /// The CPU time for a block, over real units from across a round, with these files standing for their sources.
+    fn seconds_per_block(&self, files: &[Arc<LevelFile>], units: usize) -> Result<f64, Error> {
+        let (mut seconds, mut blocks) = (0.0, 0);
+        let at_once = (self.room - files.len()).max(1).min(files.len());
+        // A real run recycles its pages, so fresh ones are paid for before the clock starts.
+        let touched = |_| self.pool.page().map(|mut page| (page.fill(Row::default()), page));
+        drop((0..at_once * self.tools.shape.segments()).map(touched).collect::<Result<Vec<_>, _>>()?);
+        // The first unit is built twice: the first time, it pays for the shuffles' tables.
+        for sample in 0..=units {
+            let round = self.plan.unit_files(sample as u32);
+            let unit = &round[round.len() * (2 * sample.max(1) - 1) / (2 * units)];
+            let source = |id: FileId| {
+                let place = unit.sources.iter().take_while(|&&source| source != id).count();
+                Ok(Arc::clone(&files[place % files.len()]))
+            };
+            for ids in unit.targets.chunks(at_once).take(if units == 1 { 1 } else { usize::MAX }) {
+                let started = cpu_seconds();
+                let targets = ids.iter().map(|&id| Target::new(self.plan, self.tools, id, source).map(Some));
+                build_files(
+                    &targets.collect::<Result<Vec<_>, _>>()?,
+                    self.tools,
+                    &self.pool,
+                    false,
+                    &Watch::default(),
+                )?;
+                if sample > 0 {
+                    seconds += cpu_seconds() - started;
+                    blocks += ids.len() * self.tools.shape.blocks;
+                }
+            }
+        }
+        Ok(seconds / blocks as f64)
+    }
+
+    /// Writes files as a unit does, in a folder of their own, and reads them back.
+    fn store_speed(&self, store: &Path, file: &LevelFile, effort: Effort) -> Result<StoreSpeed, Error> {
+        let parent = store.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        let folder = tempfile::Builder::new().prefix(".fifteen-speed-").tempdir_in(parent).map_err(|cause| {
+            Error::Refused(format!(
+                "cannot write in {} ({cause}): give a --store that you can write to",
+                parent.display()
+            ))
+        })?;
+        let disk = DiskStore::new(self.plan, Arc::new(Folder::at(folder.path())));
+        let fitting =
+            fifteen_machine::host::free_disk(parent).map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
+        let count = effort.files_stored.min(fitting).max(1) as u32;
+        let write = |round, file: &LevelFile| -> Result<(Vec<FileName>, f64), Error> {
+            let (started, content) = (Instant::now(), file.content(&self.tools.shape, 0));
+            let names: Vec<FileName> = (0..count).map(|file| FileName { round, file, content }).collect();
+            disk.commit(names.iter().map(|&name| disk.write(name, file)).collect::<Result<_, _>>()?)?;
+            Ok((names, started.elapsed().as_secs_f64() / f64::from(count)))
+        };
+        let (_, per_file) = write(0, &LevelFile::empty(&self.tools.shape))?;
+        let (names, writing) = write(1, file)?;
+        let started = Instant::now();
+        // Two at a time, as two units read.
+        let read = |names: &[FileName]| {
+            names.iter().try_for_each(|name| disk.read(name, &self.pool, &Watch::default()).map(drop))
+        };
+        names.par_chunks(names.len().div_ceil(2)).try_for_each(read)?;
+        let reading = started.elapsed().as_secs_f64() / f64::from(count);
+        Ok(StoreSpeed { write: file.bytes() as f64 / writing, read: file.bytes() as f64 / reading, per_file })
+    }
+}
+
+fn cpu_seconds() -> f64 {
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default().as_secs_f64()
+}

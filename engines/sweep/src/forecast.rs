@@ -1,0 +1,165 @@
+//! What a sweep will store, read and write, from a forecast of how its levels fill. No count depends on it.
+
+use fifteen_bfs::Growth;
+use fifteen_shared::sweep::shape::SECTOR_BYTES;
+use fifteen_shared::sweep::{ANTIPODE_LIMIT, Shape, SweepPlan};
+use fifteen_shared::{Metric, Plan};
+
+/// The share of the positions within one more move that have reached a given family's class.
+const CLASS_SHARE: f64 = 0.65;
+
+/// Blocks near the goal fill long before those far from it. The logarithm of the odds of a bit being set varies
+/// between them with about this deviation.
+const SPREAD: f64 = 2.2;
+
+/// The blocks are modelled at this many points, from four deviations below the mean to four above.
+const SAMPLES: usize = 65;
+
+/// One level.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Level {
+    pub files: f64,
+    /// The mean size of a file.
+    pub file_bytes: f64,
+    /// The share of the blocks that are matrices.
+    pub dense: f64,
+    /// The share of the blocks that are lists, and their entries for each block of the level.
+    pub listed: f64,
+    pub entries: f64,
+    /// The share of the files that are neither empty nor full.
+    pub written: f64,
+    /// Whether it is kept for the antipodes.
+    is_kept: bool,
+}
+
+impl Level {
+    /// A level with this share of its bits set, or clear.
+    fn with_density(shape: &Shape, files: f64, density: f64) -> Self {
+        let deviations = (0..SAMPLES).map(|sample| 8.0 * sample as f64 / (SAMPLES - 1) as f64 - 4.0);
+        let total: f64 = deviations.clone().map(|at| (-at * at / 2.0).exp()).sum();
+        let blocks = |middle: f64| {
+            let block = move |at: f64| ((-at * at / 2.0).exp() / total, 1.0 / (1.0 + (-middle - SPREAD * at).exp()));
+            deviations.clone().map(block)
+        };
+        let (mut low, mut high) = (-60.0, 0.0);
+        for _ in 0..24 {
+            let middle = (low + high) / 2.0;
+            let mean: f64 = blocks(middle).map(|(share, density)| share * density).sum();
+            if mean < density { low = middle } else { high = middle }
+        }
+        let mut level = Self { files, ..Self::default() };
+        for (share, density) in blocks(low) {
+            let entries = density.min(1.0 - density) * f64::from(shape.capacity);
+            if entries > f64::from(shape.list_limit()) {
+                level.dense += share;
+            } else {
+                level.listed += share * entries.min(1.0);
+                level.entries += share * entries;
+            }
+        }
+        let segments = (level.dense + level.listed) * shape.segment_blocks as f64;
+        let padding = segments.min(1.0) * ((shape.segments() + 1) * SECTOR_BYTES) as f64;
+        let lists = level.entries * (size_of::<u16>() * shape.blocks) as f64;
+        let whole = shape.file_bytes() as f64;
+        let written = (segments * shape.segments() as f64).min(1.0);
+        Self { written, file_bytes: whole.min(level.dense * whole + lists + padding), ..level }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Forecast {
+    pub(super) levels: Vec<Level>,
+    /// The plan's occupancy in even rounds, and in odd.
+    occupancy: [Vec<(u64, u64)>; 2],
+    rounds_per_depth: u32,
+    /// The most that is stored at once, with units taken one at a time and no earlier level kept.
+    pub peak_bytes: u64,
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+    /// How many times a level is read. This is counted, not forecast.
+    pub reads_of_a_level: f64,
+    /// The most that is stored at once where every block is a matrix, as a multiple of a level. Also counted.
+    pub peak_levels: f64,
+}
+
+impl Forecast {
+    /// The forecast for the rounds from `first_round` on.
+    pub fn new(plan: &SweepPlan, first_round: u32) -> Self {
+        let (job, shape) = (plan.job(), plan.layout().shape());
+        let single_tile = job.metric() == Metric::Stm;
+        let growth = Growth::of_positions(job.puzzle(), if single_tile { Metric::Stm } else { Metric::Mtm });
+        let all = job.board().positions() as f64;
+        let level = |round: u32| {
+            let share = |depth| growth.within(depth) / all;
+            let (set, clear) = if single_tile {
+                // The two colours' forecasts need not be equal, so the holes are added up too.
+                let share = |from, to| 2.0 * (from..=to).step_by(2).map(|depth| growth.at(depth)).sum::<f64>() / all;
+                (share(round % 2, round), share(round + 2, growth.last_level()))
+            } else {
+                (CLASS_SHARE * share(round + 1), CLASS_SHARE * (1.0 - share(round)))
+            };
+            let level = Level::with_density(&shape, plan.level_files(round) as f64, set.min(clear).clamp(0.0, 0.5));
+            Level { is_kept: all - growth.within(round) <= ANTIPODE_LIMIT as f64, ..level }
+        };
+        let levels: Vec<Level> = (0..=plan.last_round().min(growth.last_level())).map(level).collect();
+        let files = [0, 1].map(|round| plan.level_files(round));
+        let reads: usize = (0..2).flat_map(|round| plan.unit_files(round)).map(|unit| unit.sources.len()).sum();
+        let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
+        let occupancy = [0, 1].map(|round| plan.occupancy(round));
+        let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
+        let bytes = |skipped: u32, end: usize| -> f64 {
+            levels[..end].iter().skip(skipped as usize).map(|level| level.files * level.file_bytes).sum()
+        };
+        let mut forecast = Self {
+            peak_bytes: 0,
+            read_bytes: (reads_of_a_level * bytes(first_round.saturating_sub(1), levels.len() - 1)) as u64,
+            written_bytes: bytes(first_round, levels.len()) as u64,
+            reads_of_a_level,
+            peak_levels: most_files as f64 / files[0].max(files[1]) as f64,
+            rounds_per_depth: plan.rounds_per_depth(),
+            levels,
+            occupancy,
+        };
+        forecast.peak_bytes = forecast.peaks(|bytes| bytes).skip(first_round as usize).max().unwrap_or(0);
+        forecast
+    }
+
+    /// The most that is held during each round, where `taken` gives what a file of some size takes.
+    pub(super) fn peaks(&self, taken: impl Fn(f64) -> f64) -> impl Iterator<Item = u64> {
+        let before = std::iter::once(Level::default()).chain(self.levels.iter().copied());
+        let mut kept = 0.0;
+        before.zip(&self.levels).zip(self.occupancy.iter().cycle()).map(move |((old, new), occupancy)| {
+            let (old_file, new_file) = (taken(old.file_bytes), taken(new.file_bytes));
+            if old.is_kept {
+                kept += old.files * old_file;
+                return (kept + new.files * new_file) as u64;
+            }
+            occupancy
+                .iter()
+                .map(|&(old, new)| (old as f64 * old_file + new as f64 * new_file) as u64)
+                .max()
+                .unwrap_or(0)
+        })
+    }
+
+    /// The greatest depth that can be reached with this much storage.
+    pub fn deepest_within(&self, bytes: u64) -> Option<u32> {
+        let rounds = self.peaks(|bytes| bytes).take_while(|&peak| peak <= bytes).count() as u32;
+        rounds.checked_sub(1).map(|last| last / self.rounds_per_depth)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fifteen_shared::{Engine, Job, Puzzle};
+
+    use super::*;
+
+    #[test]
+    fn the_levels_kept_for_the_antipodes_are_forecast_to_be_small() {
+        let job = Job::new(Puzzle::standard("5x3".parse().unwrap()), Metric::Stm, None, None, Engine::Sweep);
+        let plan = SweepPlan::new(&job.unwrap());
+        let levels = Forecast::new(&plan, 0).peak_bytes as f64 / plan.level_bytes() as f64;
+        assert!((0.9..1.25).contains(&levels), "{levels}");
+    }
+}

@@ -1,0 +1,65 @@
+//! The test that a worker passes before it takes work.
+
+use fifteen_bfs as bfs;
+use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_shared::{Board, DepthCounts, Engine, Job, Metric, Outcome, Plan, Position, Puzzle, Tallies, Unit};
+use rayon::prelude::*;
+
+use super::Sweeper;
+
+/// Enough for any board of the test.
+const MEMORY: u64 = 256 << 20;
+
+/// Sweeps two small boards in the job's metric, and compares them with the plain search. One has a mirror;
+/// the other has both lists and matrices.
+pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
+    let deep_enough = match job.metric() {
+        Metric::Stm => 20,
+        Metric::Mtm => 14,
+        Metric::Hmm => 7,
+    };
+    for (columns, rows, depth) in [(3, 3, None), (5, 2, Some(deep_enough))] {
+        let board = Board::new(columns, rows).expect("the board is supported");
+        let small = Job::new(Puzzle::standard(board), job.metric(), depth, None, Engine::Sweep);
+        let small = small.expect("the job is valid");
+        let sweeper = Sweeper::new(&small, &Resources { kernel, ..Resources::in_memory(MEMORY) }, None)?;
+        if counts(&sweeper, &solve_all(&sweeper)?) != plain_counts(&small) {
+            let cause = "this machine or its build is faulty; try --kernel plain";
+            return Err(Error::Failed(format!("the {kernel} kernel gives wrong counts for `{small}`: {cause}")));
+        }
+    }
+    Ok(())
+}
+
+/// Every outcome of a job that is small enough to keep all of its levels, by round.
+pub(super) fn solve_all(sweeper: &Sweeper) -> Result<Vec<Vec<Outcome>>, Error> {
+    let mut rounds: Vec<Vec<Outcome>> = Vec::new();
+    while rounds.is_empty() || sweeper.plan.has_round_after(&sums(&rounds)) {
+        let round = rounds.len() as u32;
+        let accepted = |unit: Unit| Some(&rounds[unit.round as usize][unit.index as usize]);
+        let solve = |index| sweeper.solve(&sweeper.plan.task(Unit { round, index }, accepted), &Watch::default());
+        rounds.push((0..sweeper.plan.units(round)).into_par_iter().map(solve).collect::<Result<_, _>>()?);
+    }
+    Ok(rounds)
+}
+
+pub(super) fn sums(rounds: &[Vec<Outcome>]) -> Vec<Tallies> {
+    let sum = |outcomes: &Vec<Outcome>| {
+        let mut sum = Tallies::default();
+        outcomes.iter().for_each(|outcome| sum.add(&outcome.tallies));
+        sum
+    };
+    rounds.iter().map(sum).collect()
+}
+
+pub(super) fn counts(sweeper: &Sweeper, rounds: &[Vec<Outcome>]) -> DepthCounts {
+    sweeper.plan.counts(&sums(rounds))
+}
+
+pub(super) fn plain_counts(job: &Job) -> DepthCounts {
+    let numbering = job.numbering();
+    let is_counted = |position: &&Position| numbering.weight(&numbering.cells_in(position)) != Some(0);
+    let levels =
+        bfs::levels(job.puzzle(), job.metric()).take(job.depth().map_or(usize::MAX, |depth| depth as usize + 1));
+    DepthCounts::from_pairs(levels.map(|level| (level.len() as u64, level.iter().filter(is_counted).count() as u64)))
+}

@@ -1,0 +1,31 @@
+//! The sweep: complete tables, one level at a time. `docs/sweep.md` gives the method.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+mod allowance;
+mod antipodes;
+mod block;
+mod choice;
+mod estimate;
+mod forecast;
+mod kernel;
+mod known_answer;
+mod needs;
+mod pool;
+mod segment;
+mod shuffle;
+mod step;
+mod store;
+mod sweeper;
+mod target;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+pub use choice::is_better_in_memory;
+pub use estimate::{Effort, Estimate};
+pub use forecast::Forecast;
+pub use known_answer::self_test;
+pub use needs::Needs;
+pub use store::{DiskStore, Folder, Medium, Writing, label};
+pub use sweeper::Sweeper;

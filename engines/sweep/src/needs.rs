@@ -1,0 +1,88 @@
+//! The memory that a sweep needs, and the refusal of one that cannot have it.
+
+use fifteen_machine::{Error, Resources};
+use fifteen_shared::sweep::{Shape, SweepPlan};
+use fifteen_shared::{ByteSize, Plan};
+
+use super::Forecast;
+use super::pool::page_bytes;
+
+/// One file being built while the last is written.
+pub const OUTPUTS_IN_FLIGHT: u64 = 2;
+
+/// What the ledger and the store keep in memory for each file of each round.
+const RECORD_BYTES: u64 = 160;
+
+/// The shuffles' tables and the plan; and each thread's stack and working space.
+const TABLE_BYTES: u64 = 24 << 20;
+const THREAD_BYTES: u64 = 1 << 20;
+
+/// In memory, a segment that is a quarter used keeps its whole page; and a forecast may be short.
+const SPARSE_MARGIN: f64 = 3.0;
+
+/// A file has few segments to share out, and each unit has one thread that checks what it reads.
+const THREADS_PER_UNIT: usize = 4;
+
+pub struct Fit {
+    pub pool_bytes: u64,
+    pub units_at_once: usize,
+}
+
+/// The memory that a file takes as it is read or built.
+pub fn file_memory(shape: &Shape) -> u64 {
+    (shape.segments() * page_bytes(shape)) as u64
+}
+
+/// What a sweep needs of memory, in bytes of `--memory`.
+#[derive(Debug, Clone, Copy)]
+pub struct Needs {
+    /// To hold the levels.
+    pub in_memory: u64,
+    /// To work from a store, one unit at a time.
+    pub with_store: u64,
+    /// The part of either that is not files.
+    overhead: u64,
+}
+
+impl Needs {
+    pub fn new(plan: &SweepPlan, forecast: &Forecast, threads: usize) -> Self {
+        let shape = plan.layout().shape();
+        let units = || (0..2).flat_map(|round| plan.unit_files(round));
+        let most_sources = units().map(|unit| unit.sources.len() as u64).max().unwrap_or(0);
+        let most_targets = units().map(|unit| unit.targets.len() as u64).max().unwrap_or(0);
+        let records = forecast.levels.iter().map(|level| level.files as u64 * RECORD_BYTES).sum::<u64>();
+        let overhead = Resources::memory_for(TABLE_BYTES + threads as u64 * THREAD_BYTES + records);
+        let taken = |bytes: f64| (SPARSE_MARGIN * bytes).min(file_memory(&shape) as f64);
+        let levels = forecast.peaks(taken).max().unwrap_or(0);
+        // The next unit starts before the last one's sources are freed.
+        let in_memory = overhead + levels + most_targets * file_memory(&shape);
+        Self { in_memory, with_store: overhead + (most_sources + OUTPUTS_IN_FLIGHT) * file_memory(&shape), overhead }
+    }
+}
+
+pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
+    let forecast = Forecast::new(plan, 0);
+    let needs = Needs::new(plan, &forecast, resources.threads);
+    let (memory, with_store) = (ByteSize(resources.memory), ByteSize(needs.with_store).as_setting());
+    if has_store && resources.memory < needs.with_store {
+        return Err(Error::Refused(format!(
+            "a unit of this sweep needs more than {memory} of memory for the files that it reads: \
+             give --memory {with_store} or more"
+        )));
+    }
+    if !has_store && resources.memory < needs.in_memory {
+        let more_memory =
+            if resources.memory < needs.with_store { format!(" --memory {with_store}") } else { String::new() };
+        return Err(Error::Refused(format!(
+            "the {} sweep needs about {} of memory to hold its levels, and has {memory}: add --store DIR{more_memory} \
+             on a disk with {} free, or give --memory {}, or a smaller --depth",
+            plan.job().board(),
+            ByteSize(needs.in_memory),
+            ByteSize(forecast.peak_bytes),
+            ByteSize(needs.in_memory).as_setting(),
+        )));
+    }
+    // From a store, one unit's reading and writing overlap another's arithmetic.
+    let units_at_once = resources.threads.div_ceil(THREADS_PER_UNIT) + 1;
+    Ok(Fit { pool_bytes: resources.memory - needs.overhead, units_at_once: if has_store { units_at_once } else { 1 } })
+}

@@ -1,0 +1,178 @@
+//! A run of a file's blocks, as it lies in memory and on disk: an index, then each block's rows.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use fifteen_machine::Error;
+use fifteen_shared::sweep::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
+use fifteen_shared::sweep::{Content, Shape};
+use twox_hash::XxHash3_64;
+
+use super::block::{self, Block};
+use super::kernel::Row;
+use super::pool::{Buffer, Pool};
+use super::step::{Built, checksum};
+
+const _: () = assert!(cfg!(target_endian = "little"), "the store is little-endian, and is used in place");
+const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<Row>() == ROW_BYTES);
+
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct IndexEntry {
+    members: u32,
+    first_row: u32,
+    checksum: u64,
+}
+
+/// What a file's header says of a segment. One whose blocks are all empty, or all full, has no rows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Summary {
+    pub members: u32,
+    pub rows: u32,
+    /// The checksum of the index, which holds those of the blocks.
+    pub digest: u64,
+}
+
+impl Summary {
+    /// The rows that the segment takes on disk.
+    pub fn padded_rows(&self) -> usize {
+        (self.rows as usize).next_multiple_of(SECTOR_BYTES / ROW_BYTES)
+    }
+}
+
+#[derive(Default)]
+pub struct Segment {
+    pub summary: Summary,
+    pub buffer: Option<Buffer>,
+}
+
+fn index_rows(shape: &Shape, segment: usize) -> usize {
+    shape.index_bytes(segment) / ROW_BYTES
+}
+
+impl Segment {
+    fn full(shape: &Shape, segment: usize) -> Self {
+        let members = shape.blocks_of(segment).len() as u32 * shape.capacity;
+        Self { summary: Summary { members, ..Summary::default() }, buffer: None }
+    }
+
+    /// Gives up a page that is mostly unused.
+    pub fn compact(mut self, pool: &Arc<Pool>) -> Result<Self, Error> {
+        const WORTHWHILE: usize = 4;
+        let rows = self.summary.rows as usize;
+        if let Some(buffer) = self.buffer.as_mut().filter(|buffer| WORTHWHILE * rows <= buffer.len()) {
+            *buffer = pool.copy(&buffer[..rows])?;
+        }
+        Ok(self)
+    }
+
+    /// Whether every byte that was read is the one that was written, given a true summary.
+    pub fn is_intact(&self, shape: &Shape, segment: usize) -> bool {
+        let Some(buffer) = &self.buffer else { return true };
+        let index = &buffer[..index_rows(shape, segment)];
+        let entries = &bytemuck::cast_slice::<Row, IndexEntry>(index)[..shape.blocks_of(segment).len()];
+        checksum(index) == self.summary.digest
+            && entries
+                .iter()
+                .zip(0..)
+                .all(|(entry, at)| checksum(self.block(shape, segment, at).rows) == entry.checksum)
+            && buffer[self.summary.rows as usize..self.summary.padded_rows()].iter().all(|row| *row == Row::default())
+    }
+
+    #[inline]
+    fn block(&self, shape: &Shape, segment: usize, at: usize) -> Block<'_> {
+        let Some(buffer) = &self.buffer else {
+            return Block::at(shape, self.summary.members.min(shape.capacity), &[]);
+        };
+        let (index, body) = buffer.split_at(index_rows(shape, segment));
+        let entry = &bytemuck::cast_slice::<Row, IndexEntry>(index)[at];
+        Block::at(shape, entry.members, &body[entry.first_row as usize..])
+    }
+}
+
+/// A segment that is being built, a block at a time and in order.
+pub struct Draft<'a> {
+    shape: &'a Shape,
+    segment: usize,
+    buffer: Buffer,
+    blocks: usize,
+    members: u32,
+    /// Those of the blocks so far, without the index.
+    rows: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(shape: &'a Shape, segment: usize, pool: &Arc<Pool>) -> Result<Self, Error> {
+        let mut buffer = pool.page()?;
+        buffer[..index_rows(shape, segment)].fill(Row::default());
+        Ok(Self { shape, segment, buffer, blocks: 0, members: 0, rows: 0 })
+    }
+
+    /// Adds the block that `build` makes, given room for a matrix.
+    pub fn push(&mut self, build: impl FnOnce(&mut [Row]) -> Built) {
+        let (index, body) = self.buffer.split_at_mut(index_rows(self.shape, self.segment));
+        let Built { members, checksum } = build(&mut body[self.rows..][..self.shape.matrix_rows()]);
+        bytemuck::cast_slice_mut(index)[self.blocks] = IndexEntry { members, first_row: self.rows as u32, checksum };
+        self.blocks += 1;
+        self.members += members;
+        self.rows += block::stored_rows(self.shape, members);
+    }
+
+    pub fn finish(self) -> Segment {
+        let Self { shape, segment, mut buffer, members, rows, .. } = self;
+        let uniform = [Segment::default(), Segment::full(shape, segment)];
+        if let Some(uniform) = uniform.into_iter().find(|uniform| uniform.summary.members == members) {
+            return uniform;
+        }
+        let index = &buffer[..index_rows(shape, segment)];
+        let summary = Summary { members, rows: (index.len() + rows) as u32, digest: checksum(index) };
+        buffer[summary.rows as usize..summary.padded_rows()].fill(Row::default());
+        Segment { summary, buffer: Some(buffer) }
+    }
+}
+
+/// One file of a level, in memory.
+pub struct LevelFile(pub Vec<Segment>);
+
+impl LevelFile {
+    pub fn empty(shape: &Shape) -> Self {
+        Self((0..shape.segments()).map(|_| Segment::default()).collect())
+    }
+
+    pub fn full(shape: &Shape) -> Self {
+        Self((0..shape.segments()).map(|segment| Segment::full(shape, segment)).collect())
+    }
+
+    #[inline]
+    pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
+        let segment = block / shape.segment_blocks;
+        self.0[segment].block(shape, segment, block % shape.segment_blocks)
+    }
+
+    pub fn members(&self) -> u64 {
+        self.0.iter().map(|segment| u64::from(segment.summary.members)).sum()
+    }
+
+    pub fn summaries(&self) -> Vec<Summary> {
+        self.0.iter().map(|segment| segment.summary).collect()
+    }
+
+    pub fn content(&self, shape: &Shape, attempt: u64) -> Content {
+        match self.members() {
+            0 => Content::Empty,
+            members if members == shape.file_capacity() => Content::Full,
+            _ => Content::Written { digest: digest(&self.summaries()), attempt },
+        }
+    }
+
+    /// The size of the file on disk, if it is written.
+    pub fn bytes(&self) -> u64 {
+        (SECTOR_BYTES + self.0.iter().map(|segment| segment.summary.padded_rows() * ROW_BYTES).sum::<usize>()) as u64
+    }
+}
+
+/// A file's digest, which covers every block through the segments' own.
+pub fn digest(summaries: &[Summary]) -> u64 {
+    XxHash3_64::oneshot(bytemuck::cast_slice(summaries))
+}

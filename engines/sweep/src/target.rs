@@ -1,0 +1,213 @@
+//! The building of one file of a level from its sources, a segment at a time.
+
+use std::sync::Arc;
+
+use fifteen_machine::{Error, Watch};
+use fifteen_shared::sweep::{Address, Diagonal, FileId, Layout, LevelTally, Link, SweepPlan};
+use fifteen_shared::{Metric, Plan};
+use rayon::prelude::*;
+
+use super::block::{self, Block, Form};
+use super::kernel::Row;
+use super::pool::Pool;
+use super::segment::{Draft, LevelFile, Segment};
+use super::step::{Built, Edge, Inputs, Stepper};
+use super::tools::{Tools, fill};
+
+/// Enough tasks to keep the threads busy to the end of a unit.
+const TASKS_PER_THREAD: usize = 8;
+const MOST_ABREAST: usize = 9;
+
+/// Builds some files together, on every thread; `None` stands for one that stays empty. Files that are `kept` in
+/// memory give up the pages that they hardly use.
+pub fn build_files(
+    targets: &[Option<Target>],
+    tools: &Tools,
+    pool: &Arc<Pool>,
+    kept: bool,
+    watch: &Watch,
+) -> Result<(Vec<LevelFile>, LevelTally), Error> {
+    let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&tools.shape)).collect();
+    let mut pieces: Vec<Vec<(&Target, &mut Segment)>> = (0..tools.shape.segments()).map(|_| Vec::new()).collect();
+    for (file, target) in files.iter_mut().zip(targets).filter_map(|(file, target)| Some((file, target.as_ref()?))) {
+        pieces.iter_mut().zip(&mut file.0).for_each(|(like, slot)| like.push((target, slot)));
+    }
+    // Like blocks of a unit's files share sources, so a thread builds several files abreast.
+    let abreast =
+        (pieces.len() * targets.len() / (TASKS_PER_THREAD * rayon::current_num_threads())).clamp(1, MOST_ABREAST);
+    let tasks =
+        pieces.iter_mut().enumerate().flat_map(|(index, like)| like.chunks_mut(abreast).map(move |it| (index, it)));
+    let tallies = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).map_init(
+        || Stepper::new(tools),
+        |stepper, (index, pieces)| {
+            watch.advance()?;
+            let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
+            let (segments, tally) = build_segments(&targets, index, stepper, pool)?;
+            for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
+                **slot = if kept { segment.compact(pool)? } else { segment };
+            }
+            Ok(tally)
+        },
+    );
+    let tally: Result<LevelTally, Error> = tallies.sum();
+    Ok((files, LevelTally { files: targets.len() as u64, ..tally? }))
+}
+
+/// The same segment of each target, block by block.
+fn build_segments(
+    targets: &[&Target],
+    segment: usize,
+    stepper: &mut Stepper,
+    pool: &Arc<Pool>,
+) -> Result<(Vec<Segment>, LevelTally), Error> {
+    let shape = &targets[0].tools.shape;
+    let mut drafts = targets.iter().map(|_| Draft::new(shape, segment, pool)).collect::<Result<Vec<_>, _>>()?;
+    let (mut tally, mut mask) = (LevelTally::default(), Mask::default());
+    let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
+    let mut next = inputs.clone();
+    let blocks = shape.blocks_of(segment);
+    targets[0].gather(blocks.start, &mut next);
+    let mut order = blocks.flat_map(|block| (0..targets.len()).map(move |target| (target, block))).peekable();
+    while let Some((target, block)) = order.next() {
+        std::mem::swap(&mut inputs, &mut next);
+        if let Some(&(target, block)) = order.peek() {
+            targets[target].gather(block, &mut next);
+            stepper.look_ahead(&next);
+        }
+        drafts[target].push(|out| {
+            let (built, share) = targets[target].build(block, &inputs, stepper, &mut mask, out);
+            tally += share;
+            built
+        });
+    }
+    Ok((drafts.into_iter().map(Draft::finish).collect(), tally))
+}
+
+/// A file to build, with everything that it is built from.
+pub struct Target<'a> {
+    layout: &'a Layout,
+    tools: &'a Tools,
+    family: usize,
+    links: Vec<(Link, Arc<LevelFile>)>,
+    old: Option<Arc<LevelFile>>,
+    goal: Option<Address>,
+    diagonal: Option<Diagonal>,
+    /// Whether the self-mirror positions are counted in the new level, as in STM, or from the old one.
+    counts_new_level: bool,
+}
+
+impl<'a> Target<'a> {
+    /// A file with no sources.
+    fn bare(plan: &'a SweepPlan, tools: &'a Tools, file: FileId) -> Self {
+        let (layout, diagonal) = (plan.layout(), plan.diagonal(file));
+        let counts_new_level = plan.job().metric() == Metric::Stm;
+        Self {
+            layout,
+            tools,
+            family: layout.family_of(file),
+            links: Vec::new(),
+            old: None,
+            goal: None,
+            diagonal,
+            counts_new_level,
+        }
+    }
+
+    /// A file of round 0, whose one member is the goal.
+    pub fn of_goal(plan: &'a SweepPlan, tools: &'a Tools, goal: Address) -> Self {
+        Self { goal: Some(goal), ..Self::bare(plan, tools, goal.file) }
+    }
+
+    /// `source` gives a file of the round before.
+    pub fn new(
+        plan: &'a SweepPlan,
+        tools: &'a Tools,
+        file: FileId,
+        mut source: impl FnMut(FileId) -> Result<Arc<LevelFile>, Error>,
+    ) -> Result<Self, Error> {
+        let links = plan.layout().links(file).into_iter().map(|link| source(link.source).map(|source| (link, source)));
+        let links = links.collect::<Result<_, _>>()?;
+        let old = plan.layout().counts_overlap(file).then(|| source(file)).transpose()?;
+        Ok(Self { links, old, ..Self::bare(plan, tools, file) })
+    }
+
+    /// Builds one block from its inputs, and gives its share of the tally.
+    fn build(
+        &self,
+        block: usize,
+        inputs: &Inputs,
+        stepper: &mut Stepper,
+        mask: &mut Mask,
+        out: &mut [Row],
+    ) -> (Built, LevelTally) {
+        let shape = &self.tools.shape;
+        let (built, overlap) = match self.goal {
+            Some(goal) if goal.block == block => {
+                (stepper.seed(|matrix| block::set(matrix, block::bit_of(shape, goal.spot)), out), 0)
+            }
+            _ if inputs.edges.is_empty() => (Built::default(), 0),
+            _ => stepper.step(inputs, out),
+        };
+        let mut tally = LevelTally { overlap, ..LevelTally::default() };
+        tally.members[self.family] = built.members.into();
+        if let Some(diagonal) = &self.diagonal {
+            let counted = if self.counts_new_level { Block::at(shape, built.members, out) } else { inputs.old };
+            tally += self.count_self_mirror(diagonal, block, counted, mask, stepper);
+        }
+        (built, tally)
+    }
+
+    fn edge<'s>(&'s self, (link, source): &'s (Link, Arc<LevelFile>), block: usize) -> Option<Edge<'s>> {
+        let source = source.block(&self.tools.shape, self.layout.source_block(link, block));
+        (source.form != Form::Empty).then(|| Edge {
+            source,
+            crossing: self.layout.crossing(link, block),
+            weight: self.layout.weight(link, block),
+        })
+    }
+
+    fn gather<'s>(&'s self, block: usize, inputs: &mut Inputs<'s>) {
+        inputs.old = self.old.as_ref().map_or(Block::EMPTY, |old| old.block(&self.tools.shape, block));
+        inputs.edges.clear();
+        inputs.edges.extend(self.links.iter().filter_map(|link| self.edge(link, block)));
+    }
+
+    /// The reduced column's share of a block. Few blocks have one, so this is kept apart from the kernels.
+    fn count_self_mirror(
+        &self,
+        diagonal: &Diagonal,
+        block: usize,
+        counted: Block,
+        mask: &mut Mask,
+        stepper: &mut Stepper,
+    ) -> LevelTally {
+        let mut tally = LevelTally::default();
+        if counted.form == Form::Empty {
+            return tally;
+        }
+        let patches = self.layout.self_mirror_patches(diagonal, block);
+        if patches.is_empty() {
+            return tally;
+        }
+        let Mask { kept, expanded } = mask;
+        kept.clear();
+        kept.resize(self.tools.shape.matrix_rows(), Row::default());
+        expanded.resize(kept.len(), Row::default());
+        patches.iter().for_each(|patch| fill(&self.tools.shape, kept, patch));
+        self.tools.expand(counted, expanded);
+        let members = block::intersect(kept, expanded);
+        tally.self_mirror = members.into();
+        if !self.counts_new_level && members > 0 {
+            let edge = self.edge(&self.links[diagonal.offset], block).map(|edge| Edge { weight: 1, ..edge });
+            tally.self_mirror_overlap = stepper.overlap(Block { form: Form::Dense, members, rows: kept }, edge.iter());
+        }
+        tally
+    }
+}
+
+/// Working space for the reduced column.
+#[derive(Default)]
+struct Mask {
+    kept: Vec<Row>,
+    expanded: Vec<Row>,
+}

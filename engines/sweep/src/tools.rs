@@ -1,0 +1,59 @@
+//! The tables and kernels that every thread of a sweep shares.
+
+use fifteen_machine::Kernel;
+use fifteen_shared::sweep::{Layout, Patch, Shape, Spot};
+
+use super::block::{self, Block, Form};
+use super::kernel::{Kernels, Row};
+use super::shuffle::Shuffles;
+
+pub struct Tools {
+    pub shape: Shape,
+    pub shuffles: Shuffles,
+    pub kernels: Kernels,
+    /// Every bit that is not padding.
+    pub full: Vec<Row>,
+}
+
+impl Tools {
+    pub fn new(layout: &Layout, kernel: Kernel) -> Self {
+        let shape = layout.shape();
+        let mut full = vec![Row::default(); shape.matrix_rows()];
+        let all = 0..shape.side as u16;
+        for lane in [false, true] {
+            fill(&shape, &mut full, &Patch { rows: all.clone(), columns: all.clone(), lane });
+        }
+        Self { shape, shuffles: Shuffles::new(layout), kernels: Kernels::new(kernel), full }
+    }
+
+    pub fn empty_matrix(&self) -> Vec<Row> {
+        vec![Row::default(); self.shape.matrix_rows()]
+    }
+
+    /// Writes a block of any form as a matrix.
+    pub fn expand(&self, block: Block, matrix: &mut [Row]) {
+        match block.form {
+            Form::Empty | Form::Members => matrix.fill(Row::default()),
+            Form::Dense => matrix.copy_from_slice(block.rows),
+            Form::Holes | Form::Full => matrix.copy_from_slice(&self.full),
+        }
+        if block.is_list() {
+            let flip = |bit| *block::word_of(matrix, bit) ^= 1 << (bit % u64::BITS);
+            block.for_each_listed(&self.shape, self.shuffles.in_place(), flip);
+        }
+    }
+}
+
+/// Sets a rectangle of bits, a word's worth of its columns at a time.
+pub fn fill(shape: &Shape, matrix: &mut [Row], patch: &Patch) {
+    const WORD: u16 = u64::BITS as u16;
+    let mut column = patch.columns.start;
+    while column < patch.columns.end {
+        let width = (patch.columns.end - column).min(WORD - column % WORD);
+        let bits = (u64::MAX >> (WORD - width)) << (column % WORD);
+        for row in patch.rows.clone() {
+            *block::word_of(matrix, block::bit_of(shape, Spot { row, column, lane: patch.lane })) |= bits;
+        }
+        column += width;
+    }
+}

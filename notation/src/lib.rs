@@ -1,0 +1,8 @@
+//! Positions and tables as people write them, and the published tables to compare with.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+pub mod comparison;
+pub mod position;
+pub mod published;
+pub mod typed_table;

@@ -1,0 +1,66 @@
+//! Why some text is not a position, a pattern or a list of moves.
+
+use fifteen_shared::{BLANK, Board, BoardError, Position, PositionError, Token};
+
+/// The most characters of a user's word that a message repeats.
+const LONGEST_QUOTE: usize = 24;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NotationError {
+    #[error("there is no position here: write one such as \"1 2 3/4 5 6/7 0 8\"")]
+    Empty,
+    #[error("{} is not a tile: write tiles as numbers, and the blank as 0, x, _ or -", quoted(.0))]
+    NotATile(String),
+    #[error("the {board} board has no tile {number}: its tiles are 1 to {}", board.cells() - 1)]
+    NoSuchTile { board: Board, number: u32 },
+    #[error("row {row} has {found} cells where the others have {columns}{}", absence(*missing))]
+    Ragged { row: usize, found: usize, columns: usize, missing: Option<Token> },
+    #[error("a {board} position has {} cells, not {found}{}", board.cells(), absence(*missing))]
+    WrongLength { board: Board, found: usize, missing: Option<Token> },
+    #[error("a list of {found} cells {}: split the rows with / or add --board{}", fitting(*found), if_square(*missing))]
+    UnknownBoard { found: usize, missing: Option<Token> },
+    #[error("the rows make a {found} board, not {expected}: --board is COLUMNSxROWS, and rows need none")]
+    OtherBoard { found: Board, expected: Board },
+    #[error("a position has no free tiles: for a pattern with *, use `fifteen coset`")]
+    FreeTile,
+    #[error("{} is repeated: write each fixed token once, and * for every other cell", name(*.0))]
+    Repeated(Token),
+    #[error("a pattern must show the blank: write it as 0, as in \"1 2 3/* * */* * 0\"")]
+    PatternWithoutBlank,
+    #[error("a pattern leaves at least two tiles free, written *, not {0}: for one position, use `fifteen solve`")]
+    TooFewFree(usize),
+    #[error(
+        "the position is unsolvable: its parity differs from that of the goal, {goal}, as if two tiles had been \
+         exchanged, and no move changes that{hint}"
+    )]
+    Unsolvable { goal: Position, hint: &'static str },
+    #[error("no header line names a column {}: give the name as the file's header has it", quoted(.0))]
+    NoSuchColumn(String),
+    #[error("{} is not a move: write U, D, L or R and the number of tiles, such as R3", quoted(.0))]
+    NotAMove(String),
+    #[error(transparent)]
+    Board(#[from] BoardError),
+    #[error(transparent)]
+    Position(#[from] PositionError),
+}
+
+fn quoted(word: &str) -> String {
+    format!("{:?}", word.chars().take(LONGEST_QUOTE).collect::<String>())
+}
+
+fn name(token: Token) -> String {
+    if token == BLANK { "the blank".to_owned() } else { format!("tile {token}") }
+}
+
+fn absence(missing: Option<Token>) -> String {
+    missing.map_or_else(String::new, |token| format!("; {} is missing", name(token)))
+}
+
+fn if_square(missing: Option<Token>) -> String {
+    missing.map_or_else(String::new, |token| format!("; if the board is square, {} is missing", name(token)))
+}
+
+fn fitting(cells: usize) -> String {
+    let boards: Vec<String> = Board::all().filter(|board| board.cells() == cells).map(String::from).collect();
+    if boards.is_empty() { "fits no board".to_owned() } else { format!("fits {}", boards.join(" or ")) }
+}

@@ -1,0 +1,30 @@
+//! From a job to the engine that solves its units.
+
+use fifteen_bfs::Bfs;
+use fifteen_machine::{Error, Resources, UnitSolver};
+use fifteen_scatter::{self as scatter, Scatter, gpu};
+use fifteen_shared::{Engine, Job};
+use fifteen_sweep::{self as sweep, Sweeper};
+
+/// Loads or builds whatever the job's engine needs. A job that cannot fit is refused before any long work.
+pub fn prepare(job: &Job, resources: &Resources) -> Result<Box<dyn UnitSolver>, Error> {
+    if let Some(card) = resources.card_for(job)? {
+        return gpu::prepare(job, resources, card);
+    }
+    Ok(match job.engine() {
+        Engine::Scatter => Box::new(Scatter::new(job, resources)?),
+        Engine::Sweep => Box::new(Sweeper::prepare(job, resources)?),
+        Engine::Bfs => Box::new(Bfs::search(job, resources)?),
+    })
+}
+
+/// The known-answer test: the job's engine, on this kernel and device, must match the plain search on a small job.
+pub fn self_test(job: &Job, resources: &Resources) -> Result<(), Error> {
+    if let Some(card) = resources.card_for(job)? {
+        return gpu::self_test(job, resources, card);
+    }
+    if job.engine() == Engine::Sweep {
+        return sweep::self_test(job, resources.kernel);
+    }
+    scatter::self_test(job, resources, |scatter| Ok(Box::new(scatter)))
+}
