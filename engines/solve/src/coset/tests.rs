@@ -71,6 +71,16 @@ fn whole_cosets_agree_with_the_plain_search() {
 }
 
 #[test]
+fn a_board_too_small_for_words_is_solved_member_by_member() {
+    for (board, metric) in ["2x2", "3x2", "2x3", "4x2", "2x4"].into_iter().zip(Metric::ALL.into_iter().cycle()) {
+        let numbering = numbering(puzzle(board, 1), metric, "0,2");
+        let mut solver = CosetSolver::new(&numbering, metric, None, &resources()).unwrap();
+        let found = solver.solve(&numbering.pattern(3).unwrap(), false, |_| {}).unwrap();
+        assert_eq!(found.counts, by_plain_search(&numbering, metric, None)[&3].counts, "{board}, {metric}");
+    }
+}
+
+#[test]
 fn cosets_of_any_size_agree_with_the_plain_search_to_a_depth() {
     for (metric, depth) in [(Metric::Stm, 15), (Metric::Mtm, 10), (Metric::Hmm, 4)] {
         for (board, blank, fixed) in [

@@ -4,7 +4,7 @@ use fifteen_machine::{Error, Resources};
 use fifteen_shared::FixedSet;
 
 use super::ends::{Ends, EndsPlan};
-use super::split::Split;
+use super::split::{LOOSE, Split};
 use crate::distances::Distances;
 use crate::greatest::Greatest;
 use crate::ladder::{Demand, Ladder, Rung};
@@ -59,8 +59,12 @@ impl WordRung {
         Self { distances: first_distances(split, tiles), ends: EndsPlan { graph: split.graph.clone(), most_states } }
     }
 
-    /// The rungs that fit in `share` of the memory; the lowest, if none does.
+    /// The rungs that fit in `share` of the memory; the lowest, if none does. A board with fewer than eight tiles has
+    /// no rung, since an end lists eight.
     pub fn all(split: &Split, resources: &Resources, share: f64) -> Vec<Self> {
+        if split.loose().len() < LOOSE {
+            return Vec::new();
+        }
         let fits = |rung: &Self| Ladder::fits(rung, resources, share);
         let mut small = SMALL_RUNGS.into_iter().map(|(tiles, states)| Self::of(split, tiles, states));
         let top = TOP_STATES.into_iter().map(|states| Self::of(split, split.key.len(), states)).find(fits);
