@@ -1,5 +1,6 @@
 //! The `fifteen` program: arguments, wiring and printing.
 
+mod advice;
 mod args;
 mod cli;
 mod commands;

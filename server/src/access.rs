@@ -76,7 +76,7 @@ pub async fn guard(State(access): State<Arc<Access>>, request: Request, next: Ne
     let content_type = request.headers().get(header::CONTENT_TYPE);
     if content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
         let problem = if bearer(&request).is_some() { "the token is wrong" } else { "it needs a token" };
-        return tonic::Status::unauthenticated(format!("{problem}: set FIFTEEN_TOKEN or --token-file")).into_http();
+        return tonic::Status::unauthenticated(problem).into_http();
     }
     let advice =
         "This server needs `Authorization: Bearer TOKEN`, or the read-only link that it printed at its start.\n";

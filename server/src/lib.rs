@@ -18,7 +18,7 @@ pub use server::{Config, Server};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot listen on {address} ({cause}): choose another address with --listen; port 0 takes any free one")]
+    #[error("cannot listen on {address} ({cause})")]
     Listen { address: std::net::SocketAddr, cause: std::io::Error },
     #[error("{0}")]
     Tls(String),

@@ -14,7 +14,7 @@ pub enum FixedError {
     NotAToken(String),
     #[error("token {0} is repeated: list each fixed token once, such as 0,12,15")]
     Repeated(Token),
-    #[error("the fixed tokens must include the blank: try --fixed 0,{0}")]
+    #[error("the fixed tokens must include the blank")]
     NoBlank(FixedSet),
     #[error("the {board} board has no tile {token}: its tiles are 1 to {}", board.cells() - 1)]
     NoSuchTile { board: Board, token: Token },

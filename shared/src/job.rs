@@ -22,7 +22,7 @@ pub enum JobError {
     UnknownMetric,
     #[error("the engines are scatter, sweep and bfs")]
     UnknownEngine,
-    #[error("depth {0} is past the limit of {MAX_DEPTH}: leave --depth out to count to the end")]
+    #[error("depth {0} is past the limit of {MAX_DEPTH}")]
     TooDeep(u32),
 }
 
@@ -139,7 +139,8 @@ impl Job {
     }
 }
 
-/// The command-line arguments that give this job.
+/// The command-line arguments that give this job. This text is a stored format: fingerprints hash it, and ledgers,
+/// labels and printed tables hold it.
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "--board {} --metric {}", self.board(), self.metric)?;

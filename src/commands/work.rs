@@ -86,7 +86,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
     let resources = args.compute.resources(store)?;
     log::engine(&job, &resources);
     match crate::engines::self_test(&job, &resources) {
-        Err(refusal @ fifteen_machine::Error::Refused(_)) => return Err(refusal.into()),
+        Err(refusal) if refusal.is_bad_input() => return Err(refusal.into()),
         tested => tested.context("this machine fails the known-answer test, and takes no work")?,
     }
     info!("passed the known-answer test");

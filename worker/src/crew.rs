@@ -95,7 +95,7 @@ impl Shared {
 
             let started = Instant::now();
             let result = catch_unwind(AssertUnwindSafe(|| solver.solve(&task, &watch)));
-            let result = result.unwrap_or_else(|_| Err(Error::Failed("the engine panicked".to_owned())));
+            let result = result.unwrap_or(Err(Error::Panicked));
             let took = started.elapsed();
 
             desk = self.desk();

@@ -156,7 +156,7 @@ fn a_unit_that_fails_while_it_is_being_withdrawn_is_no_failure() {
     let solve = move |index, _: &Watch| {
         wait_until(|| seen.load(SeqCst) > 0);
         seen.fetch_add(1, SeqCst);
-        if index == 0 { Err(EngineError::Failed("its file was removed".to_owned())) } else { Ok(()) }
+        if index == 0 { Err(EngineError::failure("its file was removed".to_owned())) } else { Ok(()) }
     };
     run(1, &Stop::default(), solve, |report| match report.sequence {
         1 => lease(0..2, SOON),
@@ -196,7 +196,7 @@ fn a_stop_reports_what_is_done_and_does_not_wait_for_a_stuck_thread() {
 #[test]
 fn failures_and_panics_are_reported_and_too_many_end_the_work() {
     let solve = |index, _: &Watch| {
-        if index == 0 { panic!("on purpose") } else { Err(EngineError::Failed("no disk".to_owned())) }
+        if index == 0 { panic!("on purpose") } else { Err(EngineError::failure("no disk".to_owned())) }
     };
     let mut reasons = Vec::new();
     let ending = run(1, &Stop::default(), solve, |report| {

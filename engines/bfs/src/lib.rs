@@ -8,10 +8,9 @@ use std::collections::HashSet;
 
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
-use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_machine::{Error, Kernel, Need, Resources, UnitSolver, Watch, deepest_fitting};
 use fifteen_shared::{
-    Board, ByteSize, DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task,
-    lehmer,
+    Board, DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task, lehmer,
 };
 pub use growth::Growth;
 
@@ -106,15 +105,8 @@ fn check_memory(job: &Job, limit: u32, resources: &Resources) -> Result<(), Erro
     if need(limit) <= resources.engine_memory() {
         return Ok(());
     }
-    let needed = ByteSize(Resources::memory_for(need(limit)));
-    let remedy = match (0..limit).rev().find(|&depth| need(depth) <= resources.engine_memory()) {
-        Some(depth) => format!("--depth {depth}"),
-        None => format!("--memory {}", needed.as_setting()),
-    };
-    Err(Error::Refused(format!(
-        "the bfs engine needs about {needed} for this job, and --memory is {}: try {remedy}, or leave --engine out",
-        ByteSize(resources.memory)
-    )))
+    let deepest = deepest_fitting(limit, |depth| need(depth) <= resources.engine_memory());
+    Err(resources.too_little(Need::PlainSearch, need(limit), deepest))
 }
 
 impl UnitSolver for Bfs {

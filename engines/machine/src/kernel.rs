@@ -73,9 +73,6 @@ impl FromStr for Kernel {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::available().find(|kernel| kernel.to_string().eq_ignore_ascii_case(text)).ok_or_else(|| {
-            let names: Vec<_> = Self::available().map(|kernel| kernel.to_string()).collect();
-            Error::Refused(format!("this processor runs the kernels: {}", names.join(", ")))
-        })
+        Self::available().find(|kernel| kernel.to_string().eq_ignore_ascii_case(text)).ok_or(Error::NoSuchKernel)
     }
 }

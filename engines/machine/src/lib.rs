@@ -11,7 +11,7 @@ pub mod prefetch;
 mod resources;
 mod unit_solver;
 
-pub use error::Error;
+pub use error::{Error, Need, deepest_fitting};
 pub use kernel::Kernel;
 pub use pages::Pages;
 pub use resources::{Device, Resources};

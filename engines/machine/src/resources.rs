@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use fifteen_shared::{Engine, Job};
+use fifteen_shared::{ByteSize, Engine, Job};
 
 use crate::cache::Cache;
-use crate::{Error, Kernel};
+use crate::{Error, Kernel, Need};
 
 /// What the program needs beside its engine: code, stacks and the ledger.
 const PROGRAM_BYTES: u64 = 24 << 20;
@@ -49,10 +49,14 @@ impl Resources {
         match (self.device, job.engine()) {
             (Device::Cpu, _) => Ok(None),
             (Device::Gpu(number), Engine::Scatter) => Ok(Some(number)),
-            (Device::Gpu(_), engine) => Err(Error::Refused(format!(
-                "the {engine} engine runs on the CPU only: use --device cpu, or a job with --engine scatter"
-            ))),
+            (Device::Gpu(_), engine) => Err(Error::CpuOnly(engine)),
         }
+    }
+
+    /// The refusal of a job that needs `engine_bytes`, and would fit if it stopped at the `deepest` depth.
+    pub fn too_little(&self, need: Need, engine_bytes: u64, deepest: Option<u32>) -> Error {
+        let (needed, allowed) = (ByteSize(Self::memory_for(engine_bytes)), ByteSize(self.memory));
+        Error::TooLittleMemory { need, needed, allowed, deepest }
     }
 
     /// The part of `memory` that is left for an engine.

@@ -36,10 +36,7 @@ pub struct Estimate {
 /// Uses the job's table if the cache has it; otherwise builds it in memory, and leaves nothing on disk.
 pub fn estimate(job: &Job, resources: &Resources) -> Result<Estimate, Error> {
     if resources.device != Device::Cpu {
-        return Err(Error::Refused(
-            "--estimate samples the CPU, which says nothing of a card: use --device cpu, or time --shard 0/100 on the card"
-                .to_owned(),
-        ));
+        return Err(Error::EstimateOnCard);
     }
     let started = Instant::now();
     let cache = &resources.cache;

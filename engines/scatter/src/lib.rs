@@ -107,17 +107,14 @@ impl Scatter {
         let graph = Graph::new(&layout, job.metric());
         let room =
             resources.engine_memory().saturating_sub(sizing.other_bytes).min(sizing.table_bytes.saturating_mul(4));
-        let mut outgrown = false;
         let table = cache.load_or_build(&sizing.name, sizing.table_bytes, || {
-            let content =
-                with_lanes!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?;
-            outgrown = content.is_none();
-            content.ok_or(Error::Cancelled)
+            with_lanes!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?
+                .ok_or(Error::TableTooBig)
         });
-        if outgrown {
-            return Ok(None);
-        }
-        let table = table?;
+        let table = match table {
+            Err(Error::TableTooBig) => return Ok(None),
+            table => table?,
+        };
         Ok(Some(Self {
             plan: ScatterPlan::new(job),
             levels: Level::all(bytemuck::cast_slice(table.content()), &layout),

@@ -31,10 +31,7 @@ pub fn self_test(
     let solver = on_device(Scatter::with_radius(&job, &resources, radius)?)?;
     match first_difference(&job, &*solver, &Bfs::search(&job, &resources)?)? {
         None => Ok(()),
-        Some(unit) => Err(Error::Failed(format!(
-            "the known-answer test failed on {unit} with the {} kernel: this machine or build cannot be trusted to count",
-            solver.provenance().kernel
-        ))),
+        Some(unit) => Err(Error::KnownAnswer { case: unit.to_string(), kernel: solver.provenance().kernel }),
     }
 }
 

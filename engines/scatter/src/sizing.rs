@@ -1,8 +1,8 @@
 //! Choosing the table's radius from the depth and the memory.
 
 use fifteen_bfs::Growth;
-use fifteen_machine::{Error, Resources};
-use fifteen_shared::{ByteSize, Job, MAX_DEPTH, Metric, lehmer};
+use fifteen_machine::{Error, Need, Resources, deepest_fitting};
+use fifteen_shared::{Job, MAX_DEPTH, Metric, lehmer};
 
 use super::bitmap::BITMAP_BYTES;
 use super::graph::{Graph, Word};
@@ -176,31 +176,10 @@ impl<'a> Sizer<'a> {
     }
 
     pub fn refusal(&self, least: u64) -> Error {
-        let (job, memory) = (self.job, ByteSize(self.resources.memory));
-        let fits = |&depth: &u32| {
-            self.sizings(reach(&job.with_depth(Some(depth))))
-                .iter()
-                .any(|sizing| sizing.bytes() <= self.resources.engine_memory())
-        };
-        let needed = ByteSize(Resources::memory_for(least));
-        let mut remedies = Vec::new();
-        if needed.0 <= fifteen_machine::host::memory_limit() {
-            remedies.push(format!("--memory {}", needed.as_setting()));
-        }
-        remedies.extend(
-            (0..job.depth().unwrap_or(MAX_DEPTH))
-                .take_while(fits)
-                .last()
-                .map(|depth| format!("--depth {depth} or less")),
-        );
-        remedies.push("--engine sweep --store DIR".to_owned());
-        let what = match job.depth() {
-            Some(depth) => format!("the table and words for depth {depth}"),
-            None => format!("a table of the whole {} puzzle", job.board()),
-        };
-        Error::Refused(format!(
-            "scatter needs at least {needed} for {what}, and --memory is {memory}: try {}",
-            remedies.join(", or ")
-        ))
+        let (job, room) = (self.job, self.resources.engine_memory());
+        let fits =
+            |depth| self.sizings(reach(&job.with_depth(Some(depth)))).iter().any(|sizing| sizing.bytes() <= room);
+        let need = job.depth().map_or(Need::WholeTable(job.board()), Need::ScatterTo);
+        self.resources.too_little(need, least, deepest_fitting(job.depth().unwrap_or(MAX_DEPTH), fits))
     }
 }

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use fifteen_machine::cache::Cache;
-use fifteen_machine::{Error, Resources};
-use fifteen_shared::{ByteSize, Metric, Puzzle, Token};
+use fifteen_machine::{Error, Need, Resources};
+use fifteen_shared::{Metric, Puzzle, Token};
 use rayon::prelude::*;
 use tracing::warn;
 
@@ -144,12 +144,7 @@ impl<R: Rung> Ladder<R> {
         let least = rungs[0].peak_bytes(cache) + THREAD_BYTES;
         rungs.retain(|rung| Self::fits(rung, resources, share));
         if rungs.is_empty() {
-            let needed = ByteSize(Resources::memory_for((1.5 * least as f64 / share) as u64));
-            return Err(Error::Refused(format!(
-                "the smallest tables need about {needed} of memory, and --memory is {}: try --memory {}",
-                ByteSize(resources.memory),
-                needed.as_setting()
-            )));
+            return Err(resources.too_little(Need::SmallestTables, (1.5 * least as f64 / share) as u64, None));
         }
         let vectors = Vectors::of(resources.kernel);
         Ok(Self {
@@ -239,7 +234,7 @@ impl<R: Rung> Ladder<R> {
         self.tables = None;
         match self.rungs[height].load(&self.resources) {
             Ok(tables) => self.tables = Some(tables),
-            Err(Error::Refused(reason)) => {
+            Err(reason) if reason.is_bad_input() => {
                 warn!("going on with smaller tables: {reason}");
                 self.rungs.truncate(height);
                 self.prices.truncate(height - 1);

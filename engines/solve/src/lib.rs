@@ -74,10 +74,10 @@ impl Solver {
         if let Some(stray) =
             positions.iter().find(|position| position.board() != puzzle.board() || !puzzle.is_solvable(position))
         {
-            return Err(Error::Refused(format!("{stray} cannot reach the goal {}", puzzle.goal())).into());
+            return Err(Error::Unsolvable { position: *stray, goal: puzzle.goal() }.into());
         }
         self.solve_within(positions, 0..MOST_STEPS, |position, moves| {
-            solved(position, moves.ok_or_else(|| Error::Failed(format!("the search found no solution of {position}")))?)
+            solved(position, moves.ok_or(Error::NoSolution(*position))?)
         })
     }
 
@@ -130,10 +130,7 @@ impl<'a> Quest<'a> {
         if end == Some(goal) && (self.position == goal || length == self.graph.length(self.steps.into())) {
             Ok(Some(moves))
         } else {
-            Err(Error::Failed(format!(
-                "the solution of {} failed its replay; suspect this machine's memory",
-                self.position
-            )))
+            Err(Error::NoSolution(self.position))
         }
     }
 }

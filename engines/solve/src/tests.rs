@@ -121,10 +121,9 @@ fn refuses_an_unsolvable_position_and_too_little_memory() {
     let puzzle = puzzle("3x3", 8);
     let exchanged = Position::new(puzzle.board(), &[2, 1, 3, 4, 5, 6, 7, 8, 0]).unwrap();
     let refusal = solver_with(puzzle, Metric::Mtm, 4, Kernel::best()).solve(&[exchanged], |_, _| Ok::<(), Error>(()));
-    assert!(matches!(refusal, Err(Error::Refused(_))));
+    assert!(matches!(refusal, Err(Error::Unsolvable { .. })));
 
     let with_memory = |memory| Solver::new(puzzle, Metric::Mtm, &Resources { memory, ..resources() });
-    let Err(Error::Refused(message)) = with_memory(1 << 20) else { panic!("not refused") };
-    let advised: fifteen_shared::ByteSize = message.rsplit(' ').next().unwrap().parse().unwrap();
-    assert!(with_memory(advised.0).is_ok(), "{message}");
+    let Err(Error::TooLittleMemory { needed, .. }) = with_memory(1 << 20) else { panic!("not refused") };
+    assert!(with_memory(needed.0).is_ok(), "{needed}");
 }

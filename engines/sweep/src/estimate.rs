@@ -171,12 +171,10 @@ impl Sampler<'_> {
     /// Writes files as a unit does, in a folder of their own, and reads them back.
     fn store_speed(&self, store: &Path, file: &LevelFile, effort: Effort) -> Result<StoreSpeed, Error> {
         let parent = store.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        let folder = tempfile::Builder::new().prefix(".fifteen-speed-").tempdir_in(parent).map_err(|cause| {
-            Error::Refused(format!(
-                "cannot write in {} ({cause}): give a --store that you can write to",
-                parent.display()
-            ))
-        })?;
+        let folder = tempfile::Builder::new()
+            .prefix(".fifteen-speed-")
+            .tempdir_in(parent)
+            .map_err(|cause| Error::StoreUnwritable { folder: parent.to_owned(), cause })?;
         let disk = DiskStore::new(self.plan, Arc::new(Folder::at(folder.path())));
         let fitting =
             fifteen_machine::host::free_disk(parent).map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);

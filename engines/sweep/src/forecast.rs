@@ -1,6 +1,7 @@
 //! What a sweep will store, read and write, from a forecast of how its levels fill. No count depends on it.
 
 use fifteen_bfs::Growth;
+use fifteen_machine::deepest_fitting;
 use fifteen_shared::sweep::shape::SECTOR_BYTES;
 use fifteen_shared::sweep::{ANTIPODE_LIMIT, Shape, SweepPlan};
 use fifteen_shared::{Metric, Plan};
@@ -144,8 +145,9 @@ impl Forecast {
 
     /// The greatest depth that can be reached with this much storage.
     pub fn deepest_within(&self, bytes: u64) -> Option<u32> {
-        let rounds = self.peaks(|bytes| bytes).take_while(|&peak| peak <= bytes).count() as u32;
-        rounds.checked_sub(1).map(|last| last / self.rounds_per_depth)
+        let peaks: Vec<u64> = self.peaks(|bytes| bytes).collect();
+        deepest_fitting(peaks.len() as u32, |round| peaks[round as usize] <= bytes)
+            .map(|last| last / self.rounds_per_depth)
     }
 }
 

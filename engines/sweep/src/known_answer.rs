@@ -24,8 +24,7 @@ pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
         let small = small.expect("the job is valid");
         let sweeper = Sweeper::new(&small, &Resources { kernel, ..Resources::in_memory(MEMORY) }, None)?;
         if counts(&sweeper, &solve_all(&sweeper)?) != plain_counts(&small) {
-            let cause = "this machine or its build is faulty; try --kernel plain";
-            return Err(Error::Failed(format!("the {kernel} kernel gives wrong counts for `{small}`: {cause}")));
+            return Err(Error::KnownAnswer { case: format!("`{small}`"), kernel: kernel.to_string() });
         }
     }
     Ok(())

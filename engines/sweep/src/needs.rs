@@ -1,6 +1,6 @@
 //! The memory that a sweep needs, and the refusal of one that cannot have it.
 
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::sweep::{Shape, SweepPlan};
 use fifteen_shared::{ByteSize, Plan};
 
@@ -33,7 +33,7 @@ pub fn file_memory(shape: &Shape) -> u64 {
     (shape.segments() * page_bytes(shape)) as u64
 }
 
-/// What a sweep needs of memory, in bytes of `--memory`.
+/// What a sweep needs of memory, for the whole process.
 #[derive(Debug, Clone, Copy)]
 pub struct Needs {
     /// To hold the levels.
@@ -63,24 +63,14 @@ impl Needs {
 pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
     let forecast = Forecast::new(plan, 0);
     let needs = Needs::new(plan, &forecast, resources.threads);
-    let (memory, with_store) = (ByteSize(resources.memory), ByteSize(needs.with_store).as_setting());
-    if has_store && resources.memory < needs.with_store {
-        return Err(Error::Refused(format!(
-            "a unit of this sweep needs more than {memory} of memory for the files that it reads: \
-             give --memory {with_store} or more"
-        )));
-    }
-    if !has_store && resources.memory < needs.in_memory {
-        let more_memory =
-            if resources.memory < needs.with_store { format!(" --memory {with_store}") } else { String::new() };
-        return Err(Error::Refused(format!(
-            "the {} sweep needs about {} of memory to hold its levels, and has {memory}: add --store DIR{more_memory} \
-             on a disk with {} free, or give --memory {}, or a smaller --depth",
-            plan.job().board(),
-            ByteSize(needs.in_memory),
-            ByteSize(forecast.peak_bytes),
-            ByteSize(needs.in_memory).as_setting(),
-        )));
+    let (with_store, disk) = (ByteSize(needs.with_store), ByteSize(forecast.peak_bytes));
+    let (need, needed) = if has_store {
+        (Need::SweepUnit, with_store)
+    } else {
+        (Need::Levels { board: plan.job().board(), with_store, disk }, ByteSize(needs.in_memory))
+    };
+    if resources.memory < needed.0 {
+        return Err(Error::TooLittleMemory { need, needed, allowed: ByteSize(resources.memory), deepest: None });
     }
     // From a store, one unit's reading and writing overlap another's arithmetic.
     let units_at_once = resources.threads.div_ceil(THREADS_PER_UNIT) + 1;

@@ -73,10 +73,7 @@ impl Pool {
     fn charge(&self, bytes: usize) -> Result<(), Error> {
         let mut stock = lock(&self.stock);
         while stock.bytes + bytes as u64 > self.limit {
-            stock.spare.pop().ok_or_else(|| {
-                let memory = ByteSize(Resources::memory_for(self.limit));
-                Error::Failed(format!("the levels outgrew {memory} of memory: give more --memory, or --store DIR"))
-            })?;
+            stock.spare.pop().ok_or_else(|| Error::LevelsTooBig(ByteSize(Resources::memory_for(self.limit))))?;
             stock.bytes -= self.page_bytes as u64;
         }
         stock.bytes += bytes as u64;

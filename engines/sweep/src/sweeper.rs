@@ -56,7 +56,7 @@ impl Sweeper {
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
         let sweeper = Self::new(job, resources, resources.store.as_ref().map(|path| Arc::new(Folder::at(path)) as _))?;
         match &resources.store {
-            Some(path) if !label::check(path, &sweeper.plan, None)? => Err(Error::Refused(format!(
+            Some(path) if !label::check(path, &sweeper.plan, None)? => Err(Error::bad_input(format!(
                 "{} is not this sweep's store: give --store the folder that the server uses, as this machine mounts it",
                 path.display()
             ))),
@@ -77,7 +77,7 @@ impl Sweeper {
     }
 
     pub(super) fn read(&self, names: &Names, file: FileId, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
-        let name = names.get(&file).ok_or_else(|| Error::Failed(format!("no version of file {file} was named")))?;
+        let name = names.get(&file).ok_or_else(|| Error::failure(format!("no version of file {file} was named")))?;
         match (name.content, &self.store) {
             (Content::Empty, _) => Ok(Arc::new(LevelFile::empty(&self.tools.shape))),
             (Content::Full, _) => Ok(Arc::new(LevelFile::full(&self.tools.shape))),

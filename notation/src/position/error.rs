@@ -1,6 +1,6 @@
 //! Why some text is not a position, a pattern or a list of moves.
 
-use fifteen_shared::{BLANK, Board, BoardError, Position, PositionError, Token};
+use fifteen_shared::{BLANK, Board, BoardError, Position, PositionError, Puzzle, Token};
 
 /// The most characters of a user's word that a message repeats.
 const LONGEST_QUOTE: usize = 24;
@@ -17,9 +17,9 @@ pub enum NotationError {
     Ragged { row: usize, found: usize, columns: usize, missing: Option<Token> },
     #[error("a {board} position has {} cells, not {found}{}", board.cells(), absence(*missing))]
     WrongLength { board: Board, found: usize, missing: Option<Token> },
-    #[error("a list of {found} cells {}: split the rows with / or add --board{}", fitting(*found), if_square(*missing))]
+    #[error("a list of {found} cells {}{}", fitting(*found), if_square(*missing))]
     UnknownBoard { found: usize, missing: Option<Token> },
-    #[error("the rows make a {found} board, not {expected}: --board is COLUMNSxROWS, and rows need none")]
+    #[error("the rows make a {found} board, not {expected}")]
     OtherBoard { found: Board, expected: Board },
     #[error("a position has no free tiles: for a pattern with *, use `fifteen coset`")]
     FreeTile,
@@ -31,9 +31,10 @@ pub enum NotationError {
     TooFewFree(usize),
     #[error(
         "the position is unsolvable: its parity differs from that of the goal, {goal}, as if two tiles had been \
-         exchanged, and no move changes that{hint}"
+         exchanged, and no move changes that{}",
+        other.map_or("", if_other_goal)
     )]
-    Unsolvable { goal: Position, hint: &'static str },
+    Unsolvable { goal: Position, other: Option<Puzzle> },
     #[error("no header line names a column {}: give the name as the file's header has it", quoted(.0))]
     NoSuchColumn(String),
     #[error("{} is not a move: write U, D, L or R and the number of tiles, such as R3", quoted(.0))]
@@ -58,6 +59,13 @@ fn absence(missing: Option<Token>) -> String {
 
 fn if_square(missing: Option<Token>) -> String {
     missing.map_or_else(String::new, |token| format!("; if the board is square, {} is missing", name(token)))
+}
+
+fn if_other_goal(puzzle: Puzzle) -> &'static str {
+    match puzzle.blank() {
+        0 => "; if the goal has the blank first, as in Korf's instances, it is solvable",
+        _ => "; if the goal has the blank last, it is solvable",
+    }
 }
 
 fn fitting(cells: usize) -> String {

@@ -41,15 +41,9 @@ pub fn check_solvable(puzzle: Puzzle, position: &Position) -> Result<(), Notatio
         return Ok(());
     }
     let board = puzzle.board();
-    let reaches = |other: Puzzle| other.is_solvable(position);
-    let hint = if Puzzle::new(board, 0).is_ok_and(reaches) {
-        "; if the goal has the blank first, as in Korf's instances, it is solvable: add --goal blank-first"
-    } else if reaches(Puzzle::standard(board)) {
-        "; if the goal has the blank last, it is solvable: leave out --goal and --blank"
-    } else {
-        ""
-    };
-    Err(NotationError::Unsolvable { goal: puzzle.goal(), hint })
+    let other =
+        Puzzle::new(board, 0).into_iter().chain([Puzzle::standard(board)]).find(|other| other.is_solvable(position));
+    Err(NotationError::Unsolvable { goal: puzzle.goal(), other })
 }
 
 #[cfg(test)]
@@ -92,7 +86,7 @@ mod tests {
         assert!(read("1 2 3 4 5 0").contains("fits 2x3 or 3x2"));
         assert_eq!(read_position("9 1 2 3 4 5 0", "3x2".parse().ok()).unwrap().to_string(), "1 2 3/4 5 0");
         assert_eq!(read("3 1 2 3 4 5 6 7 8 0"), "1 2 3/4 5 6/7 8 0");
-        assert!(read("9 1 2 3 4 5 6 7 8 0").contains("--board"), "5x2, or the ninth 3x3 position");
+        assert!(read("9 1 2 3 4 5 6 7 8 0").contains("fits 2x5 or 5x2"), "5x2, or the ninth 3x3 position");
         let clash = read_position("1 2/3 4/5 0", "3x2".parse().ok()).unwrap_err();
         assert!(clash.to_string().contains("2x3"), "{clash}");
     }
@@ -131,8 +125,8 @@ mod tests {
             let position = read_position(text, None).unwrap();
             check_solvable(Puzzle::standard(position.board()), &position).unwrap_err().to_string()
         };
-        assert!(refusal("14 13 15 7 11 12 9 5 6 0 2 1 4 8 10 3").contains("--goal blank-first"));
-        assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("--goal"));
+        assert!(refusal("14 13 15 7 11 12 9 5 6 0 2 1 4 8 10 3").contains("blank first"));
+        assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("if the goal"));
     }
 
     proptest::proptest! {

@@ -120,13 +120,14 @@ impl Client {
         let innermost = std::iter::successors(status.source(), |&cause| cause.source()).last();
         let reason = innermost.map_or_else(|| status.message().to_owned(), causes).replace(char::is_control, " ");
         match status.code() {
-            Unauthenticated | PermissionDenied | FailedPrecondition | InvalidArgument | OutOfRange => {
+            Unauthenticated => Err(RemoteError::Unauthenticated { url: url.to_owned(), reason }),
+            PermissionDenied | FailedPrecondition | InvalidArgument | OutOfRange => {
                 Err(RemoteError::Refused(format!("the server at {url} refuses: {reason}")))
             }
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
-            _ if innermost.is_some_and(is_untrusted_certificate) => Err(RemoteError::Untrusted(format!(
-                "cannot trust the server at {url} ({reason}): check its name, and give its authority with --tls-ca"
-            ))),
+            _ if innermost.is_some_and(is_untrusted_certificate) => {
+                Err(RemoteError::Untrusted { url: url.to_owned(), reason })
+            }
             _ => Ok(match self.connection.locator.look()? {
                 Whereabouts::At { done: true, .. } => Miss::Finished,
                 _ => Miss::Unreachable(format!("cannot reach the server at {url}: {reason}")),

@@ -60,9 +60,7 @@ impl ServerUrl {
         match (self.0.starts_with("https:"), authority) {
             (true, Some(pem)) => endpoint.tls_config(tls.ca_certificate(Certificate::from_pem(pem))).map_err(unusable),
             (true, None) => endpoint.tls_config(tls.with_native_roots()).map_err(unusable),
-            (false, Some(_)) => {
-                Err(RemoteError::Settings(format!("--tls-ca needs an https URL, and {} is none", self.0)))
-            }
+            (false, Some(_)) => Err(RemoteError::AuthorityWithoutTls(self.0.clone())),
             (false, None) => Ok(endpoint),
         }
     }

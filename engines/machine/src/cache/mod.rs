@@ -73,13 +73,8 @@ impl Cache {
             return Ok(table);
         }
 
-        let unwritable = |cause: io::Error| {
-            Error::Refused(format!(
-                "cannot write a table of about {} to the cache {}: {cause}; try --cache with another folder, or --cache none",
-                ByteSize(expected_bytes),
-                folder.display()
-            ))
-        };
+        let unwritable =
+            |cause| Error::CacheUnwritable { folder: folder.to_owned(), bytes: ByteSize(expected_bytes), cause };
         let _lock = BuildLock::acquire(folder, name).map_err(unwritable)?;
         match Table::open(&path, name) {
             Ok(table) => return Ok(table),

@@ -51,9 +51,7 @@ fn any_damage_is_rebuilt() {
 fn a_folder_without_room_is_refused_before_the_build() {
     let folder = tempfile::tempdir().unwrap();
     let refusal = Cache::at(folder.path()).load_or_build("demo", 1 << 60, || panic!("built"));
-    assert!(
-        matches!(refusal, Err(Error::Refused(message)) if message.contains("is free") && message.contains("--cache none"))
-    );
+    assert!(matches!(refusal, Err(Error::CacheUnwritable { cause, .. }) if cause.to_string().contains("is free")));
     assert!(names_in(folder.path()).is_empty());
 }
 

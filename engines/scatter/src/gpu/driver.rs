@@ -34,8 +34,8 @@ fn describe(error: DriverError) -> String {
     }
 }
 
-fn unusable(cause: impl AsRef<str>) -> Error {
-    Error::Refused(format!("--device gpu has no usable card: {}; --device cpu needs none", cause.as_ref()))
+fn unusable(cause: impl Into<String>) -> Error {
+    Error::NoCard(cause.into())
 }
 
 fn refused(action: &str) -> impl FnOnce(DriverError) -> Error {
@@ -43,7 +43,7 @@ fn refused(action: &str) -> impl FnOnce(DriverError) -> Error {
 }
 
 fn failed(action: &str) -> impl FnOnce(DriverError) -> Error {
-    move |error| Error::Failed(format!("the card failed to {action}: {}", describe(error)))
+    move |error| Error::CardFailed { action: action.to_owned(), cause: describe(error) }
 }
 
 /// A card's primary context with the kernel loaded. Neither is ever released: the next engine would only wait for
@@ -113,8 +113,7 @@ fn find_card(number: usize) -> Result<sys::CUdevice, Error> {
     cuda::init().map_err(refused("the driver does not start"))?;
     match cuda::device::get_count().map_err(refused("the driver cannot count its cards"))? as usize {
         0 => Err(unusable("the driver sees no card")),
-        1 if number > 0 => Err(unusable(format!("--gpu is {number}, and the only card is --gpu 0"))),
-        cards if number >= cards => Err(unusable(format!("--gpu is {number}, and the cards are 0 to {}", cards - 1))),
+        cards if number >= cards => Err(Error::NoSuchCard { number, cards }),
         _ => cuda::device::get(number as i32).map_err(refused("the driver cannot find the card")),
     }
 }

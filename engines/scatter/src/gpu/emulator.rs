@@ -99,7 +99,7 @@ impl Stream for EmulatedStream {
     fn start(&mut self, launch: Launch, work: &[u8], blocks: u32) -> Result<(), Error> {
         let (threads, probe, signals) = (self.threads, self.probe.clone(), self.signals.clone());
         if probe.broken.load(Relaxed) != 0 {
-            return Err(Error::Failed("the emulated card is broken".to_owned()));
+            return Err(Error::CardFailed { action: "launch".into(), cause: "the emulated card is broken".into() });
         }
         let mut work = aligned_copy(work)?;
         probe.launches.fetch_add(1, Relaxed);

@@ -105,11 +105,14 @@ impl Feeder {
         loop {
             let progress = self.progress.load(Relaxed);
             match ticket.reply.recv_timeout(WATCH_INTERVAL) {
-                Ok(sums) => return sums.map_err(Error::Failed),
+                Ok(sums) => return sums.map_err(Error::failure),
                 Err(RecvTimeoutError::Timeout) if self.progress.load(Relaxed) == progress => watch.check()?,
                 Err(RecvTimeoutError::Timeout) => watch.advance()?,
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Err(Error::Failed("the thread that feeds the card has ended".to_owned()));
+                    return Err(Error::CardFailed {
+                        action: "answer".into(),
+                        cause: "the thread that feeds it has ended".into(),
+                    });
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! Choosing the table for a card: one that fits its memory too, at its costs.
 
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::{Error, Resources, deepest_fitting};
 use fifteen_shared::{ByteSize, Job, MAX_DEPTH};
 
 use super::card::Facts;
@@ -48,13 +48,11 @@ fn within_card(job: &Job, resources: &Resources, card: &Facts) -> Result<Resourc
     if least <= limited.engine_memory() {
         return Ok(limited);
     }
-    let fits = |&depth: &u32| choices(&job.with_depth(Some(depth)), &limited).is_ok();
-    let deepest = (0..job.depth().unwrap_or(MAX_DEPTH)).take_while(fits).last();
-    Err(Error::Refused(format!(
-        "this job needs at least {} on the card, and {} has {} free: try {}--device cpu",
-        ByteSize(least + RESERVED_BYTES),
-        card.name,
-        ByteSize(card.free_bytes),
-        deepest.map_or(String::new(), |depth| format!("--depth {depth} or less, or "))
-    )))
+    let fits = |depth| choices(&job.with_depth(Some(depth)), &limited).is_ok();
+    Err(Error::CardTooSmall {
+        card: card.name.clone(),
+        needed: ByteSize(least + RESERVED_BYTES),
+        free: ByteSize(card.free_bytes),
+        deepest: deepest_fitting(job.depth().unwrap_or(MAX_DEPTH), fits),
+    })
 }

@@ -201,7 +201,7 @@ fn a_card_that_fails_fails_the_unit() {
     let (job, card) = (job("3x3", Metric::Mtm, Some(9), None), Emulator::new(H100, 32));
     card.probe.broken.store(1, Relaxed);
     let failure = engine(&job, 6, card).solve(&home(&job), &Watch::default());
-    assert!(matches!(failure, Err(Error::Failed(reason)) if reason.contains("broken")));
+    assert!(matches!(failure, Err(error) if !error.is_bad_input() && error.to_string().contains("broken")));
 }
 
 #[test]
@@ -227,6 +227,7 @@ fn the_table_fits_the_card_or_the_job_is_refused() {
     };
     assert!(table_bytes(16, 8 << 30).unwrap() > 12 << 20);
     assert!(table_bytes(16, 140 << 20).unwrap() < 12 << 20);
-    let message = table_bytes(28, 140 << 20).unwrap_err().to_string();
-    assert!(message.contains("emulator has 140.0 MiB free: try --depth "), "{message}");
+    let refusal = table_bytes(28, 140 << 20).unwrap_err();
+    assert!(refusal.to_string().contains("emulator has 140.0 MiB free"), "{refusal}");
+    assert!(matches!(refusal, Error::CardTooSmall { deepest: Some(_), .. }));
 }

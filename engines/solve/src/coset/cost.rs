@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fifteen_bfs::Growth;
-use fifteen_machine::Error;
-use fifteen_shared::{MAX_DEPTH, Metric, lehmer, text};
+use fifteen_machine::{Error, deepest_fitting};
+use fifteen_shared::{MAX_DEPTH, Metric, lehmer};
 
 use super::split::Split;
 
@@ -42,11 +42,10 @@ pub(super) fn check(split: &Split, depth: Option<u32>) -> Result<(), Error> {
     if expected <= if depth.is_some() { LONGEST_ASKED } else { LONGEST_UNASKED } {
         return Ok(());
     }
-    let within_an_hour = (0..full_depth).rev().find(|&depth| seconds(depth) <= HOUR).unwrap_or(0);
-    Err(Error::Refused(format!(
-        "this coset has {} members, and would take roughly {} on one core{}: fix more tiles, or stop at a depth such as --depth {within_an_hour}",
-        text::grouped(lehmer::factorial(puzzle.board().cells() - split.fixed.count()) / 2),
-        text::duration(Duration::from_secs_f64(expected)),
-        depth.map_or_else(String::new, |depth| format!(" to depth {depth}")),
-    )))
+    Err(Error::TooSlow {
+        members: lehmer::factorial(puzzle.board().cells() - split.fixed.count()) / 2,
+        time: Duration::from_secs_f64(expected),
+        depth,
+        deepest: deepest_fitting(full_depth, |depth| seconds(depth) <= HOUR).unwrap_or(0),
+    })
 }

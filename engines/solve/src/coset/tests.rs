@@ -112,9 +112,10 @@ fn a_coset_too_large_is_refused_with_a_depth_that_is_not() {
     let fixed = read_pattern("* * * */* * * */* * * 12/* * 15 0", None).unwrap().fixed();
     for metric in Metric::ALL {
         let split = Split::new(puzzle("4x4", 15), metric, fixed);
-        let Err(Error::Refused(message)) = cost::check(&split, None) else { panic!("not refused") };
+        let Err(refusal @ Error::TooSlow { deepest, .. }) = cost::check(&split, None) else { panic!("not refused") };
+        let message = refusal.to_string();
         assert!(message.contains("3,113,510,400 members") && message.contains("days"), "{message}");
-        assert!(cost::check(&split, Some(message.rsplit(' ').next().unwrap().parse().unwrap())).is_ok());
+        assert!(cost::check(&split, Some(deepest)).is_ok());
     }
 }
 

@@ -24,7 +24,7 @@ fn lines(plan: &SweepPlan, run: u64) -> [String; 4] {
 
 /// Refuses a folder that is labelled for another job, or for another run if one is given. Says whether it is labelled.
 pub fn check(folder: &Path, plan: &SweepPlan, run: Option<u64>) -> Result<bool, Error> {
-    let refusal = |reason: String| Err(Error::Refused(format!("the store {} {reason}", folder.display())));
+    let refusal = |reason: String| Err(Error::bad_input(format!("the store {} {reason}", folder.display())));
     let label = match fs::read(folder.join(NAME)) {
         Ok(bytes) => text::decode(&bytes),
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
@@ -55,7 +55,7 @@ pub fn claim(folder: &Path, plan: &SweepPlan, run: u64) -> Result<(), Error> {
         return Ok(());
     }
     let unusable = |cause: io::Error| {
-        Error::Refused(format!(
+        Error::bad_input(format!(
             "cannot use {} as a store ({cause}): give a folder that you can write to",
             folder.display()
         ))
@@ -64,7 +64,7 @@ pub fn claim(folder: &Path, plan: &SweepPlan, run: u64) -> Result<(), Error> {
     let mut names = fs::read_dir(folder).map_err(unusable)?.flatten().map(|entry| entry.file_name());
     if names.any(|name| FileName::parse(&name.to_string_lossy()).is_some()) {
         let folder = folder.display();
-        return Err(Error::Refused(format!(
+        return Err(Error::bad_input(format!(
             "{folder} has levels but no {NAME}: restore that, or give another --store"
         )));
     }

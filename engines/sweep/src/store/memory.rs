@@ -21,7 +21,7 @@ impl MemoryStore {
     }
 
     pub fn read(&self, name: &FileName) -> Result<Arc<LevelFile>, Error> {
-        lock(&self.files).get(name).cloned().ok_or_else(|| Error::Failed(format!("{name} is no longer in memory")))
+        lock(&self.files).get(name).cloned().ok_or_else(|| Error::failure(format!("{name} is no longer in memory")))
     }
 
     pub fn write(&self, name: FileName, file: LevelFile) {

@@ -1,0 +1,158 @@
+//! From a library's typed error to its remedy. The libraries know no flag's name.
+
+use std::error::Error;
+use std::iter;
+
+use fifteen_machine::{Error as EngineError, Need, host};
+use fifteen_notation::position::NotationError;
+use fifteen_shared::{ByteSize, FixedError, JobError};
+use fifteen_worker::remote::RemoteError;
+
+/// An error and its causes, each with its remedy if one is known.
+pub fn explain(error: &(dyn Error + 'static)) -> String {
+    let chain = iter::successors(Some(error), |&error| error.source());
+    chain.flat_map(|error| iter::once(error.to_string()).chain(remedy(error))).collect::<Vec<_>>().join(": ")
+}
+
+pub fn remedy(error: &(dyn Error + 'static)) -> Option<String> {
+    let listen = || "choose another address with --listen; port 0 takes any free one".to_owned();
+    None.or_else(|| engine(error.downcast_ref()?))
+        .or_else(|| job(error.downcast_ref()?))
+        .or_else(|| fixed(error.downcast_ref()?))
+        .or_else(|| notation(error.downcast_ref()?))
+        .or_else(|| remote(error.downcast_ref()?))
+        .or_else(|| matches!(error.downcast_ref()?, fifteen_server::Error::Listen { .. }).then(listen))
+}
+
+fn engine(error: &EngineError) -> Option<String> {
+    Some(match error {
+        &EngineError::TooLittleMemory { need, needed, allowed, deepest } => memory(need, needed, allowed, deepest),
+        EngineError::CardTooSmall { deepest, .. } => any_of([deepest.map(shallower), Some("--device cpu".into())]),
+        EngineError::TooSlow { deepest, .. } => format!("fix more tiles, or stop at a depth such as --depth {deepest}"),
+        EngineError::NoCard(_) => "--device cpu needs none".into(),
+        EngineError::NoSuchCard { cards: 1, .. } => "the only card is --gpu 0; --device cpu needs none".into(),
+        EngineError::NoSuchCard { cards, .. } => {
+            format!("for --gpu the cards are 0 to {}; --device cpu needs none", cards - 1)
+        }
+        EngineError::CpuOnly(_) => "use --device cpu, or a job with --engine scatter".into(),
+        EngineError::EstimateOnCard => "use --device cpu, or time --shard 0/100 on the card".into(),
+        EngineError::CacheUnwritable { .. } => "try --cache with another folder, or --cache none".into(),
+        EngineError::StoreUnwritable { .. } => "give a --store that you can write to".into(),
+        EngineError::LevelsTooBig(_) => "give more --memory, or --store DIR".into(),
+        EngineError::KnownAnswer { kernel, .. } if kernel != "plain" => "try --kernel plain on the CPU".into(),
+        EngineError::Engine { error, .. } => return remedy(&**error),
+        _ => return None,
+    })
+}
+
+fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>) -> String {
+    let setting = |bytes: ByteSize| format!("--memory {}", bytes.as_setting());
+    let if_possible = (needed.0 <= host::memory_limit()).then(|| setting(needed));
+    match need {
+        Need::ScatterTo(_) | Need::WholeTable(_) => {
+            any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())])
+        }
+        Need::PlainSearch => any_of([if_possible, deepest.map(shallower), Some("leave --engine out".into())]),
+        Need::SmallestTables | Need::SweepUnit => any_of([Some(setting(needed))]),
+        Need::Levels { with_store, disk, .. } => format!(
+            "add --store DIR{} on a disk with {disk} free, or give {}, or a smaller --depth",
+            if allowed < with_store { format!(" {}", setting(with_store)) } else { String::new() },
+            setting(needed)
+        ),
+    }
+}
+
+fn shallower(depth: u32) -> String {
+    format!("--depth {depth} or less")
+}
+
+fn any_of(choices: impl IntoIterator<Item = Option<String>>) -> String {
+    format!("try {}", choices.into_iter().flatten().collect::<Vec<_>>().join(", or "))
+}
+
+fn job(error: &JobError) -> Option<String> {
+    match error {
+        JobError::TooDeep(_) => Some("leave --depth out to count to the end".into()),
+        JobError::Fixed(error) => fixed(error),
+        _ => None,
+    }
+}
+
+fn fixed(error: &FixedError) -> Option<String> {
+    if let FixedError::NoBlank(tiles) = error { Some(format!("try --fixed 0,{tiles}")) } else { None }
+}
+
+fn notation(error: &NotationError) -> Option<String> {
+    let remedy = match error {
+        NotationError::UnknownBoard { .. } => "split the rows with / or add --board",
+        NotationError::OtherBoard { .. } => "--board is COLUMNSxROWS, and rows need none",
+        NotationError::Unsolvable { other: Some(other), .. } if other.blank() == 0 => "add --goal blank-first",
+        NotationError::Unsolvable { other: Some(_), .. } => "leave out --goal and --blank",
+        _ => return None,
+    };
+    Some(remedy.into())
+}
+
+fn remote(error: &RemoteError) -> Option<String> {
+    let remedy = match error {
+        RemoteError::Unauthenticated { .. } => "set FIFTEEN_TOKEN or --token-file",
+        RemoteError::Untrusted { .. } => "check its name, and give its authority with --tls-ca",
+        RemoteError::AuthorityWithoutTls(_) => "leave out --tls-ca",
+        RemoteError::GaveUp { .. } => "--give-up-after sets how long to wait",
+        _ => return None,
+    };
+    Some(remedy.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use fifteen_machine::cache::Cache;
+    use fifteen_notation::position::{check_solvable, read_position};
+    use fifteen_shared::Puzzle;
+
+    use super::*;
+
+    #[test]
+    fn a_remedy_names_its_flags() {
+        let folder = tempfile::tempdir().unwrap();
+        let full = Cache::at(folder.path()).load_or_build("demo", 1 << 60, || panic!("built")).err().unwrap();
+        assert!(explain(&full).contains("--cache none"));
+        let (needed, free) = (ByteSize(2 << 30), ByteSize(1 << 30));
+        let small = EngineError::CardTooSmall { card: "a card".into(), needed, free, deepest: Some(9) };
+        assert!(explain(&small).ends_with("a card has 1.0 GiB free: try --depth 9 or less, or --device cpu"));
+        assert!(explain(&read_position("9 1 2 3 4 5 6 7 8 0", None).unwrap_err()).contains("--board"));
+        let refusal = |text| {
+            let position = read_position(text, None).unwrap();
+            explain(&check_solvable(Puzzle::standard(position.board()), &position).unwrap_err())
+        };
+        assert!(refusal("14 13 15 7 11 12 9 5 6 0 2 1 4 8 10 3").contains("--goal blank-first"));
+        assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("--goal"));
+    }
+
+    /// A job's text is a stored format that is made of flags.
+    const MAY_QUOTE: &[&str] =
+        &["shared/src/job.rs", "ledger/", "engines/sweep/src/store/", "engines/sweep/src/sweeper.rs"];
+
+    fn lines_with_flags(path: &Path) -> Vec<String> {
+        if path.is_dir() {
+            return fs::read_dir(path).unwrap().flat_map(|entry| lines_with_flags(&entry.unwrap().path())).collect();
+        }
+        let name = path.to_string_lossy();
+        if !name.ends_with(".rs") || !name.contains("/src/") || MAY_QUOTE.iter().any(|start| name.starts_with(start)) {
+            return Vec::new();
+        }
+        let has_flag = |line: &&str| line.split("--").skip(1).any(|rest| rest.starts_with(char::is_lowercase));
+        fs::read_to_string(path).unwrap().lines().filter(has_flag).map(|line| format!("{name}: {line}")).collect()
+    }
+
+    #[test]
+    fn no_library_quotes_a_flag() {
+        let folders = fs::read_dir(".").unwrap().map(|entry| entry.unwrap().file_name());
+        let libraries = folders.filter(|name| name == "engines" || Path::new(name).join("Cargo.toml").exists());
+        let found: Vec<_> = libraries.flat_map(|name| lines_with_flags(Path::new(&name))).collect();
+        assert!(found.is_empty(), "{found:#?}");
+    }
+}
