@@ -1,6 +1,8 @@
 //! Runs the built program as a user would, in a folder of its own.
 #![allow(dead_code)] // Each test file uses its own share.
 
+pub mod served;
+
 use std::path::PathBuf;
 use std::process::Command;
 

@@ -1,0 +1,24 @@
+//! Today's program against what the first release stored and printed. `make.py` made the fixtures.
+//!
+//! A failure here is a break of docs/formats.md: mend the program, and leave the fixtures as they are.
+
+mod address;
+#[path = "../common/mod.rs"]
+mod common;
+mod outputs;
+mod protocol;
+mod resuming;
+
+use std::path::{Path, PathBuf};
+
+fn beside_tests(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(name)
+}
+
+fn fixture(name: &str) -> PathBuf {
+    beside_tests("d488677").join(name)
+}
+
+fn read(path: PathBuf) -> String {
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
