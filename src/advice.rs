@@ -27,6 +27,12 @@ pub fn remedy(error: &(dyn Error + 'static)) -> Option<String> {
 fn engine(error: &EngineError) -> Option<String> {
     Some(match error {
         &EngineError::TooLittleMemory { need, needed, allowed, deepest } => memory(need, needed, allowed, deepest),
+        EngineError::CacheTakesMemory { needed, .. } => {
+            format!("try fifteen cache clear, or --cache with a folder on a disk, or --memory {}", needed.as_setting())
+        }
+        EngineError::Unaddressable { deepest, .. } => {
+            any_of([deepest.map(shallower), Some("--engine sweep --store DIR".into())])
+        }
         EngineError::CardTooSmall { deepest, .. } => any_of([deepest.map(shallower), Some("--device cpu".into())]),
         EngineError::TooSlow { deepest, .. } => format!("fix more tiles, or stop at a depth such as --depth {deepest}"),
         EngineError::NoCard(_) => "--device cpu needs none".into(),
@@ -118,7 +124,11 @@ mod tests {
     #[test]
     fn a_remedy_names_its_flags() {
         let folder = tempfile::tempdir().unwrap();
-        let full = Cache::at(folder.path()).load_or_build("demo", 1 << 60, || panic!("built")).err().unwrap();
+        let full = Cache::at(folder.path())
+            .without_fallback()
+            .load_or_build("demo", 1 << 60, || panic!("built"))
+            .err()
+            .unwrap();
         assert!(explain(&full).contains("--cache none"));
         let (needed, free) = (ByteSize(2 << 30), ByteSize(1 << 30));
         let small = EngineError::CardTooSmall { card: "a card".into(), needed, free, deepest: Some(9) };

@@ -33,3 +33,17 @@ fn only_scatter_runs_on_a_card() {
 fn an_estimate_is_not_passed_off_as_the_cards() {
     Sandbox::new().run("count --depth 12 --estimate --device gpu").failed(2, &["samples the CPU", "--shard"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_toolkits_stub_is_named() {
+    let sandbox = Sandbox::new();
+    let calls = ["cuDriverGetVersion", "cuGetErrorName", "cuGetErrorString"];
+    sandbox.write("stub.c", calls.map(|call| format!("int {call}() {{ return 34; }}\n")).concat());
+    let mut compiler = std::process::Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "stub.c", "-o", "libcuda.so"]).current_dir(sandbox.path(""));
+    assert!(compiler.status().unwrap().success());
+    let mut count = sandbox.command("count --depth 5 --device gpu");
+    let run = common::Run::of(count.env("LD_LIBRARY_PATH", sandbox.path("")));
+    run.failed(2, &["/libcuda.so is the CUDA toolkit's stub", "library path"]);
+}

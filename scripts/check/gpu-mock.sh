@@ -42,6 +42,7 @@ expect 2 "Mock Card 0 has 130.0 MiB free" MOCK_MEMORY_MIB=130 "--board 4x3 --dep
 expect 1 CUDA_ERROR_OUT_OF_MEMORY MOCK_MEMORY_MIB=1 "--board 3x3"
 expect 1 CUDA_ERROR_ILLEGAL_ADDRESS MOCK_FAULT=kernel "--board 3x3"
 expect 1 "known-answer test failed" MOCK_FAULT=sums "--board 3x3"
+expect 1 "(on the card) has changed" MOCK_FAULT=copy "--board 3x3"
 # A count that differs from its published table ends with exit code 1.
 expect 0 "Mock Card 2" "MOCK_CARDS=4 MOCK_THREADS=1024" "--board 3x3 --gpu 2"
 expect 0 "6 passes" "MOCK_CAPABILITY=61 MOCK_SHARED_KIB=48 MOCK_DRIVER=11000" "--board 4x3 --depth 14 --fixed 0"

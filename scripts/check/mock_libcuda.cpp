@@ -4,7 +4,7 @@
 // It is stricter than a real driver: what would be undefined on one ends the process here. Settings:
 //
 //   MOCK_CARDS  MOCK_DRIVER  MOCK_CAPABILITY  MOCK_SHARED_KIB  MOCK_MEMORY_MIB  MOCK_THREADS
-//   MOCK_FAULT: init, jit, kernel (a launch fails) or sums (a launch miscounts)
+//   MOCK_FAULT: init, jit, kernel (a launch fails), sums (a launch miscounts) or copy (stored bytes change)
 
 #include "../../engines/scatter/src/gpu/emulator/emulator.cpp"
 
@@ -237,6 +237,14 @@ CUresult cuMemcpyHtoD(CUdeviceptr target, const void* source, size_t bytes) {
     require_allocated(target, bytes);
     memcpy(reinterpret_cast<void*>(target), source, bytes);
     copy_in_flight = true;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoH(void* target, CUdeviceptr source, size_t bytes) {
+    require_context();
+    require_allocated(source, bytes);
+    memcpy(target, reinterpret_cast<void*>(source), bytes);
+    if (has_fault("copy")) static_cast<u8*>(target)[0] ^= 1;
     return CUDA_SUCCESS;
 }
 

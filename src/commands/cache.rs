@@ -39,7 +39,10 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<()> {
     match command {
-        Command::Build { job, compute } => build(&job, &compute.resources(None)?),
+        Command::Build { job, compute } => {
+            let resources = compute.resources(None)?;
+            build(&job, &Resources { cache: resources.cache.without_fallback(), ..resources })
+        }
         Command::List { cache, format } => list(&cache.cache(), format),
         Command::Clear { cache } => {
             let cache = cache.cache();

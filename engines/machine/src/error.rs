@@ -15,6 +15,10 @@ pub enum Error {
     /// `needed` is enough for the whole process, and `deepest` is a lesser depth that `allowed` is enough for.
     #[error("{need} needs about {needed} of memory, and has {allowed}")]
     TooLittleMemory { need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32> },
+    #[error("the cache {} is in memory, where its tables take {held} of the {allowed} allowed", folder.display())]
+    CacheTakesMemory { folder: PathBuf, held: ByteSize, needed: ByteSize, allowed: ByteSize },
+    #[error("this job needs more than scatter can address: a table of {most}, and 2^32 words")]
+    Unaddressable { most: ByteSize, deepest: Option<u32> },
     #[error("this job needs at least {needed} on the card, and {card} has {free} free")]
     CardTooSmall { card: String, needed: ByteSize, free: ByteSize, deepest: Option<u32> },
     #[error(
@@ -111,6 +115,8 @@ impl Error {
         matches!(
             self,
             Self::TooLittleMemory { .. }
+                | Self::CacheTakesMemory { .. }
+                | Self::Unaddressable { .. }
                 | Self::CardTooSmall { .. }
                 | Self::TooSlow { .. }
                 | Self::NoCard(_)

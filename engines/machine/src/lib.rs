@@ -6,6 +6,7 @@ pub mod cache;
 mod error;
 pub mod host;
 mod kernel;
+mod lock;
 mod pages;
 pub mod prefetch;
 mod resources;
@@ -13,6 +14,7 @@ mod unit_solver;
 
 pub use error::{Error, Need, deepest_fitting};
 pub use kernel::Kernel;
+pub use lock::LockFile;
 pub use pages::Pages;
 pub use resources::{Device, Resources};
 pub use unit_solver::{UnitSolver, Watch};

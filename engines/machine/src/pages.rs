@@ -29,6 +29,13 @@ impl Pages {
         self.length = self.length.min(length);
     }
 
+    /// Gives the memory of these bytes back, after which they may read as zeros. `start` is a multiple of the page size.
+    #[allow(unsafe_code)]
+    pub(crate) fn release(&mut self, start: usize, length: usize) {
+        // SAFETY: the exclusive borrow means that nothing refers to the bytes that change.
+        let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length) };
+    }
+
     /// The pages as words that threads can share.
     #[allow(unsafe_code)]
     pub fn as_atomics(&mut self) -> &[AtomicU64] {

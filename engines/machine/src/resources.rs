@@ -59,6 +59,19 @@ impl Resources {
         Error::TooLittleMemory { need, needed, allowed, deepest }
     }
 
+    /// As [`too_little`](Self::too_little), for a need that includes the cache's [idle memory](Cache::idle_memory).
+    /// That is named as the cause if it is most of what is lacking.
+    pub fn too_little_for_tables(&self, need: Need, engine_bytes: u64, deepest: Option<u32>) -> Error {
+        let held = self.cache.idle_memory(&[]);
+        match self.cache.folder() {
+            Some(folder) if held > engine_bytes.saturating_sub(self.engine_memory()) / 2 => {
+                let [held, needed, allowed] = [held, Self::memory_for(engine_bytes), self.memory].map(ByteSize);
+                Error::CacheTakesMemory { folder: folder.to_owned(), held, needed, allowed }
+            }
+            _ => self.too_little(need, engine_bytes, deepest),
+        }
+    }
+
     /// The part of `memory` that is left for an engine.
     pub fn engine_memory(&self) -> u64 {
         self.memory.saturating_sub(PROGRAM_BYTES)

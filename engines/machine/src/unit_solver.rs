@@ -23,7 +23,7 @@ pub trait UnitSolver: Send + Sync {
     }
 
     /// Hashes every copy of the table again, while other threads solve. [`Error::TableChanged`] says that no result
-    /// since the last check may count.
+    /// since the last check may count. Preparing the engine again, once this one is dropped, gives a fresh table.
     fn check_table(&self, _watch: &Watch) -> Result<(), Error> {
         Ok(())
     }

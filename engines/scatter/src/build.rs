@@ -15,9 +15,9 @@ use super::graph::{Graph, Node, Word};
 use super::lanes::{Lanes, NibbleMap, PIECE, RANKED, Values};
 use super::layout::Layout;
 use super::pool::Pool;
-use super::table::{Block, HEADER_WORDS, Head, LINE_WORDS, Level, Shape, Tail};
+use super::table::{Block, HEADER_WORDS, Head, LINE_WORDS, Level, MOST_TABLE_BYTES, Shape, Tail, address};
 
-/// The table within `radius` of the goal, or `None` if it would take more than `most_bytes`.
+/// The table within `radius` of the goal, or `None` if it would take more than `most_bytes` or outgrow its addresses.
 pub(super) fn build(
     lanes: impl Lanes,
     layout: &Layout,
@@ -25,7 +25,7 @@ pub(super) fn build(
     radius: u32,
     most_bytes: u64,
 ) -> Result<Option<Pages>, Error> {
-    let mut pages = Pages::zeroed(most_bytes as usize / 4 * 4)?;
+    let mut pages = Pages::zeroed(most_bytes.min(MOST_TABLE_BYTES) as usize / 4 * 4)?;
     let content: &mut [u32] = bytemuck::cast_slice_mut(&mut pages);
     let builder = Builder::new(lanes, layout, graph);
     let mut levels: Vec<Level> = Vec::new();
@@ -47,7 +47,7 @@ pub(super) fn build(
         end += index_words;
         let mut blocks = Vec::with_capacity(drafts.len());
         for draft in drafts {
-            index[draft.index_slot] = (end / LINE_WORDS) as u32;
+            index[draft.index_slot] = address(end);
             end += draft.words();
             blocks.push((room.split_off_mut(..draft.words()).expect("the room was measured"), draft));
         }
@@ -56,7 +56,7 @@ pub(super) fn build(
     }
     content[0] = levels.len() as u32;
     for (pair, level) in content[1..].chunks_mut(2).zip(levels) {
-        pair.copy_from_slice(&[(level.index / LINE_WORDS) as u32, level.shape.doors as u32]);
+        pair.copy_from_slice(&[address(level.index), level.shape.doors as u32]);
     }
     pages.truncate((end + RANKED) * 4);
     Ok(Some(pages))

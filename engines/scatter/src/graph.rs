@@ -32,7 +32,7 @@ pub(crate) struct Node {
 }
 
 /// A sequence of moves, as the relabelling between where it starts and the table's places where it ends.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Hash)]
 pub(crate) struct Word {
     /// The place of each label; 0 for the blank's.
     pub place_of: [u8; 16],

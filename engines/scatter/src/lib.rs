@@ -32,7 +32,7 @@ use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Cell, DepthCounts, Job, MAX_CELLS, Outcome, Plan, Provenance, ScatterPlan, Task};
 use rayon::prelude::*;
 pub use self_test::self_test;
-use tracing::warn;
+use tracing::{debug, warn};
 
 use self::graph::Graph;
 use self::group::{Group, Scratch, Sums};
@@ -81,6 +81,7 @@ impl Scatter {
         for sizing in sizer.choices()? {
             if sizing.radius < too_large {
                 let radius = sizing.radius;
+                debug!(radius, table_bytes = sizing.table_bytes, other_bytes = sizing.other_bytes, "chose a table");
                 match Self::open(job, resources, &cache_for(&sizing), sizing)? {
                     Some(scatter) => return Ok(scatter),
                     None => too_large = radius,
@@ -88,7 +89,8 @@ impl Scatter {
                 warn!("the table of radius {radius} outgrew its forecast and the memory");
             }
         }
-        Err(sizer.refusal(resources.engine_memory().saturating_mul(3) / 2))
+        let more_memory = resources.engine_memory().saturating_mul(3) / 2;
+        Err(sizer.refusal((resources.engine_memory() < table::MOST_TABLE_BYTES).then_some(more_memory)))
     }
 
     /// With a table of this radius, which is at least 1, whatever would be fastest.
@@ -98,7 +100,7 @@ impl Scatter {
         let sizer = Sizer::new(job, &layout, &graph, resources);
         let sizing = sizer.sizing(radius, stages::reach(job).unwrap_or(radius));
         let needed = sizing.bytes();
-        Self::open(job, resources, &resources.cache, sizing)?.ok_or_else(|| sizer.refusal(needed))
+        Self::open(job, resources, &resources.cache, sizing)?.ok_or_else(|| sizer.refusal(Some(needed)))
     }
 
     /// `None` if the table outgrows the memory.
@@ -199,6 +201,17 @@ impl UnitSolver for Scatter {
             groups.iter().try_fold(Sums::default(), |sums, group| Ok::<_, Error>(sums.merged(solve(group)?)))?
         };
         Ok(ScatterPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
+    }
+
+    fn table_bytes(&self) -> u64 {
+        self.table.content().len() as u64
+    }
+
+    fn check_table(&self, watch: &Watch) -> Result<(), Error> {
+        if !self.stages.iter().filter_map(OnceLock::get).all(Stages::is_unchanged) {
+            return Err(Error::TableChanged { name: format!("{} (its words)", self.table.name()) });
+        }
+        self.table.check(watch)
     }
 }
 

@@ -29,6 +29,8 @@ pub fn self_test(
     let resources = Resources { cache: Cache::none(), memory: u64::MAX, ..resources.clone() };
     let radius = stages::reach(&job).unwrap_or(0).saturating_sub(WORD_LENGTH).max(1);
     let solver = on_device(Scatter::with_radius(&job, &resources, radius)?)?;
+    // A machine that cannot hold even this table would otherwise fail only once it had done real work.
+    solver.check_table(&Watch::default())?;
     match first_difference(&job, &*solver, &Bfs::search(&job, &resources)?)? {
         None => Ok(()),
         Some(unit) => Err(Error::KnownAnswer { case: unit.to_string(), kernel: solver.provenance().kernel }),

@@ -1,15 +1,15 @@
 //! Choosing the table's radius from the depth and the memory.
 
 use fifteen_bfs::Growth;
-use fifteen_machine::{Error, Need, Resources, deepest_fitting};
-use fifteen_shared::{Job, MAX_DEPTH, Metric, lehmer};
+use fifteen_machine::{Error, Need, Resources, deepest_fitting, host};
+use fifteen_shared::{ByteSize, Job, MAX_DEPTH, Metric, lehmer};
 
 use super::bitmap::BITMAP_BYTES;
 use super::graph::{Graph, Word};
 use super::layout::Layout;
 use super::runs::BYTES_PER_WORD;
 use super::stages::reach;
-use super::table::{HEADER_WORDS, Shape};
+use super::table::{HEADER_WORDS, MOST_TABLE_BYTES, Shape};
 
 /// The version of the table's layout, which is part of its name.
 const TABLE_VERSION: u32 = 1;
@@ -46,8 +46,10 @@ pub(crate) struct Sizing {
     pub radius: u32,
     pub name: String,
     pub table_bytes: u64,
-    /// The engine's memory beside the table.
+    /// The engine's memory beside the table, with the cache's other tables if they are in memory.
     pub other_bytes: u64,
+    /// Whether 32 bits can number the table's lines, and the words of all cells.
+    is_addressable: bool,
     seconds: f64,
 }
 
@@ -83,10 +85,15 @@ impl<'a> Sizer<'a> {
     /// The radii that fit the memory, fastest first.
     pub fn choices(&self) -> Result<Vec<Sizing>, Error> {
         let mut choices = self.sizings(reach(self.job));
-        let least = choices.iter().map(Sizing::bytes).min().unwrap_or(0);
-        choices.retain(|sizing| sizing.bytes() <= self.resources.engine_memory());
+        choices.retain(|sizing| sizing.is_addressable);
+        let least = choices.iter().map(Sizing::bytes).min();
+        choices.retain(|sizing| self.fits(sizing));
         choices.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         if choices.is_empty() { Err(self.refusal(least)) } else { Ok(choices) }
+    }
+
+    fn fits(&self, sizing: &Sizing) -> bool {
+        sizing.is_addressable && sizing.bytes() <= self.resources.engine_memory()
     }
 
     fn sizings(&self, reach: Option<u32>) -> Vec<Sizing> {
@@ -129,11 +136,15 @@ impl<'a> Sizer<'a> {
         let name = self.name(radius);
         let cached = self.resources.cache.size_of(&name);
         let table_seconds = table_bytes * if cached.is_some() { TO_LOAD_A_BYTE } else { TO_BUILD_A_BYTE };
+        let idle_bytes = self.resources.cache.idle_memory(&[&name]) as f64;
+        let held_bytes = cached.unwrap_or(0).max(table_bytes as u64);
         Sizing {
             radius,
             name,
-            table_bytes: cached.unwrap_or(0).max(table_bytes as u64),
-            other_bytes: (threads * 1.1 * BITMAP_BYTES as f64 + draft_bytes.max(word_bytes)) as u64,
+            table_bytes: held_bytes,
+            other_bytes: (threads * 1.1 * BITMAP_BYTES as f64 + draft_bytes.max(word_bytes) + idle_bytes) as u64,
+            // The words are only forecast, so they get half of their range.
+            is_addressable: held_bytes <= MOST_TABLE_BYTES && words * cells <= f64::from(u32::MAX / 2),
             seconds: table_seconds
                 + table_bytes * self.costs.to_hand_over_a_byte
                 + marks * self.costs.to_mark_an_entry
@@ -175,11 +186,18 @@ impl<'a> Sizer<'a> {
         )
     }
 
-    pub fn refusal(&self, least: u64) -> Error {
-        let (job, room) = (self.job, self.resources.engine_memory());
-        let fits =
-            |depth| self.sizings(reach(&job.with_depth(Some(depth)))).iter().any(|sizing| sizing.bytes() <= room);
+    /// `least` is the memory that would do, if any would.
+    pub fn refusal(&self, least: Option<u64>) -> Error {
+        let job = self.job;
+        let sizings = |depth| self.sizings(reach(&job.with_depth(depth)));
+        let fits = |depth| sizings(Some(depth)).iter().any(|sizing| self.fits(sizing));
+        let deepest = deepest_fitting(job.depth().unwrap_or(MAX_DEPTH), fits);
         let need = job.depth().map_or(Need::WholeTable(job.board()), Need::ScatterTo);
-        self.resources.too_little(need, least, deepest_fitting(job.depth().unwrap_or(MAX_DEPTH), fits))
+        // Where this machine could never hold the job, its memory is the plainer reason.
+        let unbounded = || sizings(job.depth()).iter().map(Sizing::bytes).min();
+        match least.or_else(|| unbounded().filter(|&bytes| bytes > host::memory_limit().max(self.resources.memory))) {
+            Some(least) => self.resources.too_little_for_tables(need, least, deepest),
+            None => Error::Unaddressable { most: ByteSize(MOST_TABLE_BYTES), deepest },
+        }
     }
 }

@@ -1,13 +1,15 @@
 //! The order of work in a batch: which words meet which level of the table, and what depth that finds.
 
+use std::hash::{BuildHasher, BuildHasherDefault};
 use std::ops::Range;
 
 use fifteen_shared::{Cell, Job, MAX_DEPTH, Metric};
+use twox_hash::XxHash3_64;
 
 use super::graph::{Graph, Line, Node, Word};
 
 /// Whatever these words reach in this level, and no earlier stage did, lies at this depth.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub(crate) struct Stage {
     pub depth: u32,
     pub level: usize,
@@ -19,6 +21,7 @@ pub(crate) struct Stage {
 pub(crate) struct Stages {
     pub words: Vec<Word>,
     pub stages: Vec<Stage>,
+    digest: u64,
 }
 
 /// The greatest distance in the graph that a job needs; `None` for no limit.
@@ -80,7 +83,15 @@ impl Stages {
             }
         }
         stages.words.shrink_to_fit();
-        stages
+        Self { digest: stages.hash(), ..stages }
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.hash() == self.digest
+    }
+
+    fn hash(&self) -> u64 {
+        BuildHasherDefault::<XxHash3_64>::default().hash_one((&self.words, &self.stages))
     }
 
     fn add_words(&mut self, graph: &Graph, ends: &[Node]) -> Range<usize> {

@@ -18,6 +18,14 @@ use super::layout::{HEAD_TILES, Layout, TAIL_TILES};
 pub(crate) const LINE_WORDS: usize = 16;
 pub(crate) const HEADER_WORDS: usize = 1024;
 
+/// What 32-bit addresses of lines can reach: 256 GiB.
+pub(crate) const MOST_TABLE_BYTES: u64 = (4 * LINE_WORDS as u64) << u32::BITS;
+
+/// The address of the line that starts at this word.
+pub(crate) fn address(word: usize) -> u32 {
+    (word / LINE_WORDS).try_into().expect("a table is built within MOST_TABLE_BYTES")
+}
+
 /// The labels of a few tiles, in the order that a word reads them: as they are, and each in its partner's stead.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Placing<const TILES: usize> {

@@ -165,3 +165,34 @@ fn the_known_answer_test_catches_a_wrong_engine() {
     });
     assert!(losing_a_level.unwrap_err().to_string().contains("known-answer test failed"));
 }
+
+#[test]
+fn no_memory_buys_a_table_beyond_its_addresses() {
+    let choices = |job: Job| {
+        let layout = Layout::new(&job);
+        let graph = Graph::new(&layout, job.metric());
+        Sizer::new(&job, &layout, &graph, &Resources::in_memory(1 << 60)).choices()
+    };
+    let largest = choices(fifteen(32)).unwrap().iter().map(|sizing| sizing.table_bytes).max().unwrap();
+    assert!((64 << 30..=256 << 30).contains(&largest), "{largest}");
+    assert!(matches!(choices(fifteen(32).with_depth(None)), Err(Error::Unaddressable { deepest: Some(32..), .. })));
+}
+
+#[test]
+fn a_change_to_the_table_or_the_words_is_seen_and_preparing_again_mends_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let resources = Resources { cache: Cache::at(folder.path()), ..resources(Kernel::best()) };
+    let (prepare, watch) = (|| Scatter::new(&fifteen(8), &resources).unwrap(), Watch::default());
+    let scatter = prepare();
+    scatter.check_table(&watch).unwrap();
+    let file = std::fs::File::options().write(true).open(folder.path().join(format!("{}.table", scatter.table.name())));
+    std::os::unix::fs::FileExt::write_at(&file.unwrap(), &[0xff], scatter.table_bytes()).unwrap();
+    assert!(matches!(scatter.check_table(&watch), Err(Error::TableChanged { .. })));
+
+    let mut fresh = prepare();
+    fresh.stages(0);
+    fresh.check_table(&watch).unwrap();
+    assert_eq!(fresh.provenance(), scatter.provenance());
+    fresh.stages[0].get_mut().unwrap().words[0].label_of[3] ^= 1;
+    assert!(matches!(fresh.check_table(&watch), Err(Error::TableChanged { .. })));
+}

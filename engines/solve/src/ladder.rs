@@ -67,6 +67,12 @@ pub(crate) trait Rung {
         self.demands().into_iter().map(peak).max().unwrap_or(0)
     }
 
+    /// A `share` of the memory that the cache's other tables take.
+    fn idle_bytes(&self, cache: &Cache, share: f64) -> u64 {
+        let demands = self.demands();
+        (cache.idle_memory(&demands.iter().map(|demand| &*demand.name).collect::<Vec<_>>()) as f64 * share) as u64
+    }
+
     fn effort(&self, cache: &Cache) -> u64 {
         let effort =
             |demand: &Demand| cache.size_of(&demand.name).map_or(demand.effort, |size| size / LOADED_BYTES_PER_EFFORT);
@@ -135,16 +141,21 @@ pub(crate) struct Ladder<R: Rung> {
 impl<R: Rung> Ladder<R> {
     /// Whether a rung can be loaded within `share` of the engine's memory.
     pub fn fits(rung: &R, resources: &Resources, share: f64) -> bool {
-        rung.peak_bytes(&resources.cache) <= Budget::new(resources, share).table_bytes
+        rung.peak_bytes(&resources.cache) + rung.idle_bytes(&resources.cache, share)
+            <= Budget::new(resources, share).table_bytes
     }
 
     /// A ladder that keeps within `share` of the engine's memory.
     pub fn new(mut rungs: Vec<R>, resources: &Resources, share: f64) -> Result<Self, Error> {
         let (Budget { threads, seen_bytes, .. }, cache) = (Budget::new(resources, share), &resources.cache);
-        let least = rungs[0].peak_bytes(cache) + THREAD_BYTES;
+        let least = rungs[0].peak_bytes(cache) + rungs[0].idle_bytes(cache, share) + THREAD_BYTES;
         rungs.retain(|rung| Self::fits(rung, resources, share));
         if rungs.is_empty() {
-            return Err(resources.too_little(Need::SmallestTables, (1.5 * least as f64 / share) as u64, None));
+            return Err(resources.too_little_for_tables(
+                Need::SmallestTables,
+                (1.5 * least as f64 / share) as u64,
+                None,
+            ));
         }
         let vectors = Vectors::of(resources.kernel);
         Ok(Self {

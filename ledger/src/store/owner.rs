@@ -3,10 +3,11 @@
 //! On one host a file lock decides, and the kernel frees it when its process dies. Between hosts the owner's
 //! heartbeat in the ledger decides. Either can be fooled, so every commit also checks that no later start has been.
 
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::fs::{self, TryLockError};
+use std::path::Path;
 use std::time::Duration;
+
+use fifteen_machine::LockFile;
 
 use crate::{Error, Time};
 
@@ -44,37 +45,20 @@ impl Owner {
 /// itself would clash with SQLite's locks on NFS.
 #[derive(Debug)]
 pub struct HostLock {
-    path: PathBuf,
-    _file: File,
+    _file: LockFile,
 }
 
 impl HostLock {
     pub fn acquire(ledger: &Path, owner: &Owner) -> Result<Self, Error> {
-        let unlockable =
-            |error: std::io::Error| Error::Unlockable { path: ledger.to_owned(), reason: error.to_string() };
-        let mut path = fs::canonicalize(ledger).unwrap_or_else(|_| ledger.to_owned()).into_os_string();
-        path.push(format!(".{}.lock", owner.host.replace('/', "_")));
-        let path = PathBuf::from(path);
-        loop {
-            let file = File::options().write(true).create(true).truncate(false).open(&path).map_err(unlockable)?;
-            file.try_lock().map_err(|error| match error {
-                TryLockError::WouldBlock => {
-                    Error::InUse { path: ledger.to_owned(), owner: "another process on this machine".to_owned() }
-                }
-                TryLockError::Error(error) => unlockable(error),
-            })?;
-            // The last holder removes the file as it goes, perhaps just after it was opened here.
-            let locked = file.metadata().map_err(unlockable)?.ino();
-            if fs::metadata(&path).is_ok_and(|named| named.ino() == locked) {
-                return Ok(Self { path, _file: file });
+        let mut name = fs::canonicalize(ledger).unwrap_or_else(|_| ledger.to_owned()).into_os_string();
+        name.push(format!(".{}.lock", owner.host.replace('/', "_")));
+        let path = ledger.to_owned();
+        match LockFile::acquire(name.as_ref(), || false) {
+            Ok(_file) => Ok(Self { _file }),
+            Err(TryLockError::WouldBlock) => {
+                Err(Error::InUse { path, owner: "another process on this machine".into() })
             }
+            Err(TryLockError::Error(error)) => Err(Error::Unlockable { path, reason: error.to_string() }),
         }
-    }
-}
-
-impl Drop for HostLock {
-    fn drop(&mut self) {
-        // A lock file that stays behind does no harm.
-        let _ = fs::remove_file(&self.path);
     }
 }

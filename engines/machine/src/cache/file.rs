@@ -1,27 +1,32 @@
-//! A table's file: a header, then the content.
-#![allow(unsafe_code)]
+//! A table, and its file: a header, then the content.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::hash::Hasher;
+use std::io::{self, ErrorKind, Write};
+use std::time::Instant;
 
 use memmap2::Mmap;
+use tracing::debug;
 use twox_hash::XxHash3_64;
 
-use crate::Pages;
+use crate::{Error, Pages, Watch};
 
 const MAGIC: &[u8; 16] = b"fifteen table\n\0\0";
 const VERSION: u64 = 1;
+const DIGEST_AT: usize = 32;
 
 /// A whole page, so that the content is aligned.
 pub(super) const HEADER_BYTES: usize = 4096;
+
+/// A table is hashed and written this much at a time. It is a multiple of any page size.
+const PIECE_BYTES: usize = 4 << 20;
 
 enum Bytes {
     Built(Pages),
     Mapped(Mmap),
 }
 
-/// A table whose content has been checked. The content is page-aligned.
+/// A lookup table, with the hash that its content had when it was built. The content is page-aligned.
 pub struct Table {
     name: String,
     digest: u64,
@@ -33,33 +38,30 @@ impl Table {
         Self { name: name.to_owned(), digest: XxHash3_64::oneshot(&content), bytes: Bytes::Built(content) }
     }
 
-    pub(super) fn open(path: &Path, name: &str) -> io::Result<Self> {
-        // SAFETY: a table is written under another name and renamed into place, and is only ever replaced by
-        // another rename, so this program never changes a file that is mapped.
-        let map = unsafe { Mmap::map(&File::open(path)?)? };
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+    /// Maps a file, and hashes its content if `checks`. An error of the kind `InvalidData`, and no other, means damage.
+    pub(super) fn open(file: &File, name: &str, checks: bool) -> io::Result<Self> {
+        let damaged = |fault| Err(io::Error::new(ErrorKind::InvalidData, fault));
+        let map = super::mapping::map(file)?;
         let Some((found, content)) = map.split_at_checked(HEADER_BYTES) else {
-            return Err(io::Error::other("it is shorter than its header"));
+            return damaged("it is shorter than its header");
         };
-        let digest = XxHash3_64::oneshot(content);
+        let recorded = u64::from_le(bytemuck::pod_read_unaligned(&found[DIGEST_AT..][..size_of::<u64>()]));
+        let digest = if checks { XxHash3_64::oneshot(content) } else { recorded };
         let expected = header(name, content.len(), digest);
-        let fault = match (0..HEADER_BYTES).find(|&at| found[at] != expected[at]) {
+        damaged(match (0..HEADER_BYTES).find(|&at| found[at] != expected[at]) {
             None => return Ok(Self { name: name.to_owned(), digest, bytes: Bytes::Mapped(map) }),
             Some(0..16) => "it is not a table",
             Some(16..24) => "it has another format version",
-            Some(24..32) => "its length is wrong",
-            Some(32..40) => "its checksum is wrong",
+            Some(24..DIGEST_AT) => "its length is wrong",
+            Some(DIGEST_AT..40) => "its checksum is wrong",
             Some(_) => "its header names another table",
-        };
-        Err(io::Error::other(fault))
+        })
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The hash of the content.
     pub fn digest(&self) -> u64 {
         self.digest
     }
@@ -71,6 +73,28 @@ impl Table {
             Bytes::Mapped(map) => &map[HEADER_BYTES..],
         }
     }
+
+    /// Hashes the content again, through the same memory that its readers use.
+    pub fn check(&self, watch: &Watch) -> Result<(), Error> {
+        let (started, mut hasher) = (Instant::now(), XxHash3_64::new());
+        for piece in self.content().chunks(PIECE_BYTES) {
+            watch.advance()?;
+            hasher.write(piece);
+        }
+        debug!(table = self.name, bytes = self.content().len(), time = ?started.elapsed(), "hashed");
+        if hasher.finish() == self.digest { Ok(()) } else { Err(Error::TableChanged { name: self.name.clone() }) }
+    }
+
+    /// Writes and syncs. On tmpfs a file is memory too, so each piece is given back as soon as it is written.
+    pub(super) fn write(mut file: &File, name: &str, mut content: Pages) -> io::Result<()> {
+        file.write_all(&header(name, content.len(), XxHash3_64::oneshot(&content)))?;
+        for start in (0..content.len()).step_by(PIECE_BYTES) {
+            let length = PIECE_BYTES.min(content.len() - start);
+            file.write_all(&content[start..][..length])?;
+            content.release(start, length);
+        }
+        file.sync_all()
+    }
 }
 
 fn header(name: &str, length: usize, digest: u64) -> Vec<u8> {
@@ -78,11 +102,4 @@ fn header(name: &str, length: usize, digest: u64) -> Vec<u8> {
     let mut header = [MAGIC, numbers.as_flattened(), name.as_bytes()].concat();
     header.resize(HEADER_BYTES, 0);
     header
-}
-
-/// Writes and syncs.
-pub(super) fn write(mut file: &File, name: &str, content: &[u8]) -> io::Result<()> {
-    file.write_all(&header(name, content.len(), XxHash3_64::oneshot(content)))?;
-    file.write_all(content)?;
-    file.sync_all()
 }

@@ -1,9 +1,12 @@
 //! The folder of tables that are built once and then memory-mapped.
 
 mod file;
+mod mapping;
+mod trust;
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -11,7 +14,7 @@ use fifteen_shared::{ByteSize, text};
 pub use file::Table;
 use tracing::{info, warn};
 
-use crate::{Error, Pages, host};
+use crate::{Error, LockFile, Pages, host};
 
 const TABLE: &str = ".table";
 const PARTIAL: &str = ".table-partial";
@@ -28,16 +31,22 @@ pub struct Entry {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cache {
     folder: Option<PathBuf>,
+    falls_back: bool,
 }
 
 impl Cache {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: Some(folder.into()) }
+        Self { folder: Some(folder.into()), falls_back: true }
     }
 
     /// A cache that keeps nothing: every table is built in memory.
     pub fn none() -> Self {
-        Self { folder: None }
+        Self { folder: None, falls_back: true }
+    }
+
+    /// Makes a table that cannot be kept an error.
+    pub fn without_fallback(self) -> Self {
+        Self { falls_back: false, ..self }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -46,18 +55,31 @@ impl Cache {
 
     /// The size of a table's file, if there is one. It may yet prove damaged.
     pub fn size_of(&self, name: &str) -> Option<u64> {
-        Some(fs::metadata(self.folder()?.join(format!("{name}{TABLE}"))).ok()?.len())
+        Some(trust::open(&table_path(self.folder()?, name)).ok()?.metadata().ok()?.len())
     }
 
-    /// Maps the named table, building it first if it is missing or damaged.
+    /// The memory that all tables but the named ones take though nobody uses them, as they do on tmpfs.
+    pub fn idle_memory(&self, in_use: &[&str]) -> u64 {
+        let folder = self.folder().filter(|folder| is_in_memory(folder));
+        let tables = folder.and_then(|folder| files(folder, TABLE).ok()).unwrap_or_default();
+        tables.iter().filter(|table| !in_use.contains(&&*table.name)).map(|table| table.bytes).sum()
+    }
+
+    /// Maps a table without hashing it, for a caller who will [check](Table::check) it before any result counts.
+    pub fn load_unchecked(&self, name: &str) -> Option<Table> {
+        open(&table_path(self.folder()?, name), name, false).ok()
+    }
+
+    /// Maps the named table, building it first if it is missing or damaged. Of several processes that want one table,
+    /// one builds it and the others wait.
     ///
-    /// A folder that cannot take `expected_bytes` more is refused before `build` is called. Of several processes
-    /// that want one table, one builds it and the others wait.
+    /// If the folder is full or a stranger's, the table stays in memory. One that cannot be written for another reason
+    /// is refused before `build` is called.
     pub fn load_or_build(
         &self,
         name: &str,
         expected_bytes: u64,
-        build: impl FnOnce() -> Result<Pages, Error>,
+        build: impl Fn() -> Result<Pages, Error>,
     ) -> Result<Table, Error> {
         let timed_build = || {
             info!("building table {name}, about {}", ByteSize(expected_bytes));
@@ -66,45 +88,14 @@ impl Cache {
             info!("built {} in {}", ByteSize(content.len() as u64), text::duration(started.elapsed()));
             Ok(content)
         };
-        let Some(folder) = self.folder() else { return Ok(Table::in_memory(name, timed_build()?)) };
-        let path = folder.join(format!("{name}{TABLE}"));
-        if let Ok(table) = Table::open(&path, name) {
-            info!("using table {}", path.display());
-            return Ok(table);
-        }
-
-        let unwritable =
-            |cause| Error::CacheUnwritable { folder: folder.to_owned(), bytes: ByteSize(expected_bytes), cause };
-        let _lock = BuildLock::acquire(folder, name).map_err(unwritable)?;
-        match Table::open(&path, name) {
-            Ok(table) => return Ok(table),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-            Err(cause) => {
-                warn!("table {} is damaged ({cause}); rebuilding it", path.display());
-                remove(&path).map_err(unwritable)?;
+        match self.folder().map(|folder| load_or_keep(folder, name, expected_bytes, timed_build)) {
+            Some(Err(Error::CacheUnwritable { folder, cause, .. })) if self.falls_back && allows_fallback(&cause) => {
+                warn!("keeping table {name} in memory, and not in the cache {}: {cause}", folder.display());
             }
+            Some(kept) => return kept,
+            None => {}
         }
-        // Whoever left these was killed: a live builder would hold the lock.
-        for abandoned in
-            files(folder, PARTIAL).map_err(unwritable)?.iter().filter(|file| file.name.starts_with(&format!("{name}.")))
-        {
-            remove(&folder.join(format!("{}{PARTIAL}", abandoned.name))).map_err(unwritable)?;
-        }
-        let free = host::free_disk(folder).map_err(unwritable)?;
-        if free < expected_bytes + file::HEADER_BYTES as u64 {
-            return Err(unwritable(io::Error::other(format!("only {} is free", ByteSize(free)))));
-        }
-
-        let content = timed_build()?;
-        let partial = tempfile::Builder::new()
-            .prefix(&format!("{name}."))
-            .suffix(PARTIAL)
-            .make_in(folder, |path| File::create_new(path));
-        let partial = partial.map_err(unwritable)?;
-        file::write(partial.as_file(), name, &content).map_err(unwritable)?;
-        drop(content);
-        partial.persist(&path).map_err(|failure| unwritable(failure.error))?;
-        Table::open(&path, name).map_err(Error::io(format!("cannot read back {}", path.display())))
+        Ok(Table::in_memory(name, timed_build()?))
     }
 
     /// The finished tables, by name.
@@ -121,13 +112,83 @@ impl Cache {
         for suffix in [TABLE, PARTIAL, LOCK] {
             for file in files(folder, suffix).map_err(failed())? {
                 let table = file.name.split('.').next().unwrap_or_default();
-                if suffix == TABLE || !BuildLock::is_held(folder, table) {
+                let lock = || LockFile::acquire(&folder.join(format!("{table}{LOCK}")), || false);
+                if suffix == TABLE || !matches!(lock(), Err(TryLockError::WouldBlock)) {
                     remove(&folder.join(format!("{}{suffix}", file.name))).map_err(failed())?;
                 }
             }
         }
         Ok(tables)
     }
+}
+
+fn table_path(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}{TABLE}"))
+}
+
+fn open(path: &Path, name: &str, checks: bool) -> io::Result<Table> {
+    let table = Table::open(&trust::open(path)?, name, checks)?;
+    info!("using table {}", path.display());
+    Ok(table)
+}
+
+fn load_or_keep(
+    folder: &Path,
+    name: &str,
+    expected_bytes: u64,
+    build: impl Fn() -> Result<Pages, Error>,
+) -> Result<Table, Error> {
+    let path = table_path(folder, name);
+    let unwritable =
+        |cause| Error::CacheUnwritable { folder: folder.to_owned(), bytes: ByteSize(expected_bytes), cause };
+    if let Ok(table) = open(&path, name, true) {
+        return Ok(table);
+    }
+    let made = DirBuilder::new().recursive(true).mode(0o775).create(folder);
+    made.and_then(|()| trust::refuse_strangers(folder)).map_err(unwritable)?;
+    // Where a file system has no locks, a table is at worst built twice.
+    let lock = LockFile::acquire(&folder.join(format!("{name}{LOCK}")), || {
+        info!("waiting for another process to build table {name}");
+        true
+    });
+    match open(&path, name, true) {
+        Ok(table) => return Ok(table),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+        Err(cause) if cause.kind() == ErrorKind::InvalidData => {
+            warn!("table {} is damaged ({cause}); rebuilding it", path.display());
+            remove(&path).map_err(unwritable)?;
+        }
+        Err(cause) if allows_fallback(&cause) => return Err(unwritable(cause)),
+        // This says nothing against the file, which may have taken hours to build.
+        Err(cause) => return Err(Error::io(format!("cannot map table {}", path.display()))(cause)),
+    }
+    // Whoever left these was killed: a live builder would hold the lock.
+    let prefix = format!("{name}.");
+    for file in files(folder, PARTIAL).map_err(unwritable)? {
+        if lock.is_ok() && file.name.starts_with(&prefix) {
+            remove(&folder.join(format!("{}{PARTIAL}", file.name))).map_err(unwritable)?;
+        }
+    }
+    let free = host::free_disk(folder).map_err(unwritable)?;
+    if free < expected_bytes + file::HEADER_BYTES as u64 {
+        return Err(unwritable(io::Error::new(ErrorKind::StorageFull, format!("only {} is free", ByteSize(free)))));
+    }
+    let partial = tempfile::Builder::new().prefix(&prefix).suffix(PARTIAL).make_in(folder, |at| File::create_new(at));
+    let partial = partial.map_err(unwritable)?;
+    Table::write(partial.as_file(), name, build()?).map_err(unwritable)?;
+    let file = partial.persist(&path).map_err(|failure| unwritable(failure.error))?;
+    Table::open(&file, name, true).map_err(Error::io(format!("cannot read back {}", path.display())))
+}
+
+/// Whether the folder is full or a stranger's, which is no fault of the settings.
+fn allows_fallback(cause: &io::Error) -> bool {
+    matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
+        || cause.get_ref().is_some_and(|inner| inner.is::<trust::Stranger>())
+}
+
+fn is_in_memory(folder: &Path) -> bool {
+    // Linux's `statfs` types of tmpfs and ramfs.
+    rustix::fs::statfs(folder).is_ok_and(|system| matches!(system.f_type as u32, 0x0102_1994 | 0x8584_58f6))
 }
 
 /// The files whose names end in `suffix`, less that suffix.
@@ -147,43 +208,6 @@ fn files(folder: &Path, suffix: &str) -> io::Result<Vec<Entry>> {
 
 fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
-}
-
-/// The right to build one table. The system releases it when its holder dies.
-struct BuildLock {
-    path: PathBuf,
-    _file: File,
-}
-
-impl BuildLock {
-    fn acquire(folder: &Path, name: &str) -> io::Result<Self> {
-        use std::os::unix::fs::MetadataExt;
-        fs::create_dir_all(folder)?;
-        let path = folder.join(format!("{name}{LOCK}"));
-        loop {
-            let file = File::create(&path)?;
-            if let Err(TryLockError::WouldBlock) = file.try_lock() {
-                info!("waiting for another process to build table {name}");
-                file.lock()?;
-            }
-            // The last holder removes the file, and a lock on a removed file shuts nobody out.
-            let locked = file.metadata()?.ino();
-            if fs::metadata(&path).is_ok_and(|current| current.ino() == locked) {
-                return Ok(Self { path, _file: file });
-            }
-        }
-    }
-
-    fn is_held(folder: &Path, name: &str) -> bool {
-        let file = File::options().write(true).open(folder.join(format!("{name}{LOCK}")));
-        file.is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
-    }
-}
-
-impl Drop for BuildLock {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
+use std::os::unix::fs::{FileExt, PermissionsExt, chown};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::*;
+use crate::Watch;
 
 fn load(cache: &Cache, builds: &AtomicU32) -> Result<Table, Error> {
     cache.load_or_build("demo", 9000, || {
@@ -48,9 +50,11 @@ fn any_damage_is_rebuilt() {
 }
 
 #[test]
-fn a_folder_without_room_is_refused_before_the_build() {
+fn a_folder_without_room_is_passed_over_or_refused_before_the_build() {
     let folder = tempfile::tempdir().unwrap();
-    let refusal = Cache::at(folder.path()).load_or_build("demo", 1 << 60, || panic!("built"));
+    let cache = Cache::at(folder.path());
+    assert_eq!(cache.load_or_build("demo", 1 << 60, || Pages::zeroed(3)).unwrap().content(), [0; 3]);
+    let refusal = cache.without_fallback().load_or_build("demo", 1 << 60, || panic!("built"));
     assert!(matches!(refusal, Err(Error::CacheUnwritable { cause, .. }) if cause.to_string().contains("is free")));
     assert!(names_in(folder.path()).is_empty());
 }
@@ -66,4 +70,41 @@ fn clearing_spares_other_files_and_a_build_removes_what_a_killed_one_left() {
     assert_eq!(names_in(folder.path()), ["demo.table", "notes.txt", "other.x2.table-partial"]);
     assert_eq!(cache.clear().unwrap(), [Entry { name: "demo".into(), bytes: 4096 + 9000 }]);
     assert_eq!(names_in(folder.path()), ["notes.txt"]);
+}
+
+#[test]
+fn a_change_after_loading_is_seen_and_the_next_load_mends_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, builds, watch) = (Cache::at(folder.path()), AtomicU32::new(0), Watch::default());
+    let table = load(&cache, &builds).unwrap();
+    table.check(&watch).unwrap();
+    File::options().write(true).open(folder.path().join("demo.table")).unwrap().write_at(&[6], 9000).unwrap();
+    for table in [&table, &cache.load_unchecked("demo").unwrap()] {
+        assert!(matches!(table.check(&watch), Err(Error::TableChanged { name }) if name == "demo"));
+    }
+    assert_eq!(load(&cache, &builds).unwrap().content(), [7; 9000]);
+    load(&Cache::none(), &builds).unwrap().check(&watch).unwrap();
+}
+
+#[test]
+fn a_strangers_table_is_trusted_only_where_not_everyone_can_write() {
+    let open_to_all = tempfile::tempdir().unwrap();
+    let (folder, builds) = (open_to_all.path().join("cache"), AtomicU32::new(0));
+    let cache = Cache::at(&folder);
+    load(&cache, &builds).unwrap();
+    for (planted, within) in [(&folder.join("demo.table"), &*folder), (&folder, open_to_all.path())] {
+        // Only root can give a file away.
+        if chown(planted, Some(4242), None).is_err() {
+            return assert!(cache.size_of("demo").is_some());
+        }
+        let before = builds.load(SeqCst);
+        for (mode, built) in [(0o755, 0), (0o1777, 1)] {
+            fs::set_permissions(within, fs::Permissions::from_mode(mode)).unwrap();
+            load(&cache, &builds).unwrap();
+            assert_eq!((builds.load(SeqCst) - before, cache.load_unchecked("demo").is_none()), (built, built == 1));
+        }
+        let refusal = load(&cache.clone().without_fallback(), &builds).err().unwrap().to_string();
+        assert!(refusal.contains(&format!("{} belongs to user 4242", planted.display())), "{refusal}");
+        fs::set_permissions(within, fs::Permissions::from_mode(0o755)).unwrap();
+    }
 }

@@ -20,6 +20,9 @@ pub(super) trait Card: Send + Sync {
     /// Copies bytes to the card, where they stay for as long as this value does.
     fn store(&mut self, bytes: &[u8]) -> Result<Address, Error>;
 
+    /// Copies stored bytes back, while launches run.
+    fn fetch(&self, address: Address, bytes: &mut [u8]) -> Result<(), Error>;
+
     fn stream(&self) -> Result<Box<dyn Stream>, Error>;
 }
 

@@ -28,6 +28,13 @@ const WARP: u32 = 32;
 const LEAST_WORK_BYTES: usize = 4 << 20;
 
 fn describe(error: DriverError) -> String {
+    // A stub cannot even name its own error.
+    if error.0 == CUresult::CUDA_ERROR_STUB_LIBRARY {
+        let mapped = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+        let path = mapped.lines().find_map(|line| Some(&line[line.find('/')?..]).filter(|it| it.contains("/libcuda.")));
+        let path = path.unwrap_or("libcuda.so");
+        return format!("{path} is the CUDA toolkit's stub, and not a driver; take its folder off the library path");
+    }
     match (error.error_string(), error.error_name()) {
         (Ok(text), Ok(name)) => format!("{} ({})", text.to_string_lossy(), name.to_string_lossy()),
         _ => format!("driver error {}", error.0 as u32),
@@ -179,6 +186,12 @@ impl Card for Driver {
         let address = buffer.address;
         self.stored.push(buffer);
         Ok(address)
+    }
+
+    fn fetch(&self, address: Address, bytes: &mut [u8]) -> Result<(), Error> {
+        self.context.enter()?;
+        // SAFETY: the copy writes only `bytes`, and has ended on return. The driver refuses an address not its own.
+        unsafe { cuda::memcpy_dtoh_sync(bytes, address) }.map_err(failed("return its copy of the table"))
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::process::Command;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, LazyLock};
 use std::thread::{self, JoinHandle};
 
@@ -44,6 +44,8 @@ pub(super) struct Probe {
     pub stopped: AtomicU32,
     /// While this is not 0, launches fail to start.
     pub broken: AtomicU32,
+    /// The stored byte at this address comes back with a bit flipped.
+    pub spoilt: AtomicU64,
 }
 
 pub(super) struct Emulator {
@@ -79,6 +81,14 @@ impl Card for Emulator {
         let address = pages.as_ptr().expose_provenance() as Address;
         self.stored.push(pages);
         Ok(address)
+    }
+
+    fn fetch(&self, address: Address, bytes: &mut [u8]) -> Result<(), Error> {
+        let holds = |pages: &&Pages| pages.as_ptr_range().contains(&std::ptr::without_provenance(address as usize));
+        let pages = self.stored.iter().find(holds).expect("the address is on the card");
+        bytes.copy_from_slice(&pages[address as usize - pages.as_ptr().addr()..][..bytes.len()]);
+        bytes[0] ^= u8::from(self.probe.spoilt.load(Relaxed) == address);
+        Ok(())
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {

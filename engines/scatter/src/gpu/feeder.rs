@@ -59,7 +59,7 @@ pub(super) struct Ticket {
 /// What the streams' threads share.
 struct Feed {
     /// The card's tables must outlive every launch.
-    card: Box<dyn Card>,
+    card: Arc<dyn Card>,
     launch: Launch,
     sums_per_parcel: usize,
     requests: Mutex<Receiver<Request>>,
@@ -78,7 +78,7 @@ pub(super) struct Feeder {
 
 impl Feeder {
     /// Every launch is `launch`, with its own work.
-    pub fn start(card: Box<dyn Card>, launch: Launch, depths: usize) -> Result<Self, Error> {
+    pub fn start(card: Arc<dyn Card>, launch: Launch, depths: usize) -> Result<Self, Error> {
         let streams: Vec<_> = (0..STREAMS).map(|_| card.stream()).collect::<Result<_, _>>()?;
         let ((sender, requests), (_alive, alive), progress) = (mpsc::channel(), mpsc::channel(), Arc::default());
         let feeder = Self { requests: Some(sender), progress: Arc::clone(&progress), alive: alive.into() };

@@ -11,6 +11,7 @@ mod emulator;
 mod feeder;
 mod parcel;
 mod records;
+mod replica;
 mod sizing;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ mod visits;
 mod window;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::exchange::MAX_NAME_BYTES;
@@ -29,6 +31,7 @@ use self::driver::Driver;
 use self::feeder::Feeder;
 use self::parcel::{Packer, Parcel};
 use self::records::Launch;
+use self::replica::Replica;
 use self::visits::Visits;
 use self::window::Windows;
 use super::Scatter;
@@ -66,24 +69,33 @@ struct Gpu {
     packer: Packer,
     feeder: Feeder,
     kernel: String,
+    card: Arc<dyn Card>,
+    replicas: [Replica; 3],
 }
 
 impl Gpu {
     fn new(scatter: Scatter, mut card: Box<dyn Card>) -> Result<Self, Error> {
         let visits = Visits::new(&scatter);
         let windows = Windows::new(&scatter.layout, card.facts().bitmap_room);
+        let replicas = [
+            Replica::store(&mut *card, scatter.table.content(), Some(scatter.table.digest()))?,
+            Replica::store(&mut *card, bytemuck::cast_slice(&visits.visits), None)?,
+            Replica::store(&mut *card, bytemuck::cast_slice(&visits.stages), None)?,
+        ];
         let launch = Launch {
-            table: card.store(scatter.table.content())?,
-            visits: card.store(bytemuck::cast_slice(&visits.visits))?,
-            stages: card.store(bytemuck::cast_slice(&visits.stages))?,
+            table: replicas[0].address,
+            visits: replicas[1].address,
+            stages: replicas[2].address,
             bitmap_bytes: windows.bitmap_bytes,
             passes: windows.passes(),
             ..Launch::default()
         };
         let mut kernel = format!("cuda ({})", card.facts().name);
         kernel.truncate(kernel.floor_char_boundary(MAX_NAME_BYTES));
-        let feeder = Feeder::start(card, launch, visits.depths())?;
-        Ok(Self { packer: Packer { scatter, windows, stages_of_blank: visits.stages_of_blank }, feeder, kernel })
+        let card: Arc<dyn Card> = card.into();
+        let feeder = Feeder::start(card.clone(), launch, visits.depths())?;
+        let packer = Packer { scatter, windows, stages_of_blank: visits.stages_of_blank };
+        Ok(Self { packer, feeder, kernel, card, replicas })
     }
 }
 
@@ -114,5 +126,22 @@ impl UnitSolver for Gpu {
             }
         }
         Ok(ScatterPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
+    }
+
+    /// The card's bytes count twice: they are fetched, and then hashed.
+    fn table_bytes(&self) -> u64 {
+        self.packer.scatter.table_bytes() + 2 * self.replicas.iter().map(|replica| replica.bytes as u64).sum::<u64>()
+    }
+
+    /// The host's table counts too, since it decides which batches are left out as empty.
+    fn check_table(&self, watch: &Watch) -> Result<(), Error> {
+        for replica in &self.replicas {
+            if !replica.is_unchanged(&*self.card, watch)? {
+                return Err(Error::TableChanged {
+                    name: format!("{} (on the card)", self.packer.scatter.table.name()),
+                });
+            }
+        }
+        self.packer.scatter.check_table(watch)
     }
 }

@@ -205,6 +205,19 @@ fn a_card_that_fails_fails_the_unit() {
 }
 
 #[test]
+fn a_change_to_any_copy_on_the_card_is_seen() {
+    let card = Emulator::new(H100, 32);
+    let probe = card.probe.clone();
+    let gpu = engine(&job("4x4", Metric::Mtm, Some(15), None), 12, card);
+    gpu.check_table(&Watch::default()).unwrap();
+    for replica in &gpu.replicas {
+        probe.spoilt.store(replica.address, Relaxed);
+        let failure = gpu.check_table(&Watch::default());
+        assert!(matches!(failure, Err(Error::TableChanged { name }) if name.contains("on the card")));
+    }
+}
+
+#[test]
 fn a_fast_card_takes_a_smaller_table_than_the_cpu() {
     let job = job("4x4", Metric::Mtm, Some(26), None);
     let resources = Resources { threads: 16, ..Resources::in_memory(100 << 30) };
