@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Installs the committed HEAD outside the checkout, from a git URL and from its packaged crates, and runs each copy.
+# Installs the committed HEAD outside the checkout, from a git URL, from the files that .dockerignore lets into an
+# image's build, and from its packaged crates, and runs each copy.
 # Arguments go to `cargo install`: --debug is quicker.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-# Both installs share the compiled dependencies.
+# The installs share the compiled dependencies.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/target}
 
 try() {
@@ -19,6 +20,11 @@ try() {
 git clone --quiet . "$work/repository"
 cargo install --quiet --locked --git "file://$work/repository" --root "$work/from-git" "$@" fifteen
 try "$work/from-git" "From git"
+
+mkdir "$work/context"
+sed -n 's/^!//p' .dockerignore | xargs git archive HEAD | tar -x -C "$work/context"
+cargo install --quiet --locked --path "$work/context" --root "$work/from-context" "$@"
+try "$work/from-context" "From the image's sources"
 
 (cd "$work/repository" && cargo package --quiet --workspace --no-verify --target-dir "$work/packaged")
 rm -rf "$work/repository"

@@ -37,13 +37,16 @@ until kube get --raw /readyz > /dev/null 2>&1; do
     sleep 1
 done
 
-# The pods must also pass the strictest Pod Security level.
-kube create namespace count
-kube label namespace count pod-security.kubernetes.io/warn=restricted
-validate() { kube apply --namespace=count --dry-run=server --validate=strict --warnings-as-errors -k "$1"; }
+for level in restricted baseline; do
+    kube create namespace "$level"
+    kube label namespace "$level" pod-security.kubernetes.io/warn="$level"
+done
+validate() { kube apply --dry-run=server --validate=strict --warnings-as-errors -k "$@"; }
 for engine in scatter sweep; do
     echo "== $engine"
-    validate "$dir/manifests/$engine"
+    validate "$dir/manifests/$engine" --namespace=baseline
+    # The server and workers must also pass the strictest Pod Security level.
+    validate "$dir/manifests/$engine" --namespace=restricted --selector='!needs-root'
 done
 
 echo "== a Job that restarts for ever must be refused"

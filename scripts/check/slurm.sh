@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the scripts of scripts/slurm on a real one-node Slurm, in a network namespace with only loopback:
-# a count with a worker and the server each requeued on the way, a job array of shards, and a sweep.
+# a count with a worker and the server each requeued on the way, a job array of shards, a sweep,
+# and a refused submission.
 #
 # usage (as root): slurm.sh FIFTEEN [DEPTH]
 # DEPTH must keep two cores busy for some seconds. Needs: slurmctld slurmd slurm-client munge iproute2
@@ -107,15 +108,21 @@ expect "1 thread" "$dir/count/worker-1.log"
 
 echo "== four shards and a merge"
 mkdir "$dir/shards"
-inside sbatch --wait --array=0-3 --cpus-per-task=1 --mem=2G --output="$dir/shards/%a.log" \
+inside sbatch --wait --array=0-3 --cpus-per-task=1 --exclusive --mem-per-cpu=1G --output="$dir/shards/%a.log" \
     "$scripts/shards.sbatch" "$fifteen" "$dir/shards" --depth 16
+expect "$(($(nproc) < 3 ? $(nproc) : 3)) thread" "$dir/shards/0.log"
 "$fifteen" merge "$dir"/shards/shard-*.db --format tsv > "$dir/shards/table.tsv"
 "$fifteen" verify "$dir/shards/table.tsv" --depth 16
 
 echo "== a sweep through a shared store"
-inside "$scripts/submit.sh" "$dir/sweep" 2 --board 4x3 --store "$dir/store"
+WORKER_OPTIONS="-c 1 --mem-per-cpu=2G" SERVER_OPTIONS=--mem-per-cpu=1G \
+    inside "$scripts/submit.sh" "$dir/sweep" 2 --board 4x3 --store "$dir/store"
 wait_for "the sweep" queue_is_empty
 "$fifteen" verify "$dir/sweep/table.tsv" --board 4x3
+
+echo "== workers that Slurm refuses leave no server"
+if WORKER_OPTIONS=--partition=absent inside "$scripts/submit.sh" "$dir/refused" 2 --depth 5; then exit 1; fi
+queue_is_empty
 
 expect_no_failed_job
 echo "ok"

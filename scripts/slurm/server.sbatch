@@ -1,7 +1,5 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=fifteen-serve
-#SBATCH --cpus-per-task=1
-#SBATCH --mem=512M
 #SBATCH --requeue
 #SBATCH --open-mode=append
 # usage: sbatch server.sbatch FIFTEEN DIR [ARGUMENTS OF fifteen serve...]

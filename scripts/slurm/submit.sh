@@ -13,6 +13,7 @@ usage: submit.sh DIR WORKERS [ARGUMENTS OF fifteen serve...]
   FIFTEEN         the program (default: fifteen, on the PATH)
   SERVER_OPTIONS  more sbatch options for the server, such as "--time=2-0"
   WORKER_OPTIONS  more sbatch options for each worker, such as "--cpus-per-task=64 --mem=32G"
+                  (default: 8 CPUs and 8G, or with --exclusive the whole node)
 
 example: submit.sh ~/mtm26 100 --depth 26
 a sweep: submit.sh ~/whole 20 --store /lustre/me/store
@@ -45,13 +46,26 @@ done
 # A mark left by an earlier, finished job would send the new workers home.
 if grep -qsx "done" "$dir/address"; then rm "$dir/address"; fi
 
-read -ra server_options <<< "${SERVER_OPTIONS:-}"
-read -ra worker_options <<< "${WORKER_OPTIONS:-}"
-server=$(sbatch --parsable --output="$dir/server.log" "${server_options[@]}" \
+# sbatch refuses two ways of asking for memory or CPUs, so a default is added only where none is given.
+with_defaults() {
+    local options=$1 cpus=$2 memory=$3
+    [[ " $options " == *" --exclusive "* || ${SBATCH_EXCLUSIVE+set} ]] && cpus=1 memory=0
+    [[ " $options" == *" --mem"@([=\ ]|-per-)* || ${!SBATCH_MEM_PER_*} ]] || options+=" --mem=$memory"
+    [[ " $options" == *" "@(-c|--cpus-per-)* || ${SBATCH_CPUS_PER_GPU:-} ]] || options+=" --cpus-per-task=$cpus"
+    echo "$options"
+}
+read -ra server_options <<< "$(with_defaults "${SERVER_OPTIONS:-}" 1 512M)"
+read -ra worker_options <<< "$(with_defaults "${WORKER_OPTIONS:-}" 8 8G)"
+
+# The server is held until its workers are accepted, so that a refusal leaves nothing running.
+server=$(sbatch --parsable --hold --output="$dir/server.log" "${server_options[@]}" \
     "$here/server.sbatch" "$fifteen" "$dir" "$@")
 server=${server%%;*}
+trap 'scancel "$server"' EXIT
 array=$(sbatch --parsable --output="$dir/worker-%a.log" --array="0-$((workers - 1))" \
     --dependency="after:$server" "${worker_options[@]}" "$here/worker.sbatch" "$fifteen" "$dir")
+scontrol release "$server"
+trap - EXIT
 
 echo "server $server"
 echo "workers ${array%%;*}"

@@ -7,10 +7,15 @@ fn variable(name: &str) -> Option<u64> {
     env::var(name).ok()?.trim().parse().ok().filter(|&value| value > 0)
 }
 
+/// The cores that Slurm gave this task, or else its job on this node.
+fn slurm_cores() -> Option<u64> {
+    variable("SLURM_CPUS_PER_TASK").or_else(|| variable("SLURM_CPUS_ON_NODE"))
+}
+
 /// The cores that affinity, the cgroup's quota and Slurm leave this process.
 pub fn threads() -> usize {
     let allowed = std::thread::available_parallelism().map_or(1, usize::from);
-    variable("SLURM_CPUS_PER_TASK").map_or(allowed, |granted| allowed.min(granted as usize))
+    slurm_cores().map_or(allowed, |granted| allowed.min(granted as usize))
 }
 
 fn installed_memory() -> u64 {
@@ -22,7 +27,7 @@ fn installed_memory() -> u64 {
 /// The memory that a cgroup or Slurm has set aside for this process, if either has.
 fn granted_memory() -> Option<u64> {
     let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let cores = variable("SLURM_CPUS_PER_TASK").unwrap_or(threads() as u64);
+    let cores = slurm_cores().unwrap_or(threads() as u64);
     let slurm_mib =
         variable("SLURM_MEM_PER_NODE").or(variable("SLURM_MEM_PER_CPU").map(|each| each.saturating_mul(cores)));
     let slurm = slurm_mib.map(|mib| mib.saturating_mul(1 << 20));
@@ -68,17 +73,35 @@ fn nearest_existing(path: &Path) -> &Path {
     path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."))
 }
 
-#[cfg(target_os = "linux")]
-pub fn is_on_network(path: &Path) -> bool {
-    // The `statfs` types of NFS, SMB, SMB2, CIFS, Ceph, AFS, Lustre, GPFS and BeeGFS.
-    const NETWORK: [u32; 9] =
-        [0x6969, 0x517b, 0xfe53_4d42, 0xff53_4d42, 0x00c3_6400, 0x5346_414f, 0x0bd0_0bd0, 0x4750_4653, 0x1983_0326];
-    rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| NETWORK.contains(&(system.f_type as u32)))
-}
+/// The `statfs` types of file systems that other machines may share. FUSE does not say what is behind it, and is mostly
+/// sshfs, GlusterFS, MooseFS or a bucket.
+const NETWORK_TYPES: &[(&str, u32)] = &[
+    ("9P", 0x0102_1997),
+    ("AFS", 0x5346_414f),
+    ("BeeGFS", 0x1983_0326),
+    ("Ceph", 0x00c3_6400),
+    ("CIFS", 0xff53_4d42),
+    ("Coda", 0x7375_7245),
+    ("FUSE", 0x6573_5546),
+    ("GFS2", 0x0116_1970),
+    ("GPFS", 0x4750_4653),
+    ("kAFS", 0x6b41_4653),
+    ("Lustre", 0x0bd0_0bd0),
+    ("NFS", 0x6969),
+    ("OCFS2", 0x7461_636f),
+    ("OrangeFS", 0x2003_0528),
+    ("PanFS", 0xaad7_aaea),
+    ("SMB", 0x517b),
+    ("SMB2", 0xfe53_4d42),
+    ("StorNext", 0xbeef_dead),
+    ("VirtualBox", 0x786f_4256),
+    ("Weka", 0x1803_1977),
+];
 
-#[cfg(not(target_os = "linux"))]
-pub fn is_on_network(_: &Path) -> bool {
-    false
+pub fn is_on_network(path: &Path) -> bool {
+    let is_network = |found| NETWORK_TYPES.iter().any(|&(_, known)| known == found);
+    cfg!(target_os = "linux")
+        && rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| is_network(system.f_type as u32))
 }
 
 /// The bytes free on the file system that holds `path`, or would hold it.

@@ -5,19 +5,8 @@ metadata:
   name: fifteen-workers
 spec:
   parallelism: 8
-  backoffLimit: 50
-  podFailurePolicy:
-    rules:
-      # An eviction is not the worker's fault.
-      - action: Ignore
-        onPodConditions:
-          - type: DisruptionTarget
-      # Bad arguments will not mend by themselves.
-      - action: FailJob
-        onExitCodes:
-          containerName: worker
-          operator: In
-          values: [2]
+  # No limit: failures on one bad node, or evictions, must not end the workers on the others.
+  backoffLimit: 2147483647
   template:
     metadata:
       labels:
@@ -68,9 +57,9 @@ spec:
               mountPath: /secret
               readOnly: true
       volumes:
+        # No sizeLimit: the table grows with the memory limit, and a pod that passes its sizeLimit is evicted.
         - name: cache
-          emptyDir:
-            sizeLimit: 8Gi
+          emptyDir: {}
         - name: token
           secret:
             secretName: fifteen-token

@@ -16,4 +16,4 @@ generatorOptions:
 patches:
   - path: mount-store.yaml
     target:
-      kind: StatefulSet|Job
+      name: fifteen-(server|workers)

@@ -12,3 +12,7 @@
 - op: add
   path: /spec/template/spec/containers/0/args/-
   value: --store=/store/levels
+# Where fsGroup does reach the store, each new pod would otherwise go through all of its files.
+- op: add
+  path: /spec/template/spec/securityContext/fsGroupChangePolicy
+  value: OnRootMismatch
