@@ -19,6 +19,10 @@ pub struct Cli {
     /// Log only warnings and errors
     #[arg(long, short, global = true, env = "FIFTEEN_QUIET", value_parser = clap::builder::FalseyValueParser::new())]
     quiet: bool,
+
+    /// Log in detail: a level such as debug, or MODULE=LEVEL, split by commas
+    #[arg(long, global = true, value_name = "FILTER", env = "FIFTEEN_LOG", value_parser = output::log::filter)]
+    log: Option<tracing_subscriber::filter::Targets>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -56,7 +60,7 @@ pub fn run() -> Result<()> {
         }
         Err(help) => help.exit(),
     };
-    output::log::start(cli.quiet);
+    output::log::start(cli.quiet, cli.log);
     match cli.command {
         Command::Count(args) => commands::count::run(args),
         Command::Coset(args) => commands::coset::run(args),
