@@ -1,12 +1,15 @@
 //! From a library's typed error to its remedy. The libraries know no flag's name.
 
 use std::error::Error;
+use std::io::ErrorKind;
 use std::iter;
 
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
 use fifteen_shared::{ByteSize, FixedError, JobError};
 use fifteen_worker::remote::RemoteError;
+
+pub const OUT_OF_MEMORY: &str = "raise ulimit -v, or give less --memory or fewer --threads";
 
 /// An error and its causes, each with its remedy if one is known.
 pub fn explain(error: &(dyn Error + 'static)) -> String {
@@ -46,12 +49,17 @@ fn engine(error: &EngineError) -> Option<String> {
         EngineError::StoreUnwritable { .. } => "give a --store that you can write to".into(),
         EngineError::LevelsTooBig(_) => "give more --memory, or --store DIR".into(),
         EngineError::KnownAnswer { kernel, .. } if kernel != "plain" => "try --kernel plain on the CPU".into(),
+        EngineError::Io { cause, .. } if cause.kind() == ErrorKind::OutOfMemory => OUT_OF_MEMORY.into(),
         EngineError::Engine { error, .. } => return remedy(&**error),
         _ => return None,
     })
 }
 
 fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>) -> String {
+    if let Some(space) = host::address_space().filter(|space| space / 2 == allowed.0) {
+        let raise = format!("a ulimit -v and -d of {} or more, in place of {}", needed.0.div_ceil(512), space >> 10);
+        return any_of([deepest.map(shallower), Some(raise)]);
+    }
     let setting = |bytes: ByteSize| format!("--memory {}", bytes.as_setting());
     let if_possible = (needed.0 <= host::memory_limit()).then(|| setting(needed));
     match need {
@@ -59,7 +67,7 @@ fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>)
             any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())])
         }
         Need::PlainSearch => any_of([if_possible, deepest.map(shallower), Some("leave --engine out".into())]),
-        Need::SmallestTables | Need::SweepUnit => any_of([Some(setting(needed))]),
+        Need::SmallestTables | Need::SweepUnit | Need::SweepSample => any_of([Some(setting(needed))]),
         Need::Levels { with_store, disk, .. } => format!(
             "add --store DIR{} on a disk with {disk} free, or give {}, or a smaller --depth",
             if allowed < with_store { format!(" {}", setting(with_store)) } else { String::new() },

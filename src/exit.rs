@@ -39,6 +39,15 @@ fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
     }
 }
 
+/// The allocator calls this, so it must not allocate.
+#[cold]
+pub fn out_of_memory(bytes: usize) -> ! {
+    // The lock is kept, so that of several threads only one speaks.
+    let mut stderr = io::stderr().lock();
+    let _ = writeln!(stderr, "error: the system refused {bytes} bytes of memory: {}", advice::OUT_OF_MEMORY);
+    std::process::exit(FAILURE.into())
+}
+
 pub fn conclude(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     // The message may quote a file or a peer, and must stay one line of plain text.

@@ -1,6 +1,7 @@
 //! The `fifteen` program: arguments, wiring and printing.
 
 mod advice;
+mod allocator;
 mod args;
 mod cli;
 mod commands;
@@ -17,5 +18,6 @@ use std::process::ExitCode;
 const BUILD: &str = env!("FIFTEEN_BUILD");
 
 fn main() -> ExitCode {
+    allocator::spare_addresses();
     exit::conclude(cli::run())
 }

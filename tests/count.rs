@@ -106,6 +106,7 @@ fn bad_input_gets_one_line_and_leaves_no_file() {
         ("--depth 256", &["limit of 255"]),
         ("--depth 5 --threads 0", &["--threads"]),
         ("--depth 5 --memory lots", &["2GiB"]),
+        ("--depth 5 --log fifteen_ledger=loud", &["\"loud\"", "FIFTEEN_LOG", "debug"]),
         ("--depth 5 --kernel mmx", &["plain"]),
         ("--depth 40 --engine scatter --memory 1GiB", &["words for depth 40", "1.0 GiB", "--depth "]),
         ("--engine scatter --memory 1GiB", &["whole 4x4 puzzle", "--depth ", "--store"]),
@@ -145,6 +146,9 @@ fn slurm_sets_the_default_threads_and_memory_and_flags_overrule_it() {
     assert!(log("").contains("1 thread, at most 224.0 MiB"));
     assert!(log("--threads 3 --memory 100MiB").contains("3 threads, at most 100.0 MiB"));
     assert!(log("--memory 1GiB").contains("more than the 256.0 MiB"));
+    let mut no_task = sandbox.command("count --depth 2");
+    let log = Run::of(no_task.env("SLURM_CPUS_ON_NODE", "1").env("SLURM_MEM_PER_CPU", "256")).succeeded().stderr;
+    assert!(log.contains("1 thread, at most 224.0 MiB"), "{log}");
 }
 
 #[test]

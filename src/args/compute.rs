@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Device, Kernel, Resources, host};
 use fifteen_shared::ByteSize;
@@ -41,7 +41,7 @@ pub struct ComputeArgs {
     threads: Option<u16>,
 
     /// The most memory to use, mapped tables included, such as 2GiB [default: half the machine's, or 7/8 of a
-    /// cgroup's or Slurm's limit]
+    /// cgroup's or Slurm's limit, or half of ulimit -v]
     #[arg(long, value_name = "SIZE", env = "FIFTEEN_MEMORY")]
     memory: Option<ByteSize>,
 
@@ -66,7 +66,9 @@ impl ComputeArgs {
     pub fn resources(&self, store: Option<PathBuf>) -> Result<Resources> {
         let threads = self.threads.map_or_else(host::threads, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
-        pool.with_context(|| format!("cannot start {threads} threads"))?;
+        pool.map_err(|cause| {
+            anyhow!("cannot start {threads} threads: {cause}: try fewer --threads, or see ulimit -a")
+        })?;
         Ok(Resources {
             threads,
             memory: self.memory(),

@@ -10,12 +10,15 @@ use bitvec::bitvec;
 use bitvec::vec::BitVec;
 use fifteen_machine::{Error, Kernel, Need, Resources, UnitSolver, Watch, deepest_fitting};
 use fifteen_shared::{
-    Board, DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task, lehmer,
+    DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task, lehmer,
 };
 pub use growth::Growth;
 
-/// Boards up to this size have one bit for every arrangement of the tokens.
+/// Boards up to this size can have one bit for every arrangement of the tokens.
 const DENSE_CELLS: usize = 12;
+
+/// Until it has seen this many positions a search keeps a set, so that a shallow one, as for a forecast, stays small.
+const FEW_POSITIONS: usize = 50_000;
 
 enum Seen {
     Dense(BitVec),
@@ -23,21 +26,18 @@ enum Seen {
 }
 
 impl Seen {
-    fn new(board: Board) -> Self {
-        if board.cells() <= DENSE_CELLS {
-            Self::Dense(bitvec![0; lehmer::factorial(board.cells()) as usize])
-        } else {
-            Self::Sparse(HashSet::new())
-        }
-    }
-
     /// Whether the position is new.
     fn insert(&mut self, position: Position) -> bool {
+        let cells = position.board().cells();
         match self {
-            Self::Dense(bits) => {
-                !bits.replace(lehmer::rank(position.tokens(), position.board().cells()) as usize, true)
+            Self::Dense(bits) => !bits.replace(lehmer::rank(position.tokens(), cells) as usize, true),
+            Self::Sparse(set) if set.len() < FEW_POSITIONS || cells > DENSE_CELLS => set.insert(position),
+            Self::Sparse(set) => {
+                let earlier = std::mem::take(set);
+                *self = Self::Dense(bitvec![0; lehmer::factorial(cells) as usize]);
+                earlier.into_iter().for_each(|seen| _ = self.insert(seen));
+                self.insert(position)
             }
-            Self::Sparse(set) => set.insert(position),
         }
     }
 }
@@ -47,7 +47,7 @@ pub fn levels(puzzle: Puzzle, metric: Metric) -> impl Iterator<Item = Vec<Positi
     let moves_costing = move |cost, position: Position| {
         position.neighbours().filter(move |&(slide, _)| metric.cost(slide) == cost).map(|(_, next)| next)
     };
-    let mut seen = Seen::new(puzzle.board());
+    let mut seen = Seen::Sparse(HashSet::new());
     let mut last: Option<Vec<Position>> = None;
     std::iter::from_fn(move || {
         let mut level: Vec<Position> = match last.take() {
@@ -97,7 +97,10 @@ fn check_memory(job: &Job, limit: u32, resources: &Resources) -> Result<(), Erro
     let need = |depth: u32| {
         let widest = (0..=depth).map(|depth| growth.at(depth)).fold(0.0, f64::max);
         let seen = match job.board().cells() {
-            cells @ ..=DENSE_CELLS => lehmer::factorial(cells) as f64 / 8.0,
+            // Half, since the forecast may be short.
+            cells @ ..=DENSE_CELLS if growth.within(depth) > FEW_POSITIONS as f64 / 2.0 => {
+                lehmer::factorial(cells) as f64 / 8.0
+            }
             _ => growth.within(depth) * SET_BYTES,
         };
         (widest * LEVEL_BYTES + seen) as u64

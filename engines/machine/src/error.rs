@@ -89,6 +89,8 @@ pub enum Need {
     SmallestTables,
     #[error("a unit of this sweep, with the files that it reads,")]
     SweepUnit,
+    #[error("an estimate of this sweep, for the files that it samples,")]
+    SweepSample,
     /// With a store of `disk` bytes, `with_store` of memory would do.
     #[error("the {board} sweep, to hold its levels,")]
     Levels { board: Board, with_store: ByteSize, disk: ByteSize },

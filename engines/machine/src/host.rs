@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use rustix::process::{Resource, getrlimit};
+
 fn variable(name: &str) -> Option<u64> {
     env::var(name).ok()?.trim().parse().ok().filter(|&value| value > 0)
 }
@@ -49,14 +51,21 @@ fn cgroup_limit(root: &Path, membership: &str) -> Option<u64> {
     membership.lines().filter_map(limit).min()
 }
 
-/// The most memory that this process could hold.
-pub fn memory_limit() -> u64 {
-    installed_memory().min(granted_memory().unwrap_or(u64::MAX))
+/// What `ulimit -v` and `ulimit -d` let this process map, if either is set.
+pub fn address_space() -> Option<u64> {
+    [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()
 }
 
-/// Half of a machine, which has other work to do, or most of a grant, which has not.
+/// The most memory that this process could hold.
+pub fn memory_limit() -> u64 {
+    [granted_memory(), address_space()].into_iter().flatten().fold(installed_memory(), u64::min)
+}
+
+/// Half of a machine, which has other work to do, or most of a grant, which has not. Half of the address space too,
+/// since stacks, the allocator's arenas and the alignment of huge pages take addresses that hold no memory.
 pub fn default_memory() -> u64 {
-    (installed_memory() / 2).min(granted_memory().map_or(u64::MAX, |granted| granted / 8 * 7))
+    let shares = [granted_memory().map(|granted| granted / 8 * 7), address_space().map(|space| space / 2)];
+    shares.into_iter().flatten().fold(installed_memory() / 2, u64::min)
 }
 
 /// The user's cache folder, unless that is on a network: a mapped file that vanishes there kills the process.

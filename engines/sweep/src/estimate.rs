@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::kernel::Row;
-use super::needs::{Needs, file_memory};
+use super::needs::Needs;
 use super::pool::Pool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
@@ -73,9 +73,9 @@ impl Estimate {
         let needs = Needs::new(plan, &forecast, resources.threads);
         let tools = Tools::new(plan.layout(), resources.kernel);
         let shape = &tools.shape;
-        let room = (resources.engine_memory() / file_memory(shape)) as usize;
-        let sampler = Sampler { plan, tools: &tools, pool: Pool::new(shape, u64::MAX), room: room.max(2) };
-        let files = effort.files.min(room / 2).max(1);
+        let room = needs.room_for_sample(shape, resources)?;
+        let sampler = Sampler { plan, tools: &tools, pool: Pool::new(shape, u64::MAX), room };
+        let files = effort.files.min(room / 2);
 
         let entries = (shape.list_limit() / LIST_PARTS).max(1);
         let lists = sampler.files(files.min(2), |matrix, random| {
@@ -137,7 +137,7 @@ impl Sampler<'_> {
     /// The CPU time for a block, over real units from across a round, with these files standing for their sources.
     fn seconds_per_block(&self, files: &[Arc<LevelFile>], units: usize) -> Result<f64, Error> {
         let (mut seconds, mut blocks) = (0.0, 0);
-        let at_once = (self.room - files.len()).max(1).min(files.len());
+        let at_once = (self.room - files.len()).min(files.len());
         // A real run recycles its pages, so fresh ones are paid for before the clock starts.
         let touched = |_| self.pool.page().map(|mut page| (page.fill(Row::default()), page));
         drop((0..at_once * self.tools.shape.segments()).map(touched).collect::<Result<Vec<_>, _>>()?);

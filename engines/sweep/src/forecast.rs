@@ -16,9 +16,9 @@ const SPREAD: f64 = 2.2;
 /// The blocks are modelled at this many points, from four deviations below the mean to four above.
 const SAMPLES: usize = 65;
 
-/// One level.
+/// How full one level is forecast to be.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Level {
+pub(super) struct LevelModel {
     pub files: f64,
     /// The mean size of a file.
     pub file_bytes: f64,
@@ -33,7 +33,7 @@ pub(super) struct Level {
     is_kept: bool,
 }
 
-impl Level {
+impl LevelModel {
     /// A level with this share of its bits set, or clear.
     fn with_density(shape: &Shape, files: f64, density: f64) -> Self {
         let deviations = (0..SAMPLES).map(|sample| 8.0 * sample as f64 / (SAMPLES - 1) as f64 - 4.0);
@@ -69,7 +69,7 @@ impl Level {
 
 #[derive(Debug, Clone)]
 pub struct Forecast {
-    pub(super) levels: Vec<Level>,
+    pub(super) levels: Vec<LevelModel>,
     /// The plan's occupancy in even rounds, and in odd.
     occupancy: [Vec<(u64, u64)>; 2],
     rounds_per_depth: u32,
@@ -99,10 +99,11 @@ impl Forecast {
             } else {
                 (CLASS_SHARE * share(round + 1), CLASS_SHARE * (1.0 - share(round)))
             };
-            let level = Level::with_density(&shape, plan.level_files(round) as f64, set.min(clear).clamp(0.0, 0.5));
-            Level { is_kept: all - growth.within(round) <= ANTIPODE_LIMIT as f64, ..level }
+            let level =
+                LevelModel::with_density(&shape, plan.level_files(round) as f64, set.min(clear).clamp(0.0, 0.5));
+            LevelModel { is_kept: all - growth.within(round) <= ANTIPODE_LIMIT as f64, ..level }
         };
-        let levels: Vec<Level> = (0..=plan.last_round().min(growth.last_level())).map(level).collect();
+        let levels: Vec<LevelModel> = (0..=plan.last_round().min(growth.last_level())).map(level).collect();
         let files = [0, 1].map(|round| plan.level_files(round));
         let reads: usize = (0..2).flat_map(|round| plan.unit_files(round)).map(|unit| unit.sources.len()).sum();
         let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
@@ -127,7 +128,7 @@ impl Forecast {
 
     /// The most that is held during each round, where `taken` gives what a file of some size takes.
     pub(super) fn peaks(&self, taken: impl Fn(f64) -> f64) -> impl Iterator<Item = u64> {
-        let before = std::iter::once(Level::default()).chain(self.levels.iter().copied());
+        let before = std::iter::once(LevelModel::default()).chain(self.levels.iter().copied());
         let mut kept = 0.0;
         before.zip(&self.levels).zip(self.occupancy.iter().cycle()).map(move |((old, new), occupancy)| {
             let (old_file, new_file) = (taken(old.file_bytes), taken(new.file_bytes));

@@ -58,6 +58,15 @@ impl Needs {
         let in_memory = overhead + levels + most_targets * file_memory(&shape);
         Self { in_memory, with_store: overhead + (most_sources + OUTPUTS_IN_FLIGHT) * file_memory(&shape), overhead }
     }
+
+    /// How many files an estimate may hold. It needs three: one that it drew, and two that it reads back at once.
+    pub(super) fn room_for_sample(&self, shape: &Shape, resources: &Resources) -> Result<usize, Error> {
+        let (needed, allowed) = (ByteSize(self.overhead + 3 * file_memory(shape)), ByteSize(resources.memory));
+        if allowed < needed {
+            return Err(Error::TooLittleMemory { need: Need::SweepSample, needed, allowed, deepest: None });
+        }
+        Ok(((allowed.0 - self.overhead) / file_memory(shape)) as usize)
+    }
 }
 
 pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
