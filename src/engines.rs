@@ -1,10 +1,20 @@
-//! From a job to the engine that solves its units.
+//! From a job to its plan, and to the engine that solves its units. Nothing else lists the engines.
 
-use fifteen_bfs::Bfs;
+use std::sync::Arc;
+
+use fifteen_bfs::{Bfs, CosetPlan};
 use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_scatter::{self as scatter, Scatter, gpu};
-use fifteen_shared::{Engine, Job};
-use fifteen_sweep::{self as sweep, Sweeper};
+use fifteen_shared::{Engine, Job, Plan};
+use fifteen_sweep::{self as sweep, SweepPlan, Sweeper};
+
+/// The job's rounds and units.
+pub fn plan(job: &Job) -> Arc<dyn Plan> {
+    match job.engine() {
+        Engine::Sweep => Arc::new(SweepPlan::new(job)),
+        Engine::Scatter | Engine::Bfs => Arc::new(CosetPlan::new(job)),
+    }
+}
 
 /// Loads or builds whatever the job's engine needs. A job that cannot fit is refused before any long work.
 pub fn prepare(job: &Job, resources: &Resources) -> Result<Box<dyn UnitSolver>, Error> {

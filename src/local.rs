@@ -21,8 +21,8 @@ pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Set
     let (clock, owner) = (Clock::start(), Owner::this_process());
     let new_state = state.filter(|path| !path.exists());
     let mut ledger = match state {
-        Some(path) => Ledger::open(path, job.plan(), settings, &owner, clock.now())?,
-        None => Ledger::in_memory(job.plan(), settings, clock.now()),
+        Some(path) => Ledger::open(path, crate::engines::plan(job), settings, &owner, clock.now())?,
+        None => Ledger::in_memory(crate::engines::plan(job), settings, clock.now()),
     };
     log_resumption(&ledger, clock);
     if ledger.is_complete() {

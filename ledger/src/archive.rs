@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fifteen_shared::Job;
+use fifteen_shared::{Job, Planner};
 
 use crate::book::Book;
 use crate::store::{check_fingerprint, file};
@@ -32,11 +32,11 @@ impl Archive {
     }
 
     /// Reads and checks every row.
-    pub fn read(path: &Path) -> Result<Self, Error> {
+    pub fn read(path: &Path, planner: Planner) -> Result<Self, Error> {
         let mut db = file::connect(path, false)?;
         let snapshot = db.transaction().map_err(|error| file::read_error(path, error))?;
         let header = file::read_header(&snapshot, path)?;
-        let (plan, settings) = (header.job.plan(), Settings { shard: header.shard, ..Settings::default() });
+        let (plan, settings) = (planner(&header.job), Settings { shard: header.shard, ..Settings::default() });
         check_fingerprint(&header, &*plan, path)?;
         let book = file::read_contents(&snapshot, path, header, |contents| Book::replay(plan, settings, contents))?;
         Ok(Self { path: path.to_owned(), book })

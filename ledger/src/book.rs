@@ -114,7 +114,7 @@ impl Book {
 
     /// A unit, with all that a worker needs to solve it.
     pub fn task(&self, unit: Unit) -> Task {
-        self.plan.as_sweep().map_or(Task::from(unit), |sweep| sweep.task(unit, |source| self.accepted(source)))
+        Task::new(&*self.plan, unit, |source| self.accepted(source))
     }
 
     pub fn record(&mut self, worker: WorkerId, Solved { lease, outcome, took }: Solved, at: Time) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, Engine, Job, MAX_DEPTH, Outcome, Unit};
+use fifteen_shared::{Column, MAX_DEPTH, Outcome, Unit};
 use serde::Serialize;
 
 use crate::{Archive, Error};
@@ -34,7 +34,11 @@ pub struct UnitDifference {
 ///
 /// Returns `None` where their units are unlike, as with other fixed tokens; then only their tables can be compared.
 pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison>, Error> {
-    if layout(ours.job()) != layout(theirs.job()) {
+    // Engines that write no files all solve the same units.
+    let layout = |archive: &Archive| {
+        (archive.job().numbering().clone(), archive.job().metric(), archive.book.plan.writes_files())
+    };
+    if layout(ours) != layout(theirs) {
         return Ok(None);
     }
     let depth = [ours, theirs].iter().filter_map(|archive| archive.job().depth()).min();
@@ -58,17 +62,12 @@ pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison
     Ok(Some(comparison))
 }
 
-/// What decides a job's units. The plain search uses scatter's.
-fn layout(job: &Job) -> Job {
-    job.with_depth(None).with_engine(if job.engine() == Engine::Sweep { Engine::Sweep } else { Engine::Scatter })
-}
-
 fn difference(sides: [(&Archive, &Outcome); 2], limit: Option<u32>) -> Option<UnitDifference> {
     let [(archive, ours), (_, theirs)] = sides;
     if ours.agrees_with(theirs) {
         return None;
     }
-    let (depth, figures) = if archive.job().engine() == Engine::Sweep {
+    let (depth, figures) = if archive.book.plan.writes_files() {
         (None, sides.map(|(_, outcome)| format!("digest {:016x}", outcome.digest)))
     } else {
         let counts = sides.map(|(archive, outcome)| archive.book.plan.counts(std::slice::from_ref(&outcome.tallies)));

@@ -58,8 +58,8 @@ impl Ledger {
         self.book.plan.job()
     }
 
-    pub fn fingerprint(&self) -> u64 {
-        self.book.plan.fingerprint()
+    pub fn plan(&self) -> &dyn Plan {
+        &*self.book.plan
     }
 
     /// Tells this ledger from any other of the same job. It outlives restarts.

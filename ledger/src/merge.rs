@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use fifteen_shared::Tallies;
+use fifteen_shared::{Planner, Tallies};
 
 use crate::{Archive, Error, Shard, Table};
 
@@ -13,8 +13,8 @@ const LISTED: usize = 20;
 /// The table of a whole job, from ledgers that hold each of its units exactly once.
 ///
 /// Otherwise the error names every gap, overlap and stranger. Ledgers are read one at a time, so thousands will do.
-pub fn merge(paths: &[PathBuf]) -> Result<Table, Error> {
-    let mut archives = paths.iter().map(|path| Archive::read(path));
+pub fn merge(paths: &[PathBuf], planner: Planner) -> Result<Table, Error> {
+    let mut archives = paths.iter().map(|path| Archive::read(path, planner));
     let first = archives.next().ok_or_else(|| Error::Mismatch("there is no ledger to merge".to_owned()))??;
     let mut sum = Sum::default();
     sum.add(&first, &first);

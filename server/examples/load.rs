@@ -7,11 +7,12 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fifteen_bfs::CosetPlan;
 use fifteen_proto::PROTOCOL;
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::v1::{self};
 use fifteen_shared::exchange::{Held, Reply, Report, Solved};
-use fifteen_shared::{DepthCounts, Job, Outcome, Plan, ScatterPlan, Unit};
+use fifteen_shared::{DepthCounts, Job, Outcome, Plan, Unit};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
@@ -24,8 +25,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(90);
 fn made_up(plan: &dyn Plan, unit: Unit) -> Outcome {
     let depths = 0..=u64::from(plan.job().depth().unwrap_or_default());
     let pairs = depths.map(|depth| (2 * depth.pow(4), depth.pow(4)));
-    let outcome = ScatterPlan::outcome(unit, &DepthCounts::from_pairs(pairs));
-    if plan.check(&outcome).is_ok() { outcome } else { ScatterPlan::outcome(unit, &DepthCounts::default()) }
+    let outcome = CosetPlan::outcome(unit, &DepthCounts::from_pairs(pairs));
+    if plan.check(&outcome).is_ok() { outcome } else { CosetPlan::outcome(unit, &DepthCounts::default()) }
 }
 
 /// Returns how long each of its results took to be acknowledged.
@@ -78,7 +79,7 @@ async fn main() -> Result<()> {
     let (url, interval) = (format!("http://127.0.0.1:{port}"), Duration::from_millis(milliseconds.into()));
     let request = v1::GetJobRequest { protocol: PROTOCOL, build: "load".to_owned() };
     let offer = CoordinatorClient::connect(url.clone()).await?.get_job(request).await?.into_inner();
-    let plan = Job::try_from(offer.job.unwrap_or_default())?.plan();
+    let plan = std::sync::Arc::new(CosetPlan::new(&Job::try_from(offer.job.unwrap_or_default())?));
 
     let (started, mut crowd) = (Instant::now(), JoinSet::new());
     for number in 0..workers {

@@ -16,7 +16,7 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub fn offer(ledger: &Ledger, build: &str) -> v1::GetJobResponse {
-        let (job, fingerprint, run) = (Some(ledger.job().into()), ledger.fingerprint(), ledger.run());
+        let (job, fingerprint, run) = (Some(ledger.job().into()), ledger.plan().fingerprint(), ledger.run());
         v1::GetJobResponse { job, fingerprint, run, build: build.to_owned(), complete: false }
     }
 

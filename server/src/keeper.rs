@@ -99,7 +99,7 @@ pub struct Keeper<'a> {
 
 impl<'a> Keeper<'a> {
     pub fn new(ledger: &'a mut Ledger, clock: Clock, build: &str) -> (Self, Desk) {
-        let writer = StatusWriter::new(ledger.job(), build);
+        let writer = StatusWriter::new(ledger.plan(), build);
         let (call_sender, calls) = mpsc::sync_channel(MAX_WAITING_CALLS);
         let (status, status_receiver) =
             watch::channel(Arc::new(writer.write(ledger.progress(clock.now()), clock.now())));

@@ -3,7 +3,7 @@
 use fifteen_ledger::{Progress, SweepProgress, Time, WorkerProgress};
 use fifteen_notation::published::{self, Published};
 use fifteen_proto::v1;
-use fifteen_shared::{Column, DepthRow, Job, MAX_DEPTH};
+use fifteen_shared::{Column, DepthRow, Job, MAX_DEPTH, Plan};
 
 pub struct StatusWriter {
     job: Job,
@@ -12,7 +12,8 @@ pub struct StatusWriter {
 }
 
 impl StatusWriter {
-    pub fn new(job: &Job, build: &str) -> Self {
+    pub fn new(plan: &dyn Plan, build: &str) -> Self {
+        let job = plan.job();
         let v1::Job { board, metric, depth, blank, fixed, engine } = job.into();
         let depths = depth.unwrap_or(MAX_DEPTH) as usize + 1;
         let published = Published::find(job, Column::Positions);
@@ -25,7 +26,7 @@ impl StatusWriter {
             fixed,
             depth_limit: depth,
             build: build.to_owned(),
-            coset_size: job.numbering().coset_size(),
+            coset_size: plan.coset_size(),
             published: published.iter().flat_map(|table| &table.counts).take(depths).copied().collect(),
             published_credit: published.map(|table| table.credit.to_owned()).unwrap_or_default(),
             ..v1::Status::default()
@@ -57,7 +58,6 @@ impl StatusWriter {
             problems: progress.problems,
             workers_active: progress.workers.iter().filter(|worker| worker.state.is_active()).count() as u32,
             workers: progress.workers.into_iter().map(|worker| worker_status(worker, now)).collect(),
-            coset_size: progress.sweep.map_or(self.constants.coset_size, |sweep| sweep.block_size.into()),
             sweep: progress.sweep.map(sweep_status),
             ..self.constants.clone()
         }

@@ -36,7 +36,15 @@ impl Running {
             let job = Job::new(Puzzle::standard("3x2".parse().unwrap()), Metric::Stm, None, None, Engine::Scatter);
             let clock = Clock::start();
             server
-                .run(&mut Ledger::in_memory(job.unwrap().plan(), Settings::default(), clock.now()), clock, |_| {})
+                .run(
+                    &mut Ledger::in_memory(
+                        std::sync::Arc::new(fifteen_bfs::CosetPlan::new(&job.unwrap())),
+                        Settings::default(),
+                        clock.now(),
+                    ),
+                    clock,
+                    |_| {},
+                )
                 .unwrap();
         });
         let (address, stopper) = started.await.unwrap();

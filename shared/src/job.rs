@@ -2,12 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sweep::SweepPlan;
-use crate::{Board, BoardError, FixedError, FixedSet, Metric, Numbering, Plan, Puzzle, ScatterPlan};
+use crate::{Board, BoardError, FixedError, FixedSet, Metric, Numbering, Puzzle};
 
 /// The greatest depth limit. No supported board comes near it: 8x2 ends at 140 single-tile moves.
 pub const MAX_DEPTH: u32 = 255;
@@ -128,14 +126,6 @@ impl Job {
         let puzzle = Puzzle::new(value("--board")?.parse().ok()?, value("--blank")?.parse().ok()?).ok()?;
         let (depth, fixed) = (value("--depth").map(str::parse).transpose().ok()?, value("--fixed")?.parse().ok()?);
         Self::new(puzzle, value("--metric")?.parse().ok()?, depth, Some(fixed), value("--engine")?.parse().ok()?).ok()
-    }
-
-    /// The job's rounds and units.
-    pub fn plan(&self) -> Arc<dyn Plan> {
-        match self.engine {
-            Engine::Sweep => Arc::new(SweepPlan::new(self)),
-            Engine::Scatter | Engine::Bfs => Arc::new(ScatterPlan::new(self)),
-        }
     }
 }
 

@@ -1,11 +1,11 @@
 //! The model that every engine shares: a job is a sequence of rounds, and a round a fixed list of units.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sweep::SweepPlan;
-use crate::{DepthCounts, Job};
+use crate::{DepthCounts, FileId, Job};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unit {
@@ -50,7 +50,7 @@ impl From<Vec<u64>> for Tallies {
     }
 }
 
-/// A file in a sweep's store, written by one attempt at a unit.
+/// A file in the store, written by one attempt at a unit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stored {
     pub name: String,
@@ -63,6 +63,22 @@ pub struct Task {
     pub unit: Unit,
     /// The accepted outcomes of the earlier units that this one reads, cut down to the files that it reads.
     pub sources: Vec<Outcome>,
+}
+
+impl Task {
+    /// The task of a unit, given the accepted outcomes of the round before.
+    pub fn new<'a>(plan: &dyn Plan, unit: Unit, accepted: impl Fn(Unit) -> Option<&'a Outcome>) -> Self {
+        let mut sources: Vec<Outcome> = Vec::new();
+        let writers = plan.sources(unit).iter().filter_map(|&file| plan.writer(unit.round - 1, file));
+        for (outcome, place) in writers.filter_map(|(writer, place)| Some((accepted(writer)?, place))) {
+            let index = sources.iter().position(|source| source.unit == outcome.unit).unwrap_or(sources.len());
+            if index == sources.len() {
+                sources.push(Outcome { tallies: Tallies::default(), stored: Vec::new(), ..*outcome });
+            }
+            sources[index].stored.push(outcome.stored[place].clone());
+        }
+        Self { unit, sources }
+    }
 }
 
 impl From<Unit> for Task {
@@ -103,9 +119,13 @@ pub struct Impossible {
     pub reason: String,
 }
 
+/// Finds a job's plan. Only the program knows which engines exist, so the other crates are handed this.
+pub type Planner = fn(&Job) -> Arc<dyn Plan>;
+
 /// A job's units, computed from the job alone.
 ///
-/// `rounds`, where it is taken, holds the summed tallies of each round from the first.
+/// `rounds`, where it is taken, holds the summed tallies of each round from the first. The methods that have a
+/// default describe the files that one round leaves for the next, and a plan of independent units keeps those.
 pub trait Plan: Send + Sync {
     fn job(&self) -> &Job;
 
@@ -132,8 +152,43 @@ pub trait Plan: Send + Sync {
     /// Whether another round follows these finished ones.
     fn has_round_after(&self, rounds: &[Tallies]) -> bool;
 
-    /// The plan as a sweep's, whose units read and write files.
-    fn as_sweep(&self) -> Option<&SweepPlan> {
+    /// The number of positions in each of the cosets that [`cosets`](Self::cosets) counts.
+    fn coset_size(&self) -> u64 {
+        self.job().numbering().coset_size()
+    }
+
+    /// Whether units write files, and so need a store.
+    fn writes_files(&self) -> bool {
+        false
+    }
+
+    /// The depth that a round counts towards.
+    fn depth_of(&self, round: u32) -> u32 {
+        round
+    }
+
+    /// The unit that writes a file of a round, and the file's place in that unit's outcome.
+    fn writer(&self, _round: u32, _file: FileId) -> Option<(Unit, usize)> {
+        None
+    }
+
+    /// The indices, in order, of the next round's units that read a file of this one.
+    fn readers(&self, _round: u32, _file: FileId) -> &[u32] {
+        &[]
+    }
+
+    /// The files of the round before that a unit reads.
+    fn sources(&self, _unit: Unit) -> &[FileId] {
+        &[]
+    }
+
+    /// The most that a unit can write, given the size of each file of the round before.
+    fn output_bound(&self, _unit: Unit, _source_bytes: &dyn Fn(FileId) -> u64) -> u64 {
+        0
+    }
+
+    /// The first of these rounds whose files are still wanted when the job ends.
+    fn first_kept_round(&self, _rounds: &[Tallies]) -> Option<u32> {
         None
     }
 }

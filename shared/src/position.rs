@@ -104,7 +104,7 @@ impl Position {
     }
 
     /// The position whose tokens, each once, come from `token_on`.
-    pub(crate) fn from_fn(board: Board, token_on: impl Fn(Cell) -> Token) -> Self {
+    pub fn from_fn(board: Board, token_on: impl Fn(Cell) -> Token) -> Self {
         let mut tokens = [BLANK; MAX_CELLS];
         for cell in board.all_cells() {
             tokens[usize::from(cell)] = token_on(cell);

@@ -18,6 +18,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     args.report.check()?;
-    let table = fifteen_ledger::merge(&args.files)?;
+    let table = fifteen_ledger::merge(&args.files, crate::engines::plan)?;
     Report::of_ledger(table).publish(&args.report)
 }

@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -> Result<Ending> {
-    let Some(job) = remote.job(BUILD)? else { return Ok(Ending::Complete) };
+    let Some(job) = remote.job(BUILD, crate::engines::plan)? else { return Ok(Ending::Complete) };
     info!("the server's job is {job}");
     let store = match (job.engine(), args.store) {
         (Engine::Sweep, None) => {

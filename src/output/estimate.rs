@@ -6,10 +6,10 @@ use anyhow::Result;
 use fifteen_ledger::Shard;
 use fifteen_machine::{Resources, host};
 use fifteen_scatter as scatter;
-use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Engine, Job};
 use fifteen_sweep as sweep;
+use fifteen_sweep::SweepPlan;
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fifteen_ledger::Ledger;
-use fifteen_shared::sweep::ANTIPODE_LIMIT;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, DepthCounts, Engine, Job, Metric, Plan, Puzzle};
-use fifteen_sweep::Sweeper;
+use fifteen_sweep::{ANTIPODE_LIMIT, Sweeper};
 use tracing::info;
 
 use crate::exit::bad_input;

@@ -9,10 +9,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings};
 use fifteen_machine::Resources;
-use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Job};
-use fifteen_sweep::{Effort, Estimate, Folder, Forecast, Sweeper};
+use fifteen_sweep::{Effort, Estimate, Folder, Forecast, SweepPlan, Sweeper};
 use tracing::info;
 
 pub use self::extras::ExtraArgs;

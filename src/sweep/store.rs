@@ -7,9 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fifteen_ledger::{Archive, Clock, Keep, Ledger, Owner, Settings};
 use fifteen_machine::host;
-use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::{ByteSize, Plan};
-use fifteen_sweep::{DiskStore, Folder, Forecast, label};
+use fifteen_sweep::{DiskStore, Folder, Forecast, SweepPlan, label};
 use tracing::info;
 
 use crate::exit::bad_input;
@@ -31,11 +30,11 @@ impl StoreArgs {
         &self,
         folder: Option<&Path>,
         state: Option<&Path>,
-        plan: Arc<dyn Plan>,
+        plan: Arc<SweepPlan>,
         settings: Settings,
         clock: Clock,
     ) -> Result<Ledger> {
-        let (Some(folder), Some(sweep)) = (folder, plan.as_sweep()) else {
+        let (Some(folder), sweep) = (folder, &*plan) else {
             return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
         };
         let state = state.map_or_else(|| folder.join(LEDGER_NAME), Path::to_owned);

@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
+use fifteen_bfs::CosetPlan;
 use fifteen_shared::exchange::Solved;
-use fifteen_shared::{DepthCounts, ScatterPlan};
+use fifteen_shared::{DepthCounts, Plan};
 use fifteen_worker::remote::RemoteError;
 use rustix::process::Signal;
 use serde_json::Value;
@@ -174,9 +175,9 @@ fn an_interrupted_count_resumes() {
 
 /// Reports a lease with a position too many, wherever that could be true.
 fn report_wrong_counts(liar: &mut Puppet) {
-    let plan = liar.job.plan();
+    let plan = CosetPlan::new(&liar.job);
     let falsify = |solved: Solved| {
-        let outcome = ScatterPlan::outcome(solved.outcome.unit, &DepthCounts::from_pairs([(0, 0), (2, 1)]));
+        let outcome = CosetPlan::outcome(solved.outcome.unit, &DepthCounts::from_pairs([(0, 0), (2, 1)]));
         if plan.check(&outcome).is_ok() { Solved { outcome, ..solved } } else { solved }
     };
     let results = liar.solve_lease().into_iter().map(falsify).collect();

@@ -219,7 +219,7 @@ impl Puppet {
         let locator = Locator::Url(server.address.parse().unwrap());
         let client = Client::new(Connection { locator, token: None, authority: None })?;
         let mut remote = Remote::new(client, PATIENCE, Stop::default());
-        let job = remote.job("test")?.unwrap();
+        let job = remote.job("test", |job| Arc::new(fifteen_bfs::CosetPlan::new(job)))?.unwrap();
         let solver: Arc<dyn UnitSolver> =
             Arc::new(fifteen_bfs::Bfs::search(&job, &Resources::in_memory(1 << 30)).unwrap());
         let identity = fifteen_worker::identify(name, host, "test", &*solver);

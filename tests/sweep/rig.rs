@@ -8,8 +8,7 @@ use fifteen_ledger::{Keep, Ledger, Owner, Settings, SweepProgress, Time};
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_notation::published::Published;
 use fifteen_shared::exchange::{Failed, Held, Identity, Report, Solved};
-use fifteen_shared::sweep::FileName;
-use fifteen_shared::{Column, Engine, Job, Metric, Plan, Puzzle, Task};
+use fifteen_shared::{Column, Engine, FileName, Job, Metric, Plan, Puzzle, Task};
 use fifteen_sweep::{Medium, Sweeper};
 use tempfile::TempDir;
 

@@ -3,16 +3,16 @@
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod growth;
+mod plan;
 
 use std::collections::HashSet;
 
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
 use fifteen_machine::{Error, Kernel, Need, Resources, UnitSolver, Watch, deepest_fitting};
-use fifteen_shared::{
-    DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, ScatterPlan, Task, lehmer,
-};
+use fifteen_shared::{DepthCounts, Job, MAX_DEPTH, Metric, Outcome, Position, Provenance, Puzzle, Task, lehmer};
 pub use growth::Growth;
+pub use plan::CosetPlan;
 
 /// Boards up to this size can have one bit for every arrangement of the tokens.
 const DENSE_CELLS: usize = 12;
@@ -74,7 +74,7 @@ impl Bfs {
     pub fn search(job: &Job, resources: &Resources) -> Result<Self, Error> {
         let limit = job.depth().unwrap_or(MAX_DEPTH);
         check_memory(job, limit, resources)?;
-        let (plan, numbering) = (ScatterPlan::new(job), job.numbering());
+        let (plan, numbering) = (CosetPlan::new(job), job.numbering());
         let mut units = vec![Vec::new(); lehmer::arrangements(job.board().cells(), plan.prefix_length()) as usize];
         for (depth, level) in levels(job.puzzle(), job.metric()).take(limit as usize + 1).enumerate() {
             for position in &level {
@@ -123,7 +123,7 @@ impl UnitSolver for Bfs {
 
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
         watch.advance()?;
-        Ok(ScatterPlan::outcome(task.unit, &self.units[task.unit.index as usize]))
+        Ok(CosetPlan::outcome(task.unit, &self.units[task.unit.index as usize]))
     }
 }
 

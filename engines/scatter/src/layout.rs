@@ -1,6 +1,7 @@
 //! The part that each tile plays in a batch and in the table.
 
-use fifteen_shared::{Board, Job, Mirror, Puzzle, ScatterPlan, Token};
+use fifteen_bfs::CosetPlan;
+use fifteen_shared::{Board, Job, Mirror, Puzzle, Token};
 
 /// A batch leaves this many tiles free, so that its bitmap fits a core's L2 cache.
 pub(crate) const SLOTS: usize = 10;
@@ -35,7 +36,7 @@ impl Layout {
             let remoteness = puzzle.board().distance(puzzle.home_of(tile), puzzle.blank());
             (order.iter().position(|&fixed| fixed == tile).unwrap_or(cells), std::cmp::Reverse(remoteness))
         });
-        let unit_tiles = ScatterPlan::new(job).prefix_length() - 1;
+        let unit_tiles = CosetPlan::new(job).prefix_length() - 1;
         Self::mirrored(job, &tiles, unit_tiles).unwrap_or_else(|| {
             let (batch, free) = tiles.split_at(unit_tiles.max(tiles.len().saturating_sub(SLOTS)));
             let (head, tail) = batch.split_at(batch.len().saturating_sub(TAIL_TILES));

@@ -27,9 +27,10 @@ mod weights;
 use std::sync::OnceLock;
 
 pub use estimate::{Estimate, estimate};
+use fifteen_bfs::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
-use fifteen_shared::{Cell, DepthCounts, Job, MAX_CELLS, Outcome, Plan, Provenance, ScatterPlan, Task};
+use fifteen_shared::{Cell, DepthCounts, Job, MAX_CELLS, Outcome, Plan, Provenance, Task};
 use rayon::prelude::*;
 pub use self_test::self_test;
 use tracing::{debug, warn};
@@ -48,7 +49,7 @@ use self::weights::Placed;
 const MANY_UNITS: u32 = 10_000;
 
 pub struct Scatter {
-    plan: ScatterPlan,
+    plan: CosetPlan,
     pub(crate) layout: Layout,
     graph: Graph,
     sizing: Sizing,
@@ -118,7 +119,7 @@ impl Scatter {
             table => table?,
         };
         Ok(Some(Self {
-            plan: ScatterPlan::new(job),
+            plan: CosetPlan::new(job),
             levels: Level::all(bytemuck::cast_slice(table.content()), &layout),
             layout,
             graph,
@@ -200,7 +201,7 @@ impl UnitSolver for Scatter {
         } else {
             groups.iter().try_fold(Sums::default(), |sums, group| Ok::<_, Error>(sums.merged(solve(group)?)))?
         };
-        Ok(ScatterPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
+        Ok(CosetPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
     }
 
     fn table_bytes(&self) -> u64 {

@@ -12,7 +12,7 @@ fn resources(kernel: Kernel) -> Resources {
 /// Holds every kernel to the plain search, unit by unit, and the kernels' tables to each other.
 fn check(job: &Job, radius: u32) {
     let expected = Bfs::search(job, &resources(Kernel::Plain)).unwrap();
-    let (plan, watch) = (job.plan(), Watch::default());
+    let (plan, watch) = (fifteen_bfs::CosetPlan::new(job), Watch::default());
     let mut digests = Vec::new();
     for kernel in Kernel::available() {
         let scatter = Scatter::with_radius(job, &resources(kernel), radius).unwrap();

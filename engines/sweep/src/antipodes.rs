@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use fifteen_machine::{Error, Watch};
-use fifteen_shared::sweep::{Address, FileId};
-use fifteen_shared::{Metric, Outcome, Plan, Position};
+use fifteen_shared::{FileId, Metric, Outcome, Plan, Position};
 use rayon::prelude::*;
 
 use super::Sweeper;
@@ -12,6 +11,7 @@ use super::block::{self, Block, Form};
 use super::kernel::Row;
 use super::segment::LevelFile;
 use super::sweeper::{Names, names_in};
+use crate::plan::Address;
 
 impl Sweeper {
     /// The least depth from which positions can be listed, when levels are kept from `first_kept_round` on.

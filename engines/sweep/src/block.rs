@@ -3,11 +3,10 @@
 //! A matrix is strip after strip of rows. A list has a bucket for each lane of each strip; it starts with where each
 //! bucket ends, and an entry is a row's number followed by a column's within the strip. Entries ascend.
 
-use fifteen_shared::sweep::shape::{ROW_BYTES, STRIP_COLUMNS};
-use fifteen_shared::sweep::{Shape, Spot};
-
 use super::kernel::Row;
 use super::shuffle::BitTable;
+use crate::plan::shape::{ROW_BYTES, STRIP_COLUMNS};
+use crate::plan::{Shape, Spot};
 
 /// The low bits of a list entry, which hold its column.
 pub const COLUMN_BITS: u32 = STRIP_COLUMNS.ilog2();

@@ -2,10 +2,10 @@
 
 use fifteen_bfs::Growth;
 use fifteen_machine::Resources;
-use fifteen_shared::sweep::SweepPlan;
 use fifteen_shared::{Engine, Job, MAX_DEPTH};
 
 use super::needs;
+use crate::plan::SweepPlan;
 
 /// On smaller boards either engine is done in a moment, and scatter has less to set up.
 const LEAST_CELLS: usize = 12;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use fifteen_machine::{Error, Resources, Watch};
-use fifteen_shared::sweep::{FileId, FileName, SweepPlan};
+use fifteen_shared::{FileId, FileName};
 use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -19,6 +19,7 @@ use super::store::{DiskStore, Folder};
 use super::target::{Target, build_files};
 use super::tools::Tools;
 use super::{Forecast, block};
+use crate::plan::SweepPlan;
 
 /// The sample's lists are this part of the longest.
 const LIST_PARTS: u32 = 16;

@@ -2,9 +2,10 @@
 
 use fifteen_bfs::Growth;
 use fifteen_machine::deepest_fitting;
-use fifteen_shared::sweep::shape::SECTOR_BYTES;
-use fifteen_shared::sweep::{ANTIPODE_LIMIT, Shape, SweepPlan};
 use fifteen_shared::{Metric, Plan};
+
+use crate::plan::shape::SECTOR_BYTES;
+use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
 
 /// The share of the positions within one more move that have reached a given family's class.
 const CLASS_SHARE: f64 = 0.65;

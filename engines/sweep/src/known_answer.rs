@@ -36,7 +36,10 @@ pub(super) fn solve_all(sweeper: &Sweeper) -> Result<Vec<Vec<Outcome>>, Error> {
     while rounds.is_empty() || sweeper.plan.has_round_after(&sums(&rounds)) {
         let round = rounds.len() as u32;
         let accepted = |unit: Unit| Some(&rounds[unit.round as usize][unit.index as usize]);
-        let solve = |index| sweeper.solve(&sweeper.plan.task(Unit { round, index }, accepted), &Watch::default());
+        let solve = |index| {
+            sweeper
+                .solve(&fifteen_shared::Task::new(&*sweeper.plan, Unit { round, index }, accepted), &Watch::default())
+        };
         rounds.push((0..sweeper.plan.units(round)).into_par_iter().map(solve).collect::<Result<_, _>>()?);
     }
     Ok(rounds)

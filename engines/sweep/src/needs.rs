@@ -1,11 +1,11 @@
 //! The memory that a sweep needs, and the refusal of one that cannot have it.
 
 use fifteen_machine::{Error, Need, Resources};
-use fifteen_shared::sweep::{Shape, SweepPlan};
 use fifteen_shared::{ByteSize, Plan};
 
 use super::Forecast;
 use super::pool::page_bytes;
+use crate::plan::{Shape, SweepPlan};
 
 /// One file being built while the last is written.
 pub const OUTPUTS_IN_FLIGHT: u64 = 2;

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use fifteen_machine::{Error, Pages, Resources};
 use fifteen_shared::ByteSize;
-use fifteen_shared::sweep::Shape;
-use fifteen_shared::sweep::shape::{MAX_SEGMENT_BYTES, ROW_BYTES};
 
 use super::kernel::Row;
+use crate::plan::Shape;
+use crate::plan::shape::{MAX_SEGMENT_BYTES, ROW_BYTES};
 
 /// The memory that one segment of any content takes.
 pub fn page_bytes(shape: &Shape) -> usize {

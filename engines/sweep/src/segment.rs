@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::Error;
-use fifteen_shared::sweep::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
-use fifteen_shared::sweep::{Content, Shape};
+use fifteen_shared::Content;
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block};
 use super::kernel::Row;
 use super::pool::{Buffer, Pool};
 use super::step::{Built, checksum};
+use crate::plan::Shape;
+use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the store is little-endian, and is used in place");
 const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<Row>() == ROW_BYTES);

@@ -4,11 +4,11 @@ use std::array;
 use std::sync::OnceLock;
 
 use fifteen_shared::lehmer::{self, factorial};
-use fifteen_shared::sweep::shape::{ROW_BYTES, STRIP_COLUMNS};
-use fifteen_shared::sweep::{Crossing, Layout, Shape, Spot};
 
 use super::block::{COLUMN_BITS, Route, bit_of};
 use super::kernel::Row;
+use crate::plan::shape::{ROW_BYTES, STRIP_COLUMNS};
+use crate::plan::{Crossing, Layout, Shape, Spot};
 
 /// A table that any row field of a list entry can index.
 pub type BitTable = [u32; 1 << (u16::BITS - COLUMN_BITS)];

@@ -3,13 +3,13 @@
 //! Matrices go through the kernels. Lists are moved an entry at a time, and a list of holes bounds the result, so
 //! that the levels near the goal and near the end cost far less than those between.
 
-use fifteen_shared::sweep::Crossing;
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block, Form, Route};
 use super::kernel::{Prefetcher, Row, Turn, Union, View};
 use super::shuffle::Shuffles;
 use super::tools::Tools;
+use crate::plan::Crossing;
 
 /// The longest line of a board.
 const MAX_EDGES: usize = 8;

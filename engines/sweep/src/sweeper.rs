@@ -5,8 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, ScopedJoinHandle};
 
 use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
-use fifteen_shared::sweep::{Address, Content, FileId, FileName, Keeper, LevelTally, SweepPlan, UnitFiles};
-use fifteen_shared::{Job, Outcome, Provenance, Task, Unit};
+use fifteen_shared::{Content, FileId, FileName, Job, Keeper, Outcome, Provenance, Task, Unit};
 
 use super::allowance::Allowance;
 use super::needs::{self, OUTPUTS_IN_FLIGHT};
@@ -15,6 +14,7 @@ use super::segment::LevelFile;
 use super::store::{DiskStore, Folder, Medium, MemoryStore, label};
 use super::target::{Target, build_files};
 use super::tools::Tools;
+use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
 
 /// The files that a unit has built, with their sizes, and their tally.
 type Product = (Vec<(FileName, u64)>, LevelTally);

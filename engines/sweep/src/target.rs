@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use fifteen_machine::{Error, Watch};
-use fifteen_shared::sweep::{Address, Diagonal, FileId, Layout, LevelTally, Link, SweepPlan};
-use fifteen_shared::{Metric, Plan};
+use fifteen_shared::{FileId, Metric, Plan};
 use rayon::prelude::*;
 
 use super::block::{self, Block, Form};
@@ -13,6 +12,7 @@ use super::pool::Pool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
 use super::tools::{Tools, fill};
+use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
 
 /// Enough tasks to keep the threads busy to the end of a unit.
 const TASKS_PER_THREAD: usize = 8;

@@ -1,11 +1,11 @@
 //! The tables and kernels that every thread of a sweep shares.
 
 use fifteen_machine::Kernel;
-use fifteen_shared::sweep::{Layout, Patch, Shape, Spot};
 
 use super::block::{self, Block, Form};
 use super::kernel::{Kernels, Row};
 use super::shuffle::Shuffles;
+use crate::plan::{Layout, Patch, Shape, Spot};
 
 pub struct Tools {
     pub shape: Shape,

@@ -3,9 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use fifteen_shared::sweep::FileName;
+use fifteen_shared::FileName;
 
-use super::{Custody, is_recorded, plan_of};
+use super::{Custody, is_recorded};
 use crate::Time;
 use crate::book::Book;
 use crate::evidence::Standing;
@@ -57,14 +57,20 @@ impl Custody {
     }
 
     fn is_needed(&self, book: &Book, name: &FileName, awaits_workers: bool) -> bool {
-        let (plan, open) = (plan_of(book), book.current().number());
+        let (plan, open) = (&book.plan, book.current().number());
         let unsettled = |unit| book.entry(unit).filter(|entry| entry.standing() != Standing::Settled);
         if !is_recorded(book, name) {
             // It may belong to a result that is still on its way.
-            let builder = plan.builder(name.round, name.file).and_then(|(unit, _)| unsettled(unit));
+            let builder = plan.writer(name.round, name.file).and_then(|(unit, _)| unsettled(unit));
             return name.round == open && builder.is_some_and(|entry| entry.holders > 0 || awaits_workers);
         }
-        let is_read = || self.holding || plan.readers(name.round, name.file).any(|unit| unsettled(unit).is_some());
+        let is_read = || {
+            self.holding
+                || plan
+                    .readers(name.round, name.file)
+                    .iter()
+                    .any(|&index| unsettled(fifteen_shared::Unit { round: open, index }).is_some())
+        };
         name.round == open
             || Some(name.round) == self.checkpoint
             || self.kept_from.is_some_and(|first| name.round >= first)

@@ -1,9 +1,8 @@
 //! Going back to a kept level when a source is lost, or stopping where there is none.
 
-use fifteen_shared::Unit;
-use fifteen_shared::sweep::FileName;
+use fifteen_shared::{FileName, Unit};
 
-use super::{Custody, level, plan_of, sources};
+use super::{Custody, level, sources};
 use crate::Ledger;
 use crate::book::Book;
 use crate::evidence::Standing;
@@ -70,7 +69,7 @@ impl Ledger {
     /// Goes back far enough to build the level of round `lost` again; `doubtful` is the first round that depends on it.
     fn redo_from(&mut self, lost: u32, doubtful: u32, cause: &str, remedy: &str) {
         let Some(custody) = &self.custody else { return };
-        let depth = |round| plan_of(&self.book).depth_of(round);
+        let depth = |round| self.book.plan.depth_of(round);
         let round = match custody.whole_before(&self.book, lost) {
             Some(kept) => kept + 1,
             None if lost == 0 => 0,

@@ -76,8 +76,7 @@ impl Leases {
         let size = self.size(session, book);
         let mut choice = Choice::new(worker, session, book);
         // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
-        choice.may_audit_itself =
-            book.plan.as_sweep().is_some() && self.is_alone(worker, book.settings.lease_timeout, now);
+        choice.may_audit_itself = book.plan.writes_files() && self.is_alone(worker, book.settings.lease_timeout, now);
         // Disputes go first, since a wrong worker spoils more the longer it runs.
         let disputed = queues.disputed.iter().filter(|place| queues.second_opinions.contains(place));
         choice.add(disputed.copied(), size);

@@ -1,9 +1,11 @@
 //! Merging and comparing ledgers, which needs a real job's plan.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use fifteen_bfs::CosetPlan;
 use fifteen_ledger::{Archive, Settings, compare, merge};
-use fifteen_shared::{DepthCounts, Engine, Job, Metric, Puzzle, ScatterPlan};
+use fifteen_shared::{DepthCounts, Engine, Job, Metric, Plan, Puzzle};
 use tempfile::TempDir;
 
 use crate::toy::{GOOD_TABLE, Player, START, identity, open};
@@ -26,11 +28,11 @@ impl Recipe {
         let job = Job::new(puzzle, self.metric, Some(self.depth), None, Engine::Scatter).unwrap();
         let path = folder.path().join(name);
         let settings = Settings { shard: self.shard.parse().unwrap(), ..Settings::default() };
-        let mut ledger = open(&path, job.plan(), settings, START).unwrap();
+        let mut ledger = open(&path, plan(&job), settings, START).unwrap();
         let mut worker = Player::join_as(&mut ledger, identity(name, self.table, 6), START).unwrap();
         worker.ask(&mut ledger, START).solve_with(6, |held| {
             let counts = (0..=self.depth).map(|depth| 1 + u64::from(self.extra == Some((held.unit.index, depth))));
-            ScatterPlan::outcome(held.unit, &DepthCounts::from_pairs(counts.map(|count| (count, count))))
+            CosetPlan::outcome(held.unit, &DepthCounts::from_pairs(counts.map(|count| (count, count))))
         });
         assert!(worker.tell(&mut ledger, START).complete);
         ledger.commit(START).unwrap();
@@ -38,8 +40,12 @@ impl Recipe {
     }
 
     fn archive(self, folder: &TempDir, name: &str) -> Archive {
-        Archive::read(&self.write(folder, name)).unwrap()
+        Archive::read(&self.write(folder, name), plan).unwrap()
     }
+}
+
+fn plan(job: &Job) -> Arc<dyn Plan> {
+    Arc::new(CosetPlan::new(job))
 }
 
 #[test]
@@ -48,8 +54,8 @@ fn shards_whose_tables_differ_are_not_merged() {
     let first = Recipe { shard: "0/2", ..PLAIN }.write(&folder, "first");
     let sound = Recipe { shard: "1/2", ..PLAIN }.write(&folder, "sound");
     let flipped = Recipe { shard: "1/2", table: 0xbad, ..PLAIN }.write(&folder, "flipped");
-    assert_eq!(merge(&[first.clone(), sound]).unwrap().counts, DepthCounts::from_pairs([(6, 6); 4]));
-    let refusal = merge(&[first, flipped]).unwrap_err().to_string();
+    assert_eq!(merge(&[first.clone(), sound], plan).unwrap().counts, DepthCounts::from_pairs([(6, 6); 4]));
+    let refusal = merge(&[first, flipped], plan).unwrap_err().to_string();
     assert!(refusal.contains("more than one digest") && refusal.contains("flipped"), "{refusal}");
 }
 

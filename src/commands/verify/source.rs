@@ -47,7 +47,7 @@ impl Source {
             path.display().to_string().replace(char::is_control, " ")
         };
         if !is_stdin && Archive::is_ledger(path) {
-            return Ok(Self { name, content: Content::Ledger(Box::new(Archive::read(path)?)) });
+            return Ok(Self { name, content: Content::Ledger(Box::new(Archive::read(path, crate::engines::plan)?)) });
         }
         let unreadable = |cause: &dyn std::fmt::Display| bad_input(format!("cannot read {name}: {cause}"));
         let input: Box<dyn Read> = if is_stdin {

@@ -21,9 +21,10 @@ mod window;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use fifteen_bfs::CosetPlan;
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::exchange::MAX_NAME_BYTES;
-use fifteen_shared::{ByteSize, DepthCounts, Job, Outcome, Provenance, ScatterPlan, Task};
+use fifteen_shared::{ByteSize, DepthCounts, Job, Outcome, Provenance, Task};
 use tracing::info;
 
 use self::card::Card;
@@ -125,7 +126,7 @@ impl UnitSolver for Gpu {
                 }
             }
         }
-        Ok(ScatterPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
+        Ok(CosetPlan::outcome(task.unit, &DepthCounts::from_pairs(sums.0)))
     }
 
     /// The card's bytes count twice: they are fetched, and then hashed.

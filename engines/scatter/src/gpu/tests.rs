@@ -33,7 +33,7 @@ fn engine(job: &Job, radius: u32, card: Box<Emulator>) -> Gpu {
 }
 
 fn home(job: &Job) -> Task {
-    Unit { round: 0, index: ScatterPlan::new(job).unit_of(&job.puzzle().goal()) }.into()
+    Unit { round: 0, index: CosetPlan::new(job).unit_of(&job.puzzle().goal()) }.into()
 }
 
 /// Holds the kernel to the plain search, unit by unit.

@@ -5,12 +5,11 @@
 
 #![allow(clippy::needless_range_loop)]
 
-use fifteen_shared::sweep::Shape;
-use fifteen_shared::sweep::shape::{ROW_GROUP, STRIP_COLUMNS};
-
 use super::prefetch::Stretch;
 use super::{Prefetcher, Row, Turn, Union, View};
 use crate::block::{COLUMN_BITS, list_header_words};
+use crate::plan::Shape;
+use crate::plan::shape::{ROW_GROUP, STRIP_COLUMNS};
 use crate::shuffle::RowOrder;
 
 /// The groups of rows that become one strip when they are transposed.

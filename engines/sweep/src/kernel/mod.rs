@@ -12,10 +12,10 @@ mod x86;
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::Kernel;
-use fifteen_shared::sweep::Shape;
 pub use prefetch::Prefetcher;
 
 use super::shuffle::RowOrder;
+use crate::plan::Shape;
 
 /// One row of one strip of a block: 128 columns in each of two lanes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]

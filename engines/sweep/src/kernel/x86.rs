@@ -3,10 +3,9 @@
 
 use std::arch::x86_64::*;
 
-use fifteen_shared::sweep::Shape;
-
 use super::generic::{self, Group, Vector};
 use super::{Kernels, Prefetcher, Row, Turn, Union};
+use crate::plan::Shape;
 
 /// The kernels on a vector, compiled with the features that its methods use.
 macro_rules! kernels {

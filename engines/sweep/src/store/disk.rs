@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::{Error, Watch};
-use fifteen_shared::Plan;
-use fifteen_shared::sweep::shape::SECTOR_BYTES;
-use fifteen_shared::sweep::{Content, FileName, Keeper, STORE_VERSION, Shape, SweepPlan};
+use fifteen_shared::{Content, FileName, Keeper, Plan};
 
 use super::{Medium, Writing};
+use crate::plan::shape::SECTOR_BYTES;
+use crate::plan::{STORE_VERSION, Shape, SweepPlan};
 use crate::pool::Pool;
 use crate::segment::{self, LevelFile, Segment, Summary};
 

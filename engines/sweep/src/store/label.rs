@@ -6,8 +6,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use fifteen_machine::Error;
-use fifteen_shared::sweep::{FileName, STORE_VERSION, SweepPlan};
-use fifteen_shared::{Plan, text};
+use fifteen_shared::{FileName, Plan, text};
+
+use crate::plan::{STORE_VERSION, SweepPlan};
 
 const NAME: &str = "store.txt";
 const TITLE: &str = "fifteen sweep store, version ";

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use fifteen_machine::Error;
-use fifteen_shared::sweep::{FileName, Keeper};
+use fifteen_shared::{FileName, Keeper};
 
 use crate::pool::{Pool, lock};
 use crate::segment::LevelFile;

@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use fifteen_machine::Kernel;
-use fifteen_shared::sweep::{Address, Shape, Spot, SweepPlan};
 use fifteen_shared::{Metric, Plan, Position};
 
 use super::job;
 use crate::block::{self, Block};
 use crate::kernel::Row;
+use crate::plan::{Address, Shape, Spot, SweepPlan};
 use crate::step::{Edge, Inputs, Stepper, checksum};
 use crate::tools::Tools;
 

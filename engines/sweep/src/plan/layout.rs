@@ -1,13 +1,12 @@
 //! Where each position lies in a level: in which file, in which block, and at which bit.
 
-use crate::lehmer::{self, factorial};
-use crate::{BLANK, Cell, Job, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token};
+use fifteen_shared::lehmer::{self, factorial};
+use fifteen_shared::{BLANK, Cell, Job, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token};
 
 /// The most tiles of one colour. Six give 360 by 360 matrices, which suit a core's own cache.
 pub const MAX_COLOUR: usize = 6;
 
-/// A file's number. The same numbers serve every level.
-pub type FileId = u32;
+use fifteen_shared::FileId;
 
 /// Which of a frame's free cells hold the colour that runs down a block's rows: one bit for each.
 pub(super) type Colouring = u16;

@@ -1,11 +1,25 @@
 //! The sweep's plan: a round for each level, whose units are groups of files.
 
+mod diagonal;
+mod layout;
+mod link;
+mod schedule;
+pub mod shape;
+mod tally;
+
+use fifteen_shared::{
+    Content, DepthCounts, FileId, FileName, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies, Unit,
+};
 use twox_hash::XxHash3_64;
 
-use super::schedule::Schedule;
-use super::tally::{Ball, shells};
-use super::{Content, Diagonal, FileId, FileName, Layout, LevelTally, UnitFiles};
-use crate::{DepthCounts, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies, Task, Unit};
+pub use self::diagonal::{Diagonal, Patch};
+pub use self::layout::{Address, Layout, Spot};
+pub use self::link::{Crossing, Link};
+use self::schedule::Schedule;
+pub use self::schedule::UnitFiles;
+pub use self::shape::Shape;
+pub use self::tally::LevelTally;
+use self::tally::{Ball, shells};
 
 /// Part of the fingerprint and of each file's header. It changes if the layout, the units or the encoding do.
 pub const STORE_VERSION: u32 = 1;
@@ -46,42 +60,6 @@ impl SweepPlan {
         &self.unit_files(unit.round)[unit.index as usize]
     }
 
-    /// The unit that builds a file of a round, and the file's place among that unit's.
-    pub fn builder(&self, round: u32, file: FileId) -> Option<(Unit, usize)> {
-        let &(index, place) = self.schedule(round).builders.get(&file)?;
-        Some((Unit { round, index }, place))
-    }
-
-    /// The units of the next round that read a file of this one.
-    pub fn readers(&self, round: u32, file: FileId) -> impl Iterator<Item = Unit> {
-        let readers = self.schedule(round + 1).readers.get(&file).into_iter().flatten();
-        readers.map(move |&index| Unit { round: round + 1, index })
-    }
-
-    /// The task of a unit, given the accepted outcomes of the round before.
-    pub fn task<'a>(&self, unit: Unit, accepted: impl Fn(Unit) -> Option<&'a Outcome>) -> Task {
-        let mut sources: Vec<Outcome> = Vec::new();
-        let files =
-            unit.round.checked_sub(1).into_iter().flat_map(|round| {
-                self.files_of(unit).sources.iter().filter_map(move |&file| self.builder(round, file))
-            });
-        for (outcome, place) in files.filter_map(|(builder, place)| Some((accepted(builder)?, place))) {
-            let index = sources.iter().position(|source| source.unit == outcome.unit).unwrap_or(sources.len());
-            if index == sources.len() {
-                sources.push(Outcome { tallies: Tallies::default(), stored: Vec::new(), ..*outcome });
-            }
-            sources[index].stored.push(outcome.stored[place].clone());
-        }
-        Task { unit, sources }
-    }
-
-    /// The most that a unit can write, given the size of each file of the round before.
-    pub fn output_bound(&self, unit: Unit, source_bytes: impl Fn(FileId) -> u64) -> u64 {
-        let shape = self.layout.shape();
-        let bound = |reads: &Vec<FileId>| shape.file_bound(reads.iter().map(|&file| source_bytes(file)).sum());
-        self.files_of(unit).reads.iter().map(bound).sum()
-    }
-
     /// As each of a round's units ends, in order: the files of the round before that are not yet freed, and the
     /// files of this round that are written.
     pub fn occupancy(&self, round: u32) -> Vec<(u64, u64)> {
@@ -117,11 +95,6 @@ impl SweepPlan {
         if self.job.metric() == Metric::Hmm { 2 } else { 1 }
     }
 
-    /// The depth that a round counts towards.
-    pub fn depth_of(&self, round: u32) -> u32 {
-        round.div_ceil(self.rounds_per_depth())
-    }
-
     /// The last round that the job may reach.
     pub fn last_round(&self) -> u32 {
         self.job.depth().unwrap_or(MAX_DEPTH) * self.rounds_per_depth()
@@ -137,13 +110,6 @@ impl SweepPlan {
     pub fn unseen(&self, rounds: &[Tallies]) -> u64 {
         let seen = self.balls(rounds).last().map_or(0, |ball| ball.positions);
         self.job.board().positions().saturating_sub(seen)
-    }
-
-    /// The first of these rounds whose level is kept for the antipodes.
-    pub fn first_kept_round(&self, rounds: &[Tallies]) -> Option<u32> {
-        let balls = self.layout.balls(&self.finished(rounds).collect::<Vec<_>>());
-        let depth = balls.iter().position(|ball| ball.positions + ANTIPODE_LIMIT >= self.job.board().positions())?;
-        Some(depth as u32 * self.rounds_per_depth())
     }
 
     /// The HMM tables that a multi-tile sweep has counted on its way: this board's, and that of the board turned
@@ -256,7 +222,40 @@ impl Plan for SweepPlan {
         rounds.len() as u32 <= self.last_round() && self.unseen(rounds) > 0 && !stalled
     }
 
-    fn as_sweep(&self) -> Option<&SweepPlan> {
-        Some(self)
+    fn writes_files(&self) -> bool {
+        true
+    }
+
+    fn coset_size(&self) -> u64 {
+        self.layout.shape().capacity.into()
+    }
+
+    fn depth_of(&self, round: u32) -> u32 {
+        round.div_ceil(self.rounds_per_depth())
+    }
+
+    fn writer(&self, round: u32, file: FileId) -> Option<(Unit, usize)> {
+        let &(index, place) = self.schedule(round).builders.get(&file)?;
+        Some((Unit { round, index }, place))
+    }
+
+    fn readers(&self, round: u32, file: FileId) -> &[u32] {
+        self.schedule(round + 1).readers.get(&file).map_or(&[], Vec::as_slice)
+    }
+
+    fn sources(&self, unit: Unit) -> &[FileId] {
+        if unit.round == 0 { &[] } else { &self.files_of(unit).sources }
+    }
+
+    fn output_bound(&self, unit: Unit, source_bytes: &dyn Fn(FileId) -> u64) -> u64 {
+        let shape = self.layout.shape();
+        let bound = |reads: &Vec<FileId>| shape.file_bound(reads.iter().map(|&file| source_bytes(file)).sum());
+        self.files_of(unit).reads.iter().map(bound).sum()
+    }
+
+    fn first_kept_round(&self, rounds: &[Tallies]) -> Option<u32> {
+        let balls = self.layout.balls(&self.finished(rounds).collect::<Vec<_>>());
+        let depth = balls.iter().position(|ball| ball.positions + ANTIPODE_LIMIT >= self.job.board().positions())?;
+        Some(depth as u32 * self.rounds_per_depth())
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::FileId;
+/// A file's number among those that a round writes.
+pub type FileId = u32;
 
 /// What a file holds. One that is wholly empty or full has a name in the ledger, and nothing on the disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -3,8 +3,9 @@
 use std::iter::Sum;
 use std::ops::AddAssign;
 
+use fifteen_shared::{DepthCounts, Metric, Tallies};
+
 use super::Layout;
-use crate::{DepthCounts, Metric, Tallies};
 
 /// Sums over the files that a unit, or a whole round, builds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

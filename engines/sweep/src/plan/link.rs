@@ -2,8 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::layout::{Colouring, FileId, Frame, Layout, MAX_COLOUR, Parity, place_in};
-use crate::{Direction, Metric};
+use fifteen_shared::{Direction, FileId, Metric};
+
+use super::layout::{Colouring, Frame, Layout, MAX_COLOUR, Parity, place_in};
 
 const MAX_FREE: usize = 2 * MAX_COLOUR;
 

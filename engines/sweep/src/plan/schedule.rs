@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::layout::{FileId, Layout};
-use crate::{Cell, Metric};
+use fifteen_shared::{Cell, FileId, Metric};
+
+use super::layout::Layout;
 
 /// The files that a unit builds, and the files of the round before that it reads.
 #[derive(Debug, Clone)]

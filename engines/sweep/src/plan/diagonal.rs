@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::layout::{FileId, Layout, MAX_COLOUR, Parity};
-use crate::Job;
-use crate::lehmer::{self, factorial};
+use fifteen_shared::lehmer::{self, factorial};
+use fifteen_shared::{FileId, Job};
+
+use super::layout::{Layout, MAX_COLOUR, Parity};
 
 /// A rectangle of a block, in one lane.
 #[derive(Debug, Clone, PartialEq, Eq)]

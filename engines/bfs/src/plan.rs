@@ -1,12 +1,12 @@
-//! The plan for independent cosets: one round, whose units are ranges of coset indices.
+//! The plan for independent cosets: one round, whose units are ranges of coset indices. Scatter solves the same
+//! units, so that the plain search can check each of them.
 
 use std::ops::Range;
 
-use twox_hash::XxHash3_64;
-
-use crate::{
+use fifteen_shared::{
     Cell, Column, DepthCounts, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Position, Tallies, Unit, lehmer,
 };
+use twox_hash::XxHash3_64;
 
 const MAX_UNITS: u64 = 65_536;
 
@@ -19,13 +19,13 @@ const LAYOUT_VERSION: u32 = 1;
 /// A unit is the cosets that share the cells of the first fixed tokens. Its tallies are, for each depth in turn,
 /// the positions and the reduced count.
 #[derive(Debug, Clone)]
-pub struct ScatterPlan {
+pub struct CosetPlan {
     job: Job,
     prefix_length: usize,
     units: u32,
 }
 
-impl ScatterPlan {
+impl CosetPlan {
     pub fn new(job: &Job) -> Self {
         let units = |length| lehmer::arrangements(job.board().cells(), length);
         let lengths = 1..=job.numbering().order().len();
@@ -103,7 +103,7 @@ impl ScatterPlan {
     }
 }
 
-impl Plan for ScatterPlan {
+impl Plan for CosetPlan {
     fn job(&self) -> &Job {
         &self.job
     }
@@ -154,12 +154,13 @@ impl Plan for ScatterPlan {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::{Board, Engine, FixedSet, Puzzle};
+    use fifteen_shared::{Board, Engine, FixedSet, Puzzle};
 
-    fn plan(metric: Metric, fixed: FixedSet) -> ScatterPlan {
+    use super::*;
+
+    fn plan(metric: Metric, fixed: FixedSet) -> CosetPlan {
         let puzzle = Puzzle::standard(Board::FIFTEEN);
-        ScatterPlan::new(&Job::new(puzzle, metric, Some(4), Some(fixed), Engine::Scatter).unwrap())
+        CosetPlan::new(&Job::new(puzzle, metric, Some(4), Some(fixed), Engine::Scatter).unwrap())
     }
 
     #[test]
@@ -179,7 +180,7 @@ mod tests {
     fn impossible_outcomes_are_named() {
         let plan = plan(Metric::Stm, FixedSet::STANNIC);
         let objection = |index, pairs: &[(u64, u64)]| {
-            let outcome = ScatterPlan::outcome(Unit { round: 0, index }, &DepthCounts::from_pairs(pairs.to_vec()));
+            let outcome = CosetPlan::outcome(Unit { round: 0, index }, &DepthCounts::from_pairs(pairs.to_vec()));
             plan.check(&outcome).err().map(|error| error.reason)
         };
         let home = plan.unit_of(&plan.job.puzzle().goal());
@@ -189,7 +190,7 @@ mod tests {
         assert!(objection(home, &[(1, 1), (1, 1)]).unwrap().contains("cannot get home"));
         assert!(objection(home, &[(1, 1); 6]).unwrap().contains("past depth 4"));
         assert!(objection(home, &[(u64::MAX, u64::MAX)]).unwrap().contains("the unit has"));
-        let mut altered = ScatterPlan::outcome(Unit { round: 0, index: home }, &DepthCounts::default());
+        let mut altered = CosetPlan::outcome(Unit { round: 0, index: home }, &DepthCounts::default());
         altered.tallies = vec![1, 1].into();
         assert!(plan.check(&altered).unwrap_err().reason.contains("digest"));
     }
