@@ -75,8 +75,15 @@ fn a_finished_shard_merges_with_a_resumed_one_and_a_new_one() {
 
 #[test]
 fn small_stores_resume_in_every_metric() {
-    for name in ["3x3-mtm", "3x3-stm", "3x3-hmm"] {
+    for name in ["3x3-mtm", "3x3-stm", "3x3-hmm", "5x2-mtm", "2x4-stm", "4x3-hmm"] {
         count(&format!("sweep-{name}"), STORE_LEDGER, "--store store");
+    }
+}
+
+#[test]
+fn stores_of_full_size_blocks_resume() {
+    for name in ["sweep-7x2-stm", "sweep-4x4-mtm"] {
+        count(name, STORE_LEDGER, "--store store");
     }
 }
 
@@ -84,4 +91,21 @@ fn small_stores_resume_in_every_metric() {
 fn a_server_resumes_a_ledger_and_a_store() {
     serve("scatter", "ledger.db", "");
     serve("sweep-3x3-mtm", STORE_LEDGER, "--store store");
+}
+
+/// A unit's digest covers every byte of its files, so equal digests mean that each build reads the other's matrices.
+#[test]
+fn full_size_matrices_have_the_released_digests() {
+    for name in ["dense-stm", "dense-mtm"] {
+        let (sandbox, job) = unpack(name);
+        assert_exact(
+            &sandbox,
+            &sandbox.run(&format!("count {job} --store store --keep none --format tsv")).succeeded(),
+        );
+        let ledger = rusqlite::Connection::open(sandbox.path(STORE_LEDGER)).unwrap();
+        let mut query =
+            ledger.prepare("SELECT concat_ws(' ', round, unit, digest) FROM counted ORDER BY round, unit").unwrap();
+        let today: Vec<String> = query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+        assert_eq!(today, read(sandbox.path("digests")).lines().collect::<Vec<_>>());
+    }
 }
