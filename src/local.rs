@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::{fs, thread};
 
 use anyhow::{Result, bail};
-use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Table};
+use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Totals};
 use fifteen_machine::{Device, Resources, UnitSolver};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::Report;
@@ -17,7 +17,7 @@ use crate::output::{Progress, log};
 use crate::{BUILD, signals};
 
 /// Counts a job or a shard of it. With a `state` file, a count that was interrupted goes on where it stopped.
-pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings) -> Result<Table> {
+pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings) -> Result<Totals> {
     let (clock, owner) = (Clock::start(), Owner::this_process());
     let new_state = state.filter(|path| !path.exists());
     let mut ledger = match state {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use fifteen_shared::{Job, Planner};
 
 use crate::book::Book;
-use crate::store::{check_fingerprint, file};
-use crate::{Error, Settings, Shard, Table};
+use crate::database::{check_fingerprint, file};
+use crate::{Error, Settings, Shard, Totals};
 
 pub struct Archive {
     pub(crate) path: PathBuf,
@@ -51,7 +51,7 @@ impl Archive {
     }
 
     /// The table of a finished job or shard.
-    pub fn table(&self) -> Result<Table, Error> {
+    pub fn table(&self) -> Result<Totals, Error> {
         if self.book.is_complete() {
             return Ok(self.book.table());
         }

@@ -6,15 +6,15 @@ use fifteen_shared::exchange::Solved;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{DepthCounts, Job, Outcome, Plan, Tallies, Task, Unit};
 
+use crate::database::Contents;
 use crate::evidence::Witness;
 use crate::roster::{Roster, WorkerId};
 use crate::round::{Entry, Round};
-use crate::store::Contents;
 use crate::{Settings, Shard, Time};
 
 /// The counts of a finished job or shard, added up from the ledger's rows.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Table {
+pub struct Totals {
     pub job: Job,
     pub shard: Shard,
     pub counts: DepthCounts,
@@ -25,7 +25,7 @@ pub struct Table {
     pub incidents: Vec<String>,
 }
 
-impl Table {
+impl Totals {
     /// A sentence on the share of units that was recomputed.
     pub fn audit(&self) -> String {
         let percent = 100.0 * self.recomputed as f64 / self.units.max(1) as f64;
@@ -158,11 +158,11 @@ impl Book {
     }
 
     /// The counts added up afresh from the units.
-    pub fn table(&self) -> Table {
+    pub fn table(&self) -> Totals {
         let set_aside = self.roster.all().iter().filter_map(|worker| {
             Some(format!("{worker} was set aside, and none of its results are counted: {}", worker.set_aside.as_ref()?))
         });
-        Table {
+        Totals {
             job: self.plan.job().clone(),
             shard: self.settings.shard,
             counts: self.plan.counts(&self.rounds.iter().map(Round::add_up).collect::<Vec<_>>()),

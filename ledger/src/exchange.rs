@@ -2,9 +2,9 @@
 
 use fifteen_shared::exchange::{Failed, Identity, MAX_HELD, MAX_NAME_BYTES, Reply, Report, Solved};
 
+use crate::database::{Change, ResultRow};
 use crate::evidence::Standing;
 use crate::roster::{MAX_ACTIVE_WORKERS, Worker, WorkerId};
-use crate::store::{Change, ResultRow};
 use crate::{Ledger, Refusal, Time};
 
 /// How much of a worker's account of a failure is kept.

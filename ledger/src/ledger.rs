@@ -8,11 +8,11 @@ use fifteen_shared::{Job, Plan};
 
 use crate::book::Book;
 use crate::custody::Custody;
+use crate::database::{Change, Database};
 use crate::leases::Leases;
 use crate::pace::Pace;
-use crate::store::{Change, Store};
 use crate::trust::Barred;
-use crate::{Error, Owner, Settings, Table, Time};
+use crate::{Error, Owner, Settings, Time, Totals};
 
 /// How many recent incidents are kept for the status.
 const INCIDENTS_KEPT: usize = 8;
@@ -27,7 +27,7 @@ pub struct Ledger {
     pub(crate) incidents: VecDeque<String>,
     /// A sweep's files.
     pub(crate) custody: Option<Custody>,
-    store: Option<Store>,
+    database: Option<Database>,
     run: u64,
 }
 
@@ -38,18 +38,27 @@ impl Ledger {
 
     /// Starts a ledger in a file, or resumes the one there. A file that is refused is not changed.
     pub fn open(path: &Path, plan: Arc<dyn Plan>, settings: Settings, owner: &Owner, now: Time) -> Result<Self, Error> {
-        let (store, (book, barred)) = Store::open(path, &*plan, settings.shard, owner, now, |mut contents| {
+        let (database, (book, barred)) = Database::open(path, &*plan, settings.shard, owner, now, |mut contents| {
             let barred = std::mem::take(&mut contents.barred);
             Ok((Book::replay(plan.clone(), settings, contents)?, barred))
         })?;
-        Ok(Self::assemble(book, barred, Some(store), now))
+        Ok(Self::assemble(book, barred, Some(database), now))
     }
 
-    fn assemble(book: Book, barred: Barred, store: Option<Store>, now: Time) -> Self {
-        let (run, start) = store.as_ref().map_or_else(|| (fastrand::u64(..), 1), |store| (store.run(), store.start()));
+    fn assemble(book: Book, barred: Barred, database: Option<Database>, now: Time) -> Self {
+        let (run, start) =
+            database.as_ref().map_or_else(|| (fastrand::u64(..), 1), |database| (database.run(), database.start()));
         let leases = Leases::new(start, &book.roster, now);
-        let mut ledger =
-            Self { book, leases, barred, pace: Pace::default(), incidents: VecDeque::new(), custody: None, store, run };
+        let mut ledger = Self {
+            book,
+            leases,
+            barred,
+            pace: Pace::default(),
+            incidents: VecDeque::new(),
+            custody: None,
+            database,
+            run,
+        };
         ledger.advance();
         ledger
     }
@@ -76,7 +85,7 @@ impl Ledger {
     /// Call it every few seconds even with nothing to write: it also shows other hosts that the owner is alive.
     pub fn commit(&mut self, now: Time) -> Result<(), Error> {
         let round = self.book.current().number();
-        self.store.as_mut().map_or(Ok(()), |store| store.commit(round, now))?;
+        self.database.as_mut().map_or(Ok(()), |database| database.commit(round, now))?;
         let awaits_workers = self.leases.awaits_returns(self.book.settings.lease_timeout, now);
         if let Some(Err(cause)) = self.custody.as_mut().map(|custody| custody.tend(&self.book, awaits_workers, now)) {
             self.note(format!("cannot free files in the store: {cause}"));
@@ -85,13 +94,13 @@ impl Ledger {
     }
 
     /// The finished table, added up again from the committed rows and checked against the running totals.
-    pub fn table(&mut self) -> Result<Table, Error> {
+    pub fn table(&mut self) -> Result<Totals, Error> {
         if !self.is_complete() {
             return Err(Error::Unfinished(format!("the count is not finished: {}", self.book.shortfall())));
         }
         let Book { plan, settings, .. } = &self.book;
-        let stored = match &mut self.store {
-            Some(store) => Some(store.read(|contents| Book::replay(plan.clone(), *settings, contents))?),
+        let stored = match &mut self.database {
+            Some(database) => Some(database.read(|contents| Book::replay(plan.clone(), *settings, contents))?),
             None => None,
         };
         let rows = stored.as_ref().unwrap_or(&self.book);
@@ -105,8 +114,8 @@ impl Ledger {
 
     /// Notes a change for the next commit.
     pub(crate) fn write(&mut self, change: impl FnOnce() -> Change) {
-        if let Some(store) = &mut self.store {
-            store.push(change());
+        if let Some(database) = &mut self.database {
+            database.push(change());
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fifteen_shared::{Planner, Tallies};
 
-use crate::{Archive, Error, Shard, Table};
+use crate::{Archive, Error, Shard, Totals};
 
 /// How many missing shards are named.
 const LISTED: usize = 20;
@@ -13,7 +13,7 @@ const LISTED: usize = 20;
 /// The table of a whole job, from ledgers that hold each of its units exactly once.
 ///
 /// Otherwise the error names every gap, overlap and stranger. Ledgers are read one at a time, so thousands will do.
-pub fn merge(paths: &[PathBuf], planner: Planner) -> Result<Table, Error> {
+pub fn merge(paths: &[PathBuf], planner: Planner) -> Result<Totals, Error> {
     let mut archives = paths.iter().map(|path| Archive::read(path, planner));
     let first = archives.next().ok_or_else(|| Error::Mismatch("there is no ledger to merge".to_owned()))??;
     let mut sum = Sum::default();
@@ -26,7 +26,7 @@ pub fn merge(paths: &[PathBuf], planner: Planner) -> Result<Table, Error> {
     if !sum.faults.is_empty() {
         return Err(Error::Mismatch(format!("cannot merge: {}", sum.faults.join("; "))));
     }
-    Ok(Table {
+    Ok(Totals {
         job: first.job().clone(),
         shard: Shard::WHOLE,
         counts: first.book.plan.counts(&sum.rounds),
@@ -71,7 +71,7 @@ impl Sum {
         }
     }
 
-    fn add_finished(&mut self, archive: &Archive, table: Table) {
+    fn add_finished(&mut self, archive: &Archive, table: Totals) {
         let book = &archive.book;
         self.rounds.resize(self.rounds.len().max(book.rounds().len()), Tallies::default());
         self.rounds.iter_mut().zip(book.rounds()).for_each(|(sum, round)| sum.add(&round.add_up()));

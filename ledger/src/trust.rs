@@ -5,9 +5,9 @@ use std::fmt;
 
 use fifteen_shared::Unit;
 
+use crate::database::Change;
 use crate::evidence::Verdict;
 use crate::roster::{Worker, WorkerId};
-use crate::store::Change;
 use crate::{Ledger, Refusal};
 
 /// A possible cause of wrong results that outlives a worker process.

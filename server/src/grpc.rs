@@ -7,10 +7,10 @@ use fifteen_shared::exchange::{MAX_NAME_BYTES, Report};
 use tonic::{Request, Response, Status};
 use tracing::info;
 
-use crate::keeper::Desk;
+use crate::ledger_thread::LedgerHandle;
 
 pub struct Coordinator {
-    desk: Desk,
+    handle: LedgerHandle,
     offer: v1::GetJobResponse,
 }
 
@@ -20,8 +20,8 @@ impl Coordinator {
         v1::GetJobResponse { job, fingerprint, run, build: build.to_owned(), complete: false }
     }
 
-    pub fn new(desk: Desk, offer: v1::GetJobResponse) -> Self {
-        Self { desk, offer }
+    pub fn new(handle: LedgerHandle, offer: v1::GetJobResponse) -> Self {
+        Self { handle, offer }
     }
 
     fn check_protocol(&self, protocol: u32, worker: &str) -> Result<(), Status> {
@@ -73,9 +73,9 @@ impl coordinator_server::Coordinator for Coordinator {
             protocol,
             &format!("the worker ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)]),
         )?;
-        let complete = self.desk.status().complete;
+        let complete = self.handle.status().complete;
         if !complete {
-            self.desk.expect_worker();
+            self.handle.expect_worker();
         }
         Ok(Response::new(v1::GetJobResponse { complete, ..self.offer.clone() }))
     }
@@ -85,8 +85,8 @@ impl coordinator_server::Coordinator for Coordinator {
         let instance = self.check(request.caller)?;
         let identity = request.into_identity(instance);
         let (name, host) = (identity.name.clone(), identity.host.clone());
-        let joined = self.desk.call(move |ledger, now| ledger.join(identity, now)).await?;
-        self.desk.worker_arrived();
+        let joined = self.handle.call(move |ledger, now| ledger.join(identity, now)).await?;
+        self.handle.worker_arrived();
         let worker = joined.map_err(refused)?;
         info!("worker {worker} ({name:?} on {host:?}) has joined");
         Ok(Response::new(v1::JoinResponse { worker }))
@@ -96,11 +96,11 @@ impl coordinator_server::Coordinator for Coordinator {
         let request = request.into_inner();
         let instance = self.check(request.caller)?;
         let report = Report::try_from(request).map_err(malformed)?;
-        let reply = self.desk.call(move |ledger, now| ledger.exchange(instance, report, now)).await?;
+        let reply = self.handle.call(move |ledger, now| ledger.exchange(instance, report, now)).await?;
         Ok(Response::new(reply.map_err(refused)?.into()))
     }
 
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Result<Response<v1::Status>, Status> {
-        Ok(Response::new(v1::Status::clone(&self.desk.status())))
+        Ok(Response::new(v1::Status::clone(&self.handle.status())))
     }
 }

@@ -8,7 +8,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 
-use crate::keeper::Desk;
+use crate::ledger_thread::LedgerHandle;
 use crate::metrics;
 
 /// The page may load nothing but the status, and its link, which holds a key, is passed to nobody.
@@ -28,18 +28,18 @@ static PAGE: LazyLock<String> = LazyLock::new(|| {
         .replace("/*SCRIPT*/", include_str!("page/page.js"))
 });
 
-pub fn routes(desk: Desk) -> Router {
+pub fn routes(handle: LedgerHandle) -> Router {
     Router::new()
         .route("/", get(async || (HEADERS, Html(PAGE.as_str()))))
         .route("/status.json", get(status))
         .route("/metrics", get(metrics))
-        .with_state(desk)
+        .with_state(handle)
 }
 
-async fn status(State(desk): State<Desk>) -> Response {
-    (HEADERS, Json(&*desk.status())).into_response()
+async fn status(State(handle): State<LedgerHandle>) -> Response {
+    (HEADERS, Json(&*handle.status())).into_response()
 }
 
-async fn metrics(State(desk): State<Desk>) -> Response {
-    (HEADERS, [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(desk.status())).into_response()
+async fn metrics(State(handle): State<LedgerHandle>) -> Response {
+    (HEADERS, [(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(handle.status())).into_response()
 }

@@ -5,14 +5,14 @@
 mod access;
 mod grpc;
 mod http;
-mod keeper;
+mod ledger_thread;
 mod listen;
 mod metrics;
 mod server;
 mod status;
 
 pub use access::Access;
-pub use keeper::{Event, Stopper};
+pub use ledger_thread::{Event, Stopper};
 pub use listen::Tls;
 pub use server::{Config, Server};
 

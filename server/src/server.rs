@@ -1,4 +1,4 @@
-//! Puts the routes on a port, and the keeper behind them.
+//! Puts the routes on a port, and the ledger's thread behind them.
 
 use std::error::Error as StdError;
 use std::net::SocketAddr;
@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 use tonic::service::Routes;
 
 use crate::grpc::Coordinator;
-use crate::keeper::{Desk, Keeper};
+use crate::ledger_thread::{LedgerHandle, LedgerThread};
 use crate::{Access, Error, Event, Stopper, Tls, access, http, listen};
 
 const NETWORK_THREADS: usize = 2;
@@ -68,13 +68,13 @@ impl Server {
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
         let Self { config, listener, stopper, runtime, .. } = self;
         let offer = Coordinator::offer(ledger, &config.build);
-        let (keeper, desk) = Keeper::new(ledger, clock, &config.build);
-        let routes = runtime.block_on(routes(Coordinator::new(desk.clone(), offer), desk, config.access));
+        let (ledger_thread, handle) = LedgerThread::new(ledger, clock, &config.build);
+        let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer), handle, config.access));
         let routes = routes.map_err(|cause| Error::Start(cause.to_string()))?;
         let (serving, ended) = oneshot::channel::<()>();
         let network = runtime.spawn(answer(listener, config.tls, routes, ended));
 
-        let result = keeper.run(&stopper, config.exit_when_done, observe);
+        let result = ledger_thread.run(&stopper, config.exit_when_done, observe);
         drop(serving);
         // Connections that linger are simply dropped.
         let _ = runtime.block_on(async { tokio::time::timeout(DRAIN_TIME, network).await });
@@ -83,7 +83,7 @@ impl Server {
     }
 }
 
-async fn routes(coordinator: Coordinator, desk: Desk, access: Access) -> Result<Routes, Box<dyn StdError>> {
+async fn routes(coordinator: Coordinator, handle: LedgerHandle, access: Access) -> Result<Routes, Box<dyn StdError>> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<CoordinatorServer<Coordinator>>().await;
     let reflection = || {
@@ -96,7 +96,7 @@ async fn routes(coordinator: Coordinator, desk: Desk, access: Access) -> Result<
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
         .into_axum_router()
-        .merge(http::routes(desk))
+        .merge(http::routes(handle))
         // gRPC clients read this as UNIMPLEMENTED.
         .fallback(async || (StatusCode::NOT_FOUND, "The routes are /, /status.json and /metrics.\n"))
         .layer(middleware::from_fn_with_state(Arc::new(access), access::guard));

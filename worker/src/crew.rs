@@ -1,4 +1,4 @@
-//! The threads that solve units, and the desk that they share with the loop.
+//! The threads that solve units, and the list of assignments that they share with the loop.
 
 use std::collections::{HashSet, VecDeque};
 use std::io;
@@ -25,7 +25,7 @@ struct Running {
 }
 
 #[derive(Default)]
-struct Desk {
+struct Assignments {
     queue: VecDeque<(u64, Task)>,
     /// One place for each thread.
     running: Vec<Option<Running>>,
@@ -41,7 +41,7 @@ struct Desk {
     closed: bool,
 }
 
-impl Desk {
+impl Assignments {
     fn needs_loop(&self) -> bool {
         self.queue.len() < self.call_below || !self.failed.is_empty() || self.stored_bytes >= REPORT_AT_BYTES
     }
@@ -73,35 +73,35 @@ impl Desk {
 
 #[derive(Default)]
 struct Shared {
-    desk: Mutex<Desk>,
+    list: Mutex<Assignments>,
     work_arrived: Condvar,
     loop_called: Condvar,
 }
 
 impl Shared {
-    fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+    fn list(&self) -> MutexGuard<'_, Assignments> {
+        self.list.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn solve_until_closed(&self, thread: usize, solver: &dyn UnitSolver) {
-        let mut desk = self.desk();
+        let mut list = self.list();
         loop {
-            let waiting = self.work_arrived.wait_while(desk, |desk| desk.queue.is_empty() && !desk.closed);
-            desk = waiting.unwrap_or_else(PoisonError::into_inner);
-            let Some((lease, task)) = desk.queue.pop_front() else { return };
+            let waiting = self.work_arrived.wait_while(list, |list| list.queue.is_empty() && !list.closed);
+            list = waiting.unwrap_or_else(PoisonError::into_inner);
+            let Some((lease, task)) = list.queue.pop_front() else { return };
             let watch = Arc::new(Watch::default());
-            desk.running[thread] = Some(Running { lease, unit: task.unit, watch: watch.clone(), withdrawn: false });
-            drop(desk);
+            list.running[thread] = Some(Running { lease, unit: task.unit, watch: watch.clone(), withdrawn: false });
+            drop(list);
 
             let started = Instant::now();
             let result = catch_unwind(AssertUnwindSafe(|| solver.solve(&task, &watch)));
             let result = result.unwrap_or(Err(Error::Panicked));
             let took = started.elapsed();
 
-            desk = self.desk();
-            desk.finish(thread, result, took);
-            if !desk.called && desk.needs_loop() {
-                desk.called = true;
+            list = self.list();
+            list.finish(thread, result, took);
+            if !list.called && list.needs_loop() {
+                list.called = true;
                 self.loop_called.notify_one();
             }
         }
@@ -119,7 +119,7 @@ impl Crew {
     pub fn start(solver: Arc<dyn UnitSolver>) -> io::Result<Self> {
         let count = solver.units_at_once().max(1);
         let mut crew = Self { shared: Arc::default(), threads: Vec::new(), low_water: count };
-        crew.shared.desk().running.resize_with(count, || None);
+        crew.shared.list().running.resize_with(count, || None);
         for thread in 0..count {
             let (shared, solver) = (crew.shared.clone(), solver.clone());
             let solve = move || shared.solve_until_closed(thread, &*solver);
@@ -130,59 +130,59 @@ impl Crew {
 
     /// Brings a report up to date, and returns the units that have failed since the last.
     pub fn account(&self, report: &mut Report) -> Vec<(Unit, Error)> {
-        let desk = &mut *self.shared.desk();
-        (desk.called, desk.stored_bytes) = (false, 0);
-        report.solved.append(&mut desk.solved);
-        let running = desk.running.iter().flatten();
-        report.progress = desk.steps + running.clone().map(|running| running.watch.steps()).sum::<u64>();
+        let list = &mut *self.shared.list();
+        (list.called, list.stored_bytes) = (false, 0);
+        report.solved.append(&mut list.solved);
+        let running = list.running.iter().flatten();
+        report.progress = list.steps + running.clone().map(|running| running.watch.steps()).sum::<u64>();
         let started = running.clone().filter(|running| !running.withdrawn);
         let started = started.map(|&Running { lease, unit, .. }| Held { lease, unit, started: true });
-        let queued = desk.queue.iter().map(|(lease, task)| Held { lease: *lease, unit: task.unit, started: false });
+        let queued = list.queue.iter().map(|(lease, task)| Held { lease: *lease, unit: task.unit, started: false });
         report.held = started.chain(queued).collect();
-        let has_usable_thread = running.filter(|running| running.withdrawn).count() < desk.running.len();
-        report.wants_work = desk.queue.len() < self.low_water && has_usable_thread;
-        std::mem::take(&mut desk.failed)
+        let has_usable_thread = running.filter(|running| running.withdrawn).count() < list.running.len();
+        report.wants_work = list.queue.len() < self.low_water && has_usable_thread;
+        std::mem::take(&mut list.failed)
     }
 
     /// Acts on the reply to a report that did, or did not, ask for work.
     pub fn assign(&mut self, lease: Option<Lease>, withdrawn: &[Unit], asked: bool) {
-        let mut desk = self.shared.desk();
+        let mut list = self.shared.list();
         if !withdrawn.is_empty() {
             let withdrawn: HashSet<_> = withdrawn.iter().collect();
-            desk.cancel(|unit| withdrawn.contains(&unit));
+            list.cancel(|unit| withdrawn.contains(&unit));
         }
         match lease {
             Some(Lease { id, tasks }) => {
                 self.low_water = self.threads.len().max(tasks.len() / 2);
-                desk.call_below = self.low_water;
-                desk.queue.extend(tasks.into_iter().map(|task| (id, task)));
+                list.call_below = self.low_water;
+                list.queue.extend(tasks.into_iter().map(|task| (id, task)));
                 self.shared.work_arrived.notify_all();
             }
             // There is no more for now, so it is worth asking again only when a thread has nothing to do.
-            None if asked => desk.call_below = 1,
+            None if asked => list.call_below = 1,
             None => {}
         }
-        desk.called &= desk.needs_loop();
+        list.called &= list.needs_loop();
     }
 
     /// Waits for a thread to call, and says whether one did.
     pub fn wait(&self, timeout: Duration) -> bool {
-        let waiting = self.shared.loop_called.wait_timeout_while(self.shared.desk(), timeout, |desk| !desk.called);
+        let waiting = self.shared.loop_called.wait_timeout_while(self.shared.list(), timeout, |list| !list.called);
         waiting.unwrap_or_else(PoisonError::into_inner).0.called
     }
 
     /// Drops every unfinished unit and ends the threads. Returns how many units that was.
     pub fn close(&mut self) -> usize {
-        let mut desk = self.shared.desk();
-        let unfinished = desk.queue.len() + desk.running.iter().flatten().count();
-        desk.cancel(|_| true);
-        (desk.closed, desk.call_below) = (true, 1);
+        let mut list = self.shared.list();
+        let unfinished = list.queue.len() + list.running.iter().flatten().count();
+        list.cancel(|_| true);
+        (list.closed, list.call_below) = (true, 1);
         self.shared.work_arrived.notify_all();
-        let is_busy = |desk: &mut Desk| {
-            desk.called = false;
-            desk.running.iter().any(Option::is_some)
+        let is_busy = |list: &mut Assignments| {
+            list.called = false;
+            list.running.iter().any(Option::is_some)
         };
-        let waiting = self.shared.loop_called.wait_timeout_while(desk, CANCEL_PATIENCE, is_busy);
+        let waiting = self.shared.loop_called.wait_timeout_while(list, CANCEL_PATIENCE, is_busy);
         let stuck: Vec<_> =
             waiting.unwrap_or_else(PoisonError::into_inner).0.running.iter().map(Option::is_some).collect();
         for (thread, _) in self.threads.drain(..).zip(stuck).filter(|&(_, stuck)| !stuck) {

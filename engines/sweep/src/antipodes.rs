@@ -61,7 +61,7 @@ impl Sweeper {
 
     /// The positions whose bit is clear; in MTM, those that have neither class in the level.
     fn outside_level(&self, parity: u32, names: Option<&Names>) -> Result<Vec<Position>, Error> {
-        let (layout, shape) = (self.plan.layout(), &self.tools.shape);
+        let (layout, shape) = (self.plan.layout(), &self.ops.shape);
         let read = |file: FileId| match names {
             Some(names) => self.read(names, file, &Watch::default()),
             None => Ok(LevelFile::empty(shape).into()),
@@ -81,9 +81,9 @@ impl Sweeper {
                 let in_block = |block: usize| {
                     let mut holes = self.holes(own.block(shape, block));
                     if let Some((link, source)) = crossing.as_ref().filter(|_| !holes.is_empty()) {
-                        let mut other = self.tools.empty_matrix();
-                        self.tools.expand(source.block(shape, layout.source_block(link, block)), &mut other);
-                        let route = self.tools.shuffles.to_source(layout.crossing(link, block));
+                        let mut other = self.ops.empty_matrix();
+                        self.ops.expand(source.block(shape, layout.source_block(link, block)), &mut other);
+                        let route = self.ops.shuffles.to_source(layout.crossing(link, block));
                         holes.retain(|&bit| !block::is_set(&other, route.bit(block::spot_of(shape, bit))));
                     }
                     let address = move |bit| Address { file, block, spot: block::spot_of(shape, bit) };
@@ -100,14 +100,12 @@ impl Sweeper {
         let mut holes = Vec::new();
         match block.form {
             Form::Full => {}
-            Form::Holes => {
-                block.for_each_listed(&self.tools.shape, self.tools.shuffles.in_place(), |bit| holes.push(bit))
-            }
+            Form::Holes => block.for_each_listed(&self.ops.shape, self.ops.shuffles.in_place(), |bit| holes.push(bit)),
             Form::Empty | Form::Members | Form::Dense => {
-                let mut matrix: Vec<Row> = self.tools.empty_matrix();
-                self.tools.expand(block, &mut matrix);
+                let mut matrix: Vec<Row> = self.ops.empty_matrix();
+                self.ops.expand(block, &mut matrix);
                 let bits = 0..(8 * size_of_val(&matrix[..])) as u32;
-                holes.extend(bits.filter(|&bit| block::is_set(&self.tools.full, bit) && !block::is_set(&matrix, bit)));
+                holes.extend(bits.filter(|&bit| block::is_set(&self.ops.full, bit) && !block::is_set(&matrix, bit)));
             }
         }
         holes

@@ -10,6 +10,7 @@ use fifteen_shared::{FileId, FileName};
 use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::block_ops::BlockOps;
 use super::kernel::Row;
 use super::needs::Needs;
 use super::pool::Pool;
@@ -17,7 +18,6 @@ use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
 use super::store::{DiskStore, Folder};
 use super::target::{Target, build_files};
-use super::tools::Tools;
 use super::{Forecast, block};
 use crate::plan::SweepPlan;
 
@@ -72,10 +72,10 @@ impl Estimate {
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
         let forecast = Forecast::new(plan, first_round);
         let needs = Needs::new(plan, &forecast, resources.threads);
-        let tools = Tools::new(plan.layout(), resources.kernel);
-        let shape = &tools.shape;
+        let ops = BlockOps::new(plan.layout(), resources.kernel);
+        let shape = &ops.shape;
         let room = needs.room_for_sample(shape, resources)?;
-        let sampler = Sampler { plan, tools: &tools, pool: Pool::new(shape, u64::MAX), room };
+        let sampler = Sampler { plan, ops: &ops, pool: Pool::new(shape, u64::MAX), room };
         let files = effort.files.min(room / 2);
 
         let entries = (shape.list_limit() / LIST_PARTS).max(1);
@@ -113,7 +113,7 @@ impl Estimate {
 
 struct Sampler<'a> {
     plan: &'a SweepPlan,
-    tools: &'a Tools,
+    ops: &'a BlockOps,
     pool: Arc<Pool>,
     /// The files that the memory holds.
     room: usize,
@@ -122,9 +122,9 @@ struct Sampler<'a> {
 impl Sampler<'_> {
     /// Files whose every block is drawn by `draw`.
     fn files(&self, count: usize, draw: impl Fn(&mut [Row], &mut Rng) + Sync) -> Result<Vec<Arc<LevelFile>>, Error> {
-        let shape = &self.tools.shape;
+        let shape = &self.ops.shape;
         let segment = |file: usize, segment: usize| {
-            let (mut stepper, mut random) = (Stepper::new(self.tools), Rng::with_seed((file << 16 | segment) as u64));
+            let (mut stepper, mut random) = (Stepper::new(self.ops), Rng::with_seed((file << 16 | segment) as u64));
             let mut draft = Draft::new(shape, segment, &self.pool)?;
             for _ in shape.blocks_of(segment) {
                 draft.push(|out| stepper.seed(|matrix| draw(matrix, &mut random), out));
@@ -141,7 +141,7 @@ impl Sampler<'_> {
         let at_once = (self.room - files.len()).min(files.len());
         // A real run recycles its pages, so fresh ones are paid for before the clock starts.
         let touched = |_| self.pool.page().map(|mut page| (page.fill(Row::default()), page));
-        drop((0..at_once * self.tools.shape.segments()).map(touched).collect::<Result<Vec<_>, _>>()?);
+        drop((0..at_once * self.ops.shape.segments()).map(touched).collect::<Result<Vec<_>, _>>()?);
         // The first unit is built twice: the first time, it pays for the shuffles' tables.
         for sample in 0..=units {
             let round = self.plan.unit_files(sample as u32);
@@ -152,17 +152,11 @@ impl Sampler<'_> {
             };
             for ids in unit.targets.chunks(at_once).take(if units == 1 { 1 } else { usize::MAX }) {
                 let started = cpu_seconds();
-                let targets = ids.iter().map(|&id| Target::new(self.plan, self.tools, id, source).map(Some));
-                build_files(
-                    &targets.collect::<Result<Vec<_>, _>>()?,
-                    self.tools,
-                    &self.pool,
-                    false,
-                    &Watch::default(),
-                )?;
+                let targets = ids.iter().map(|&id| Target::new(self.plan, self.ops, id, source).map(Some));
+                build_files(&targets.collect::<Result<Vec<_>, _>>()?, self.ops, &self.pool, false, &Watch::default())?;
                 if sample > 0 {
                     seconds += cpu_seconds() - started;
-                    blocks += ids.len() * self.tools.shape.blocks;
+                    blocks += ids.len() * self.ops.shape.blocks;
                 }
             }
         }
@@ -181,12 +175,12 @@ impl Sampler<'_> {
             fifteen_machine::host::free_disk(parent).map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
         let count = effort.files_stored.min(fitting).max(1) as u32;
         let write = |round, file: &LevelFile| -> Result<(Vec<FileName>, f64), Error> {
-            let (started, content) = (Instant::now(), file.content(&self.tools.shape, 0));
+            let (started, content) = (Instant::now(), file.content(&self.ops.shape, 0));
             let names: Vec<FileName> = (0..count).map(|file| FileName { round, file, content }).collect();
             disk.commit(names.iter().map(|&name| disk.write(name, file)).collect::<Result<_, _>>()?)?;
             Ok((names, started.elapsed().as_secs_f64() / f64::from(count)))
         };
-        let (_, per_file) = write(0, &LevelFile::empty(&self.tools.shape))?;
+        let (_, per_file) = write(0, &LevelFile::empty(&self.ops.shape))?;
         let (names, writing) = write(1, file)?;
         let started = Instant::now();
         // Two at a time, as two units read.

@@ -5,6 +5,7 @@
 mod allowance;
 mod antipodes;
 mod block;
+mod block_ops;
 mod choice;
 mod estimate;
 mod forecast;
@@ -21,7 +22,6 @@ mod sweeper;
 mod target;
 #[cfg(test)]
 mod tests;
-mod tools;
 
 pub use choice::is_better_in_memory;
 pub use estimate::{Effort, Estimate};

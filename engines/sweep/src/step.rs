@@ -6,9 +6,9 @@
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block, Form, Route};
+use super::block_ops::BlockOps;
 use super::kernel::{Prefetcher, Row, Turn, Union, View};
 use super::shuffle::Shuffles;
-use super::tools::Tools;
 use crate::plan::Crossing;
 
 /// The longest line of a board.
@@ -60,7 +60,7 @@ pub fn checksum(rows: &[Row]) -> u64 {
 
 /// One thread's working space.
 pub struct Stepper<'a> {
-    tools: &'a Tools,
+    ops: &'a BlockOps,
     /// The result in the making. It is empty between blocks.
     sum: Vec<Row>,
     /// A list, spread out to be probed; or a matrix between two transpositions. It is empty between uses.
@@ -72,9 +72,9 @@ pub struct Stepper<'a> {
 }
 
 impl<'a> Stepper<'a> {
-    pub fn new(tools: &'a Tools) -> Self {
-        let [sum, marks, result] = [(); 3].map(|()| tools.empty_matrix());
-        Self { tools, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
+    pub fn new(ops: &'a BlockOps) -> Self {
+        let [sum, marks, result] = [(); 3].map(|()| ops.empty_matrix());
+        Self { ops, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
     }
 
     /// Has the matrices that `next` will read whole fetched during the coming step.
@@ -95,12 +95,12 @@ impl<'a> Stepper<'a> {
         let Inputs { old, edges } = inputs;
         if !inputs.is_summed() {
             let overlap = self.overlap(*old, edges.iter());
-            let full = Built { members: self.tools.shape.capacity, checksum: 0 };
+            let full = Built { members: self.ops.shape.capacity, checksum: 0 };
             return (if inputs.has(Form::Full) { full } else { self.common_holes(edges, out) }, overlap);
         }
         let in_kernel = |edge: &Edge| old.form == Form::Dense && edge.source.form == Form::Dense;
         let overlap = self.overlap(*old, edges.iter().filter(|edge| !in_kernel(edge)));
-        let Tools { shape, shuffles, .. } = self.tools;
+        let BlockOps { shape, shuffles, .. } = self.ops;
         let at_most: u32 = edges.iter().map(|edge| edge.source.members).sum();
         let lists = edges.iter().filter(|edge| edge.source.is_list());
         if at_most <= SORT_LIMIT.min(shape.list_limit()) {
@@ -111,7 +111,7 @@ impl<'a> Stepper<'a> {
             return (self.list_bits(Form::Members, out), overlap);
         }
         for edge in lists {
-            paint(self.tools, edge.source, shuffles.to_target(edge.crossing), &mut self.sum);
+            paint(self.ops, edge.source, shuffles.to_target(edge.crossing), &mut self.sum);
         }
         if at_most <= shape.list_limit() {
             return (self.list_sum(Form::Members, out), overlap);
@@ -123,13 +123,13 @@ impl<'a> Stepper<'a> {
     /// The block whose members `draw` sets in an empty matrix.
     pub fn seed(&mut self, draw: impl FnOnce(&mut [Row]), out: &mut [Row]) -> Built {
         draw(&mut self.sum);
-        block::intersect(&mut self.sum, &self.tools.full);
+        block::intersect(&mut self.sum, &self.ops.full);
         self.store(&[], true, out)
     }
 
     /// Adds the dense sources to the sum, and stores it. Also returns their overlap with a dense old version.
     fn add_matrices(&mut self, inputs: &Inputs, out: &mut [Row]) -> (Built, u64) {
-        let Tools { shape, shuffles, kernels, .. } = self.tools;
+        let BlockOps { shape, shuffles, kernels, .. } = self.ops;
         let order = |shuffle| &shuffles.forward(shuffle).order;
         let identity = order(Shuffles::IDENTITY);
         let mut straight = Views::default();
@@ -173,7 +173,7 @@ impl<'a> Stepper<'a> {
 
     /// The block whose holes are those that every source has.
     fn common_holes(&mut self, edges: &[Edge], out: &mut [Row]) -> Built {
-        let Tools { shape, shuffles, .. } = self.tools;
+        let BlockOps { shape, shuffles, .. } = self.ops;
         let fullest = (0..edges.len()).max_by_key(|&index| edges[index].source.members).unwrap_or_default();
         let Edge { source, crossing, .. } = edges[fullest];
         self.bits.clear();
@@ -183,9 +183,9 @@ impl<'a> Stepper<'a> {
                 break;
             } else if source.is_list() {
                 let route = shuffles.to_target(crossing);
-                paint(self.tools, source, route, &mut self.marks);
+                paint(self.ops, source, route, &mut self.marks);
                 keep(&mut self.bits, |bit| block::is_set(&self.marks, bit) == (source.form == Form::Holes));
-                erase(self.tools, source, route, &mut self.marks);
+                erase(self.ops, source, route, &mut self.marks);
             } else {
                 let route = shuffles.to_source(crossing);
                 keep(&mut self.bits, |bit| !block::is_set(source.rows, route.bit(block::spot_of(shape, bit))));
@@ -200,7 +200,7 @@ impl<'a> Stepper<'a> {
 
     /// The weighted number of `old`'s members whose neighbour along each edge is in its source.
     pub fn overlap<'e>(&mut self, old: Block, edges: impl Iterator<Item = &'e Edge<'e>>) -> u64 {
-        let Tools { shape, shuffles, kernels, .. } = self.tools;
+        let BlockOps { shape, shuffles, kernels, .. } = self.ops;
         let mut old_is_marked = false;
         let mut overlap = 0;
         for &Edge { source, crossing, weight } in edges.filter(|edge| edge.weight > 0) {
@@ -214,31 +214,27 @@ impl<'a> Stepper<'a> {
                     self.marks.fill(Row::default());
                     common
                 }
-                (_, Form::Dense) => {
-                    shared(old, hits(self.tools, old, shuffles.to_source(crossing), source.rows), source)
-                }
-                (Form::Dense, _) => {
-                    shared(source, hits(self.tools, source, shuffles.to_target(crossing), old.rows), old)
-                }
+                (_, Form::Dense) => shared(old, hits(self.ops, old, shuffles.to_source(crossing), source.rows), source),
+                (Form::Dense, _) => shared(source, hits(self.ops, source, shuffles.to_target(crossing), old.rows), old),
                 _ => {
                     if !std::mem::replace(&mut old_is_marked, true) {
-                        paint(self.tools, old, shuffles.in_place(), &mut self.marks);
+                        paint(self.ops, old, shuffles.in_place(), &mut self.marks);
                     }
-                    let marked = hits(self.tools, source, shuffles.to_target(crossing), &self.marks);
+                    let marked = hits(self.ops, source, shuffles.to_target(crossing), &self.marks);
                     shared(source, if old.form == Form::Holes { source.entries(shape) - marked } else { marked }, old)
                 }
             };
             overlap += u64::from(weight) * u64::from(common);
         }
         if old_is_marked {
-            erase(self.tools, old, shuffles.in_place(), &mut self.marks);
+            erase(self.ops, old, shuffles.in_place(), &mut self.marks);
         }
         overlap
     }
 
     /// Stores the union of the views and the sum in the form that suits it, and empties the sum.
     fn store(&mut self, views: &[View], has_sum: bool, out: &mut [Row]) -> Built {
-        let Tools { shape, kernels, full, .. } = self.tools;
+        let BlockOps { shape, kernels, full, .. } = self.ops;
         // It is written as a matrix before its form is known, since it nearly always is one.
         let union = Union { views, sum: has_sum.then_some(&mut self.sum), kept: &mut self.result, stored: out };
         let members = kernels.gather(shape, union, &mut self.ahead);
@@ -257,17 +253,17 @@ impl<'a> Stepper<'a> {
     }
 
     fn list_sum(&mut self, form: Form, out: &mut [Row]) -> Built {
-        let words = self.tools.kernels.drain(&self.tools.shape, &mut self.sum, bytemuck::cast_slice_mut(out));
+        let words = self.ops.kernels.drain(&self.ops.shape, &mut self.sum, bytemuck::cast_slice_mut(out));
         self.close_list(form, words, out)
     }
 
     fn list_bits(&mut self, form: Form, out: &mut [Row]) -> Built {
-        let words = block::write_list(&self.tools.shape, &mut self.bits, bytemuck::cast_slice_mut(out));
+        let words = block::write_list(&self.ops.shape, &mut self.bits, bytemuck::cast_slice_mut(out));
         self.close_list(form, words, out)
     }
 
     fn close_list(&self, form: Form, words: usize, out: &mut [Row]) -> Built {
-        let shape = &self.tools.shape;
+        let shape = &self.ops.shape;
         let entries = (words - block::list_header_words(shape)) as u32;
         let members = if form == Form::Holes { shape.capacity - entries } else { entries };
         let rows = &mut out[..block::stored_rows(shape, members)];
@@ -302,23 +298,23 @@ impl<'a> Views<'a> {
     }
 }
 
-fn paint(tools: &Tools, list: Block, route: Route, matrix: &mut [Row]) {
-    list.for_each_listed(&tools.shape, route, |bit| block::set(matrix, bit));
+fn paint(ops: &BlockOps, list: Block, route: Route, matrix: &mut [Row]) {
+    list.for_each_listed(&ops.shape, route, |bit| block::set(matrix, bit));
 }
 
 /// Empties a matrix that holds only this list.
-fn erase(tools: &Tools, list: Block, route: Route, matrix: &mut [Row]) {
-    if list.entries(&tools.shape) <= FEW_ENTRIES {
-        list.for_each_listed(&tools.shape, route, |bit| *block::word_of(matrix, bit) = 0);
+fn erase(ops: &BlockOps, list: Block, route: Route, matrix: &mut [Row]) {
+    if list.entries(&ops.shape) <= FEW_ENTRIES {
+        list.for_each_listed(&ops.shape, route, |bit| *block::word_of(matrix, bit) = 0);
     } else {
         matrix.fill(Row::default());
     }
 }
 
 /// The entries of a list that land on a set bit.
-fn hits(tools: &Tools, list: Block, route: Route, matrix: &[Row]) -> u32 {
+fn hits(ops: &BlockOps, list: Block, route: Route, matrix: &[Row]) -> u32 {
     let mut hits = 0;
-    list.for_each_listed(&tools.shape, route, |bit| hits += u32::from(block::is_set(matrix, bit)));
+    list.for_each_listed(&ops.shape, route, |bit| hits += u32::from(block::is_set(matrix, bit)));
     hits
 }
 

@@ -8,12 +8,12 @@ use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Content, FileId, FileName, Job, Keeper, Outcome, Provenance, Task, Unit};
 
 use super::allowance::Allowance;
+use super::block_ops::BlockOps;
 use super::needs::{self, OUTPUTS_IN_FLIGHT};
 use super::pool::Pool;
 use super::segment::LevelFile;
 use super::store::{DiskStore, Folder, Medium, MemoryStore, label};
 use super::target::{Target, build_files};
-use super::tools::Tools;
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
 
 /// The files that a unit has built, with their sizes, and their tally.
@@ -29,7 +29,7 @@ enum Store {
 
 pub struct Sweeper {
     pub(super) plan: Arc<SweepPlan>,
-    pub(super) tools: Tools,
+    pub(super) ops: BlockOps,
     goal: Vec<Address>,
     kernel: Kernel,
     pool: Arc<Pool>,
@@ -42,14 +42,14 @@ impl Sweeper {
     pub fn new(job: &Job, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
         let plan = Arc::new(SweepPlan::new(job));
         let needs::Fit { pool_bytes, units_at_once } = needs::fit(&plan, resources, medium.is_some())?;
-        let tools = Tools::new(plan.layout(), resources.kernel);
-        let pool = Pool::new(&tools.shape, pool_bytes);
+        let ops = BlockOps::new(plan.layout(), resources.kernel);
+        let pool = Pool::new(&ops.shape, pool_bytes);
         let store = match medium {
             Some(medium) => Store::Disk(Arc::new(DiskStore::new(&plan, medium)), Allowance::new(pool_bytes)),
             None => Store::Memory(Arc::new(MemoryStore::new(&pool))),
         };
         let goal = plan.layout().addresses(&job.puzzle().goal());
-        Ok(Self { plan, tools, goal, kernel: resources.kernel, pool, store, units_at_once })
+        Ok(Self { plan, ops, goal, kernel: resources.kernel, pool, store, units_at_once })
     }
 
     /// The solver of a worker, whose store, if it has one, the ledger's owner has labelled.
@@ -79,8 +79,8 @@ impl Sweeper {
     pub(super) fn read(&self, names: &Names, file: FileId, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
         let name = names.get(&file).ok_or_else(|| Error::failure(format!("no version of file {file} was named")))?;
         match (name.content, &self.store) {
-            (Content::Empty, _) => Ok(Arc::new(LevelFile::empty(&self.tools.shape))),
-            (Content::Full, _) => Ok(Arc::new(LevelFile::full(&self.tools.shape))),
+            (Content::Empty, _) => Ok(Arc::new(LevelFile::empty(&self.ops.shape))),
+            (Content::Full, _) => Ok(Arc::new(LevelFile::full(&self.ops.shape))),
             (Content::Written { .. }, Store::Memory(memory)) => memory.read(name),
             (Content::Written { .. }, Store::Disk(disk, _)) => disk.read(name, &self.pool, watch).map(Arc::new),
         }
@@ -97,15 +97,15 @@ impl Sweeper {
         let file = files.targets[index];
         if unit.round == 0 {
             let goal = self.goal.iter().find(|goal| goal.file == file);
-            return Ok(goal.map(|&goal| Target::of_goal(&self.plan, &self.tools, goal)));
+            return Ok(goal.map(|&goal| Target::of_goal(&self.plan, &self.ops, goal)));
         }
         let is_empty = |file| sources.get(file).is_some_and(|name| name.content == Content::Empty);
         let is_reached = !files.reads[index].iter().all(is_empty);
-        is_reached.then(|| Target::new(&self.plan, &self.tools, file, source)).transpose()
+        is_reached.then(|| Target::new(&self.plan, &self.ops, file, source)).transpose()
     }
 
     fn name(&self, attempt: &Attempt, id: FileId, file: &LevelFile) -> (FileName, u64) {
-        let content = file.content(&self.tools.shape, attempt.number);
+        let content = file.content(&self.ops.shape, attempt.number);
         let bytes = if is_written(content) { file.bytes() } else { 0 };
         (FileName { round: attempt.unit.round, file: id, content }, bytes)
     }
@@ -114,7 +114,7 @@ impl Sweeper {
         let Attempt { files, sources, watch, .. } = attempt;
         let target = |index| self.target(attempt, index, |file| self.read(sources, file, watch));
         let targets = (0..files.targets.len()).map(target).collect::<Result<Vec<_>, _>>()?;
-        let (built, tally) = build_files(&targets, &self.tools, &self.pool, true, watch)?;
+        let (built, tally) = build_files(&targets, &self.ops, &self.pool, true, watch)?;
         let keep = |(&id, file)| {
             let (name, bytes) = self.name(attempt, id, &file);
             if is_written(name.content) {
@@ -130,7 +130,7 @@ impl Sweeper {
     fn solve_on_disk(&self, disk: &DiskStore, allowance: &Allowance, attempt: &Attempt) -> Result<Product, Error> {
         let Attempt { unit, files, sources, watch, .. } = attempt;
         let order = if unit.round == 0 { &[] } else { &files.sources[..] };
-        let per_file = needs::file_memory(&self.tools.shape);
+        let per_file = needs::file_memory(&self.ops.shape);
         let memory_of =
             |file: &FileId| per_file * u64::from(sources.get(file).is_some_and(|it| is_written(it.content)));
         let mut share =
@@ -156,7 +156,7 @@ impl Sweeper {
                     }
                     Ok(Arc::clone(&held[&file]))
                 })?;
-                let (mut built, part) = build_files(&[target], &self.tools, &self.pool, false, watch)?;
+                let (mut built, part) = build_files(&[target], &self.ops, &self.pool, false, watch)?;
                 let spent =
                     held.extract_if(|file, _| !files.reads[index + 1..].iter().any(|later| later.contains(file)));
                 share.give_back(spent.map(|(file, _)| memory_of(&file)).sum());

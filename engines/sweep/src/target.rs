@@ -7,11 +7,11 @@ use fifteen_shared::{FileId, Metric, Plan};
 use rayon::prelude::*;
 
 use super::block::{self, Block, Form};
+use super::block_ops::{BlockOps, fill};
 use super::kernel::Row;
 use super::pool::Pool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
-use super::tools::{Tools, fill};
 use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
 
 /// Enough tasks to keep the threads busy to the end of a unit.
@@ -22,13 +22,13 @@ const MOST_ABREAST: usize = 9;
 /// memory give up the pages that they hardly use.
 pub fn build_files(
     targets: &[Option<Target>],
-    tools: &Tools,
+    ops: &BlockOps,
     pool: &Arc<Pool>,
     kept: bool,
     watch: &Watch,
 ) -> Result<(Vec<LevelFile>, LevelTally), Error> {
-    let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&tools.shape)).collect();
-    let mut pieces: Vec<Vec<(&Target, &mut Segment)>> = (0..tools.shape.segments()).map(|_| Vec::new()).collect();
+    let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&ops.shape)).collect();
+    let mut pieces: Vec<Vec<(&Target, &mut Segment)>> = (0..ops.shape.segments()).map(|_| Vec::new()).collect();
     for (file, target) in files.iter_mut().zip(targets).filter_map(|(file, target)| Some((file, target.as_ref()?))) {
         pieces.iter_mut().zip(&mut file.0).for_each(|(like, slot)| like.push((target, slot)));
     }
@@ -38,7 +38,7 @@ pub fn build_files(
     let tasks =
         pieces.iter_mut().enumerate().flat_map(|(index, like)| like.chunks_mut(abreast).map(move |it| (index, it)));
     let tallies = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).map_init(
-        || Stepper::new(tools),
+        || Stepper::new(ops),
         |stepper, (index, pieces)| {
             watch.advance()?;
             let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
@@ -60,7 +60,7 @@ fn build_segments(
     stepper: &mut Stepper,
     pool: &Arc<Pool>,
 ) -> Result<(Vec<Segment>, LevelTally), Error> {
-    let shape = &targets[0].tools.shape;
+    let shape = &targets[0].ops.shape;
     let mut drafts = targets.iter().map(|_| Draft::new(shape, segment, pool)).collect::<Result<Vec<_>, _>>()?;
     let (mut tally, mut mask) = (LevelTally::default(), Mask::default());
     let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
@@ -86,7 +86,7 @@ fn build_segments(
 /// A file to build, with everything that it is built from.
 pub struct Target<'a> {
     layout: &'a Layout,
-    tools: &'a Tools,
+    ops: &'a BlockOps,
     family: usize,
     links: Vec<(Link, Arc<LevelFile>)>,
     old: Option<Arc<LevelFile>>,
@@ -98,12 +98,12 @@ pub struct Target<'a> {
 
 impl<'a> Target<'a> {
     /// A file with no sources.
-    fn bare(plan: &'a SweepPlan, tools: &'a Tools, file: FileId) -> Self {
+    fn bare(plan: &'a SweepPlan, ops: &'a BlockOps, file: FileId) -> Self {
         let (layout, diagonal) = (plan.layout(), plan.diagonal(file));
         let counts_new_level = plan.job().metric() == Metric::Stm;
         Self {
             layout,
-            tools,
+            ops,
             family: layout.family_of(file),
             links: Vec::new(),
             old: None,
@@ -114,21 +114,21 @@ impl<'a> Target<'a> {
     }
 
     /// A file of round 0, whose one member is the goal.
-    pub fn of_goal(plan: &'a SweepPlan, tools: &'a Tools, goal: Address) -> Self {
-        Self { goal: Some(goal), ..Self::bare(plan, tools, goal.file) }
+    pub fn of_goal(plan: &'a SweepPlan, ops: &'a BlockOps, goal: Address) -> Self {
+        Self { goal: Some(goal), ..Self::bare(plan, ops, goal.file) }
     }
 
     /// `source` gives a file of the round before.
     pub fn new(
         plan: &'a SweepPlan,
-        tools: &'a Tools,
+        ops: &'a BlockOps,
         file: FileId,
         mut source: impl FnMut(FileId) -> Result<Arc<LevelFile>, Error>,
     ) -> Result<Self, Error> {
         let links = plan.layout().links(file).into_iter().map(|link| source(link.source).map(|source| (link, source)));
         let links = links.collect::<Result<_, _>>()?;
         let old = plan.layout().counts_overlap(file).then(|| source(file)).transpose()?;
-        Ok(Self { links, old, ..Self::bare(plan, tools, file) })
+        Ok(Self { links, old, ..Self::bare(plan, ops, file) })
     }
 
     /// Builds one block from its inputs, and gives its share of the tally.
@@ -140,7 +140,7 @@ impl<'a> Target<'a> {
         mask: &mut Mask,
         out: &mut [Row],
     ) -> (Built, LevelTally) {
-        let shape = &self.tools.shape;
+        let shape = &self.ops.shape;
         let (built, overlap) = match self.goal {
             Some(goal) if goal.block == block => {
                 (stepper.seed(|matrix| block::set(matrix, block::bit_of(shape, goal.spot)), out), 0)
@@ -158,7 +158,7 @@ impl<'a> Target<'a> {
     }
 
     fn edge<'s>(&'s self, (link, source): &'s (Link, Arc<LevelFile>), block: usize) -> Option<Edge<'s>> {
-        let source = source.block(&self.tools.shape, self.layout.source_block(link, block));
+        let source = source.block(&self.ops.shape, self.layout.source_block(link, block));
         (source.form != Form::Empty).then(|| Edge {
             source,
             crossing: self.layout.crossing(link, block),
@@ -167,7 +167,7 @@ impl<'a> Target<'a> {
     }
 
     fn gather<'s>(&'s self, block: usize, inputs: &mut Inputs<'s>) {
-        inputs.old = self.old.as_ref().map_or(Block::EMPTY, |old| old.block(&self.tools.shape, block));
+        inputs.old = self.old.as_ref().map_or(Block::EMPTY, |old| old.block(&self.ops.shape, block));
         inputs.edges.clear();
         inputs.edges.extend(self.links.iter().filter_map(|link| self.edge(link, block)));
     }
@@ -191,10 +191,10 @@ impl<'a> Target<'a> {
         }
         let Mask { kept, expanded } = mask;
         kept.clear();
-        kept.resize(self.tools.shape.matrix_rows(), Row::default());
+        kept.resize(self.ops.shape.matrix_rows(), Row::default());
         expanded.resize(kept.len(), Row::default());
-        patches.iter().for_each(|patch| fill(&self.tools.shape, kept, patch));
-        self.tools.expand(counted, expanded);
+        patches.iter().for_each(|patch| fill(&self.ops.shape, kept, patch));
+        self.ops.expand(counted, expanded);
         let members = block::intersect(kept, expanded);
         tally.self_mirror = members.into();
         if !self.counts_new_level && members > 0 {

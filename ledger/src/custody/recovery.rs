@@ -5,8 +5,8 @@ use fifteen_shared::{FileName, Unit};
 use super::{Custody, level, sources};
 use crate::Ledger;
 use crate::book::Book;
+use crate::database::Change;
 use crate::evidence::Standing;
-use crate::store::Change;
 
 /// A disk that spoils files more often than this in one start would keep the sweep going round for ever.
 const MAX_TIMES_BACK: u32 = 3;

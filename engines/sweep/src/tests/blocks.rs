@@ -6,10 +6,10 @@ use fifteen_shared::{Metric, Plan, Position};
 
 use super::job;
 use crate::block::{self, Block};
+use crate::block_ops::BlockOps;
 use crate::kernel::Row;
 use crate::plan::{Address, Shape, Spot, SweepPlan};
 use crate::step::{Edge, Inputs, Stepper, checksum};
-use crate::tools::Tools;
 
 fn plans() -> impl Iterator<Item = SweepPlan> {
     let puzzles = [("4x4", 15), ("4x4", 9), ("4x4", 1), ("7x2", 13), ("3x5", 4), ("4x3", 11), ("2x5", 0)];
@@ -37,15 +37,15 @@ fn spots(shape: &Shape) -> impl Iterator<Item = Spot> {
 fn a_link_takes_each_bit_to_its_positions_neighbour() {
     let mut random = Rng::with_seed(1);
     for plan in plans() {
-        let (layout, tools) = (plan.layout(), Tools::new(plan.layout(), Kernel::Plain));
+        let (layout, ops) = (plan.layout(), BlockOps::new(plan.layout(), Kernel::Plain));
         for _ in 0..50 {
             let address = random_address(&plan, &mut random);
             for (index, link) in layout.links(address.file).iter().enumerate() {
                 let position = layout.position(address, index % layout.line(address.file)).unwrap();
                 assert!(layout.addresses(&position).contains(&address));
-                let bit = tools.shuffles.to_source(layout.crossing(link, address.block)).bit(address.spot);
+                let bit = ops.shuffles.to_source(layout.crossing(link, address.block)).bit(address.spot);
                 let block = layout.source_block(link, address.block);
-                let source = Address { file: link.source, block, spot: block::spot_of(&tools.shape, bit) };
+                let source = Address { file: link.source, block, spot: block::spot_of(&ops.shape, bit) };
                 let expected: Vec<Position> = match (plan.job().metric(), plan.job().puzzle().mirror()) {
                     (Metric::Stm, _) => {
                         position.neighbours().filter(|(slide, _)| slide.tiles == 1).map(|next| next.1).collect()
@@ -81,10 +81,10 @@ impl Sample {
         Self { matrix, members, stored }
     }
 
-    fn random(tools: &Tools, random: &mut Rng, fullness: f64) -> Self {
-        let (shape, limit) = (&tools.shape, tools.shape.list_limit());
+    fn random(ops: &BlockOps, random: &mut Rng, fullness: f64) -> Self {
+        let (shape, limit) = (&ops.shape, ops.shape.list_limit());
         let inverted = random.f64() < fullness;
-        let mut matrix = if inverted { tools.full.clone() } else { tools.empty_matrix() };
+        let mut matrix = if inverted { ops.full.clone() } else { ops.empty_matrix() };
         let scale = *random.choice(&[0, 4, 4, limit / 4, limit, limit, 4 * limit, 16 * limit, 64 * limit]).unwrap();
         for _ in 0..random.u32(scale / 2..=scale) {
             let bit = block::bit_of(shape, random_spot(shape, random));
@@ -102,9 +102,9 @@ impl Sample {
 fn every_kernel_builds_what_the_bits_say() {
     let mut random = Rng::with_seed(2);
     for plan in plans() {
-        let (layout, plain) = (plan.layout(), Tools::new(plan.layout(), Kernel::Plain));
+        let (layout, plain) = (plan.layout(), BlockOps::new(plan.layout(), Kernel::Plain));
         let shape = &plain.shape;
-        let kernels: Vec<Tools> = Kernel::available().map(|kernel| Tools::new(layout, kernel)).collect();
+        let kernels: Vec<BlockOps> = Kernel::available().map(|kernel| BlockOps::new(layout, kernel)).collect();
         let mut steppers: Vec<Stepper> = kernels.iter().map(Stepper::new).collect();
         for trial in 0..if shape.strips > 1 { 12 } else { 120 } {
             let Address { file, block, .. } = random_address(&plan, &mut random);

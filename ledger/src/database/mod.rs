@@ -15,7 +15,7 @@ pub use self::owner::{HEARTBEAT_INTERVAL, Owner};
 pub use self::rows::{Change, Contents, Header, ResultRow};
 use crate::{Error, Shard, Time};
 
-pub struct Store {
+pub struct Database {
     db: Connection,
     path: PathBuf,
     run: u64,
@@ -28,7 +28,7 @@ pub struct Store {
     _lock: HostLock,
 }
 
-impl Store {
+impl Database {
     /// Creates or checks the file, gives its rows to `replay`, and only then claims it.
     pub fn open<T>(
         path: &Path,
@@ -56,9 +56,9 @@ impl Store {
         claim.execute(update, params![start, owner.host, owner.pid, now.as_secs_f64()]).map_err(unwritable)?;
         Header::set_job(&claim, plan.job()).map_err(unwritable)?;
         claim.commit().map_err(unwritable)?;
-        let store =
+        let database =
             Self { db, path: path.to_owned(), run, start, pending: Vec::new(), round, heartbeat: now, _lock: lock };
-        Ok((store, replayed))
+        Ok((database, replayed))
     }
 
     pub fn run(&self) -> u64 {
@@ -100,7 +100,7 @@ impl Store {
     }
 }
 
-impl Drop for Store {
+impl Drop for Database {
     fn drop(&mut self) {
         // If this fails, the ownership lapses by itself.
         let release = "UPDATE job SET owner_host = NULL, owner_pid = NULL, heartbeat = NULL WHERE starts = ?";

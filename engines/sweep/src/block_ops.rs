@@ -7,7 +7,7 @@ use super::kernel::{Kernels, Row};
 use super::shuffle::Shuffles;
 use crate::plan::{Layout, Patch, Shape, Spot};
 
-pub struct Tools {
+pub struct BlockOps {
     pub shape: Shape,
     pub shuffles: Shuffles,
     pub kernels: Kernels,
@@ -15,7 +15,7 @@ pub struct Tools {
     pub full: Vec<Row>,
 }
 
-impl Tools {
+impl BlockOps {
     pub fn new(layout: &Layout, kernel: Kernel) -> Self {
         let shape = layout.shape();
         let mut full = vec![Row::default(); shape.matrix_rows()];

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use fifteen_ledger::{Clock, Error, Ledger, Table, Time};
+use fifteen_ledger::{Clock, Error, Ledger, Time, Totals};
 use fifteen_proto::v1;
 use tokio::sync::{oneshot, watch};
 use tonic::Status;
@@ -34,7 +34,7 @@ pub enum Event<'a> {
     /// The status was renewed.
     Status(&'a v1::Status),
     /// The job is complete. That happens again if a late result is disputed and then settled.
-    Complete(Table),
+    Complete(Totals),
 }
 
 /// Ends a server, from any thread.
@@ -47,16 +47,16 @@ impl Stopper {
     }
 }
 
-/// The request handlers' way to the keeper.
+/// The request handlers' way to the ledger's thread.
 #[derive(Clone)]
-pub struct Desk {
+pub struct LedgerHandle {
     calls: mpsc::SyncSender<Call>,
     status: watch::Receiver<Arc<v1::Status>>,
     /// Workers that have asked for the job and have not joined yet.
     preparing: Arc<AtomicUsize>,
 }
 
-impl Desk {
+impl LedgerHandle {
     /// Runs a call on the ledger, and returns once what it did is on disk.
     pub async fn call<T: Send + 'static>(
         &self,
@@ -85,7 +85,7 @@ impl Desk {
     }
 }
 
-pub struct Keeper<'a> {
+pub struct LedgerThread<'a> {
     ledger: &'a mut Ledger,
     clock: Clock,
     writer: StatusWriter,
@@ -97,15 +97,15 @@ pub struct Keeper<'a> {
     completed: Option<Time>,
 }
 
-impl<'a> Keeper<'a> {
-    pub fn new(ledger: &'a mut Ledger, clock: Clock, build: &str) -> (Self, Desk) {
+impl<'a> LedgerThread<'a> {
+    pub fn new(ledger: &'a mut Ledger, clock: Clock, build: &str) -> (Self, LedgerHandle) {
         let writer = StatusWriter::new(ledger.plan(), build);
         let (call_sender, calls) = mpsc::sync_channel(MAX_WAITING_CALLS);
         let (status, status_receiver) =
             watch::channel(Arc::new(writer.write(ledger.progress(clock.now()), clock.now())));
         let preparing = Arc::new(AtomicUsize::new(0));
-        let desk = Desk { calls: call_sender, status: status_receiver, preparing: preparing.clone() };
-        (Self { ledger, clock, writer, calls, status, preparing, unwritable: None, completed: None }, desk)
+        let handle = LedgerHandle { calls: call_sender, status: status_receiver, preparing: preparing.clone() };
+        (Self { ledger, clock, writer, calls, status, preparing, unwritable: None, completed: None }, handle)
     }
 
     pub fn run(mut self, stopper: &Stopper, exit_when_done: bool, mut observe: impl FnMut(Event)) -> Result<(), Error> {
