@@ -30,6 +30,25 @@ impl Metric {
         }
     }
 
+    /// The depth of any position but the goal, if its nearest node is `distance` steps from one of the goal's.
+    ///
+    /// In STM a node is a position, and a step is a move. Otherwise a node is a class: the positions that differ by
+    /// slides along the blank's row, or along its column. A path passes through row and column classes in turn.
+    pub fn depth_at(self, distance: u32) -> u32 {
+        match self {
+            Self::Stm => distance,
+            // A path of `distance` steps passes through one more class than that, and makes one move in each.
+            Self::Mtm => distance + 1,
+            // It starts in a column class, and only its moves in row classes count: those of every other step.
+            Self::Hmm => distance.div_ceil(2),
+        }
+    }
+
+    /// The greatest distance that [`depth_at`](Self::depth_at) puts within `depth`; 0 for the goal alone.
+    pub fn reach(self, depth: u32) -> u32 {
+        (0..=2 * depth).rfind(|&distance| self.depth_at(distance) <= depth).unwrap_or(0)
+    }
+
     /// The name in words, for headings.
     pub fn long_name(self) -> &'static str {
         match self {

@@ -1,10 +1,10 @@
 //! `fifteen coset`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fifteen_machine::Device;
 use fifteen_notation::position;
 use fifteen_shared::{Board, Engine, FixedSet, Job};
-use fifteen_solve::coset::{CosetSolver, Sample, sampled_indices};
+use fifteen_solve::coset::{CosetSolver, Depths, Sample, sampled_indices};
 
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
@@ -72,8 +72,8 @@ pub fn run(args: Args) -> Result<()> {
         }
         None => args.index,
     };
-    let pattern_of = |index| numbering.pattern(index).map_err(bad_input);
-    let chosen = index.map(|index| pattern_of(index).map(|pattern| (index, pattern))).transpose()?;
+    let chosen = index.map(|index| numbering.pattern(index).map(|pattern| (index, pattern)));
+    let chosen = chosen.transpose().map_err(bad_input)?;
 
     let resources = args.compute.resources(None)?;
     if resources.device != Device::Cpu {
@@ -83,26 +83,17 @@ pub fn run(args: Args) -> Result<()> {
     let cosets = args.sample.unwrap_or(1);
     let parts = solver.parts() * u64::from(cosets);
     let progress = (parts > 1).then(|| Progress::start("solving", parts));
-    let mut solve = |pattern| {
-        let depths =
-            solver.solve(&pattern, args.deepest, |done| progress.iter().for_each(|progress| progress.advance(done)))?;
-        let (found, size) = (depths.counts.iter().sum::<u64>(), numbering.coset_size());
-        ensure!(
-            found == size || (found < size && job.depth().is_some()),
-            "found {found} of the {size} members of {pattern}"
-        );
-        Ok(depths)
-    };
+    let advance = |done| progress.iter().for_each(|progress| progress.advance(done));
     let text = match chosen {
         Some((index, pattern)) => {
-            coset::render(&coset::Solved { job: &job, index, pattern, depths: solve(pattern)? }, args.format)?
+            let mut depths = Depths::default();
+            solver.solve(&[index], args.deepest, advance, |solved| depths = solved)?;
+            coset::render(&coset::Solved { job: &job, index, pattern, depths }, args.format)?
         }
         None => {
-            let (seed, mut drawn) = (args.seed.unwrap_or(0), Sample::new(numbering));
+            let (seed, mut drawn) = (args.seed.unwrap_or(0), Sample::new(numbering, job.depth()));
             let indices: Vec<u64> = sampled_indices(numbering, seed).take(cosets as usize).collect();
-            for &index in &indices {
-                drawn.add(solve(pattern_of(index)?)?.counts);
-            }
+            solver.solve(&indices, false, advance, |depths| drawn.add(&depths.counts))?;
             sample::render(&sample::Sampled { job: &job, seed, indices, sample: drawn }, args.format)?
         }
     };

@@ -4,18 +4,12 @@ use anyhow::Result;
 use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, Job};
-use fifteen_solve::coset::{Estimate, Sample, mean_depth};
+use fifteen_solve::coset::{Mean, Sample, Verdict, mean_depth};
 use serde::Serialize;
 use serde_json::json;
 
 use super::coset::about;
 use super::{Format, comments, puzzle_line};
-
-/// How many standard errors an estimate may be off, and still agree.
-const TOLERANCE: f64 = 3.0;
-/// A depth is judged only if it holds this share of the puzzle. Rarer depths gather in a few cosets, which a
-/// sample misses, so that their standard errors are too small.
-const LEAST_SHARE_JUDGED: f64 = 0.01;
 
 pub struct Sampled<'a> {
     pub job: &'a Job,
@@ -42,27 +36,20 @@ impl Row {
 }
 
 impl Sampled<'_> {
-    fn mean_depth(&self) -> Option<Estimate> {
-        self.job.depth().is_none().then(|| self.sample.mean_depth())
-    }
-
     fn rows(&self, published: Option<&Published>) -> Vec<Row> {
-        let row = |(depth, (sampled, estimate)): (u32, (u64, Estimate))| Row {
+        let row = |(depth, (sampled, estimate)): (u32, (u64, Mean))| Row {
             depth,
             positions: estimate.value.round() as u64,
             standard_error: estimate.standard_error.map(|error| error.round() as u64),
             sampled,
             published: published.and_then(|table| table.at(depth)),
         };
-        let mut depths = self.sample.depths();
-        let nothing = Estimate { value: 0.0, standard_error: (self.indices.len() > 1).then_some(0.0) };
-        depths.resize(self.job.depth().map_or(depths.len(), |limit| limit as usize + 1), (0, nothing));
-        (0..).zip(depths).map(row).collect()
+        (0..).zip(self.sample.depths()).map(row).collect()
     }
 
     fn checks(&self, published: Option<&Published>) -> Vec<String> {
         let mut checks = Vec::new();
-        if let Some(mean) = self.mean_depth() {
+        if let Some(mean) = self.sample.mean_depth() {
             let error =
                 mean.standard_error.map_or_else(String::new, |error| format!(" with standard error {error:.3}"));
             let truth = published.filter(|table| table.complete).map(|table| mean_depth(&table.counts));
@@ -78,24 +65,17 @@ impl Sampled<'_> {
     }
 
     fn verdict(&self, table: &Published) -> String {
-        let (depths, least) = (self.sample.depths(), LEAST_SHARE_JUDGED * self.job.board().positions() as f64);
-        let counted =
-            table.counts.iter().enumerate().take(self.job.depth().map_or(usize::MAX, |limit| limit as usize + 1));
-        let judged: Vec<(usize, f64)> =
-            counted.map(|(depth, &count)| (depth, count as f64)).filter(|&(_, count)| count >= least).collect();
-        let is_off = |&&(depth, count): &&(usize, f64)| {
-            !depths.get(depth).is_some_and(|(_, estimate)| estimate.covers(count, TOLERANCE))
-        };
-        let off: Vec<String> = judged.iter().filter(is_off).map(|(depth, _)| depth.to_string()).collect();
-        let (share, credit) = (100.0 * LEAST_SHARE_JUDGED, table.credit);
-        let which = format!("{} depths that hold at least {share}% of the positions", judged.len());
-        match (judged.len(), off.len()) {
+        let Verdict { judged, off } = self.sample.against(&table.counts);
+        let off: Vec<String> = off.iter().map(usize::to_string).collect();
+        let (share, tolerance, credit) = (100.0 * Verdict::LEAST_SHARE, Verdict::TOLERANCE, table.credit);
+        let which = format!("{judged} depths that hold at least {share}% of the positions");
+        match (judged, off.len()) {
             (0, _) => format!("No depth here holds {share}% of the positions, which is too few to judge by."),
             (_, 0) => format!(
-                "At all {which}, the estimate is within {TOLERANCE} standard errors of the published table ({credit})."
+                "At all {which}, the estimate is within {tolerance} standard errors of the published table ({credit})."
             ),
             _ => format!(
-                "Of the {which}, these are more than {TOLERANCE} standard errors from the published table ({credit}): {}. In a small sample that happens by chance.",
+                "Of the {which}, these are more than {tolerance} standard errors from the published table ({credit}): {}. In a small sample that happens by chance.",
                 off.join(", ")
             ),
         }
@@ -129,11 +109,11 @@ pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
         }
         Format::Json => {
             let mut object = about(job);
-            let mean = |mean: Estimate| json!({ "value": mean.value, "standard_error": mean.standard_error });
+            let mean = |mean: Mean| json!({ "value": mean.value, "standard_error": mean.standard_error });
             object["seed"] = (*seed).into();
             object["indices"] = json!(indices);
             object["counts"] = json!(rows);
-            object["mean_depth"] = sampled.mean_depth().map(mean).into();
+            object["mean_depth"] = sampled.sample.mean_depth().map(mean).into();
             object["checks"] = json!(checks);
             super::json(&object)?
         }

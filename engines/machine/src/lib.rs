@@ -5,7 +5,7 @@
 pub mod cache;
 mod error;
 pub mod host;
-mod kernel;
+pub mod kernel;
 mod lock;
 mod pages;
 pub mod prefetch;

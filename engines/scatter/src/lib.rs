@@ -29,7 +29,8 @@ use std::sync::OnceLock;
 pub use estimate::{Estimate, estimate};
 use fifteen_bfs::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
-use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_machine::kernel::Instructions;
+use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch, dispatch};
 use fifteen_shared::{Cell, DepthCounts, Job, MAX_CELLS, Outcome, Plan, Provenance, Task};
 use rayon::prelude::*;
 pub use self_test::self_test;
@@ -37,7 +38,6 @@ use tracing::{debug, warn};
 
 use self::graph::Graph;
 use self::group::{Group, Scratch, Sums};
-use self::lanes::{Lanes, with_lanes};
 use self::layout::Layout;
 use self::pool::Pool;
 use self::sizing::{Costs, Sizer, Sizing};
@@ -111,7 +111,7 @@ impl Scatter {
         let room =
             resources.engine_memory().saturating_sub(sizing.other_bytes).min(sizing.table_bytes.saturating_mul(4));
         let table = cache.load_or_build(&sizing.name, sizing.table_bytes, || {
-            with_lanes!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?
+            dispatch!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?
                 .ok_or(Error::TableTooBig)
         });
         let table = match table {
@@ -168,7 +168,7 @@ impl Scatter {
         let mut sums = Sums::default();
         self.with_scratch(|scratch| {
             self.for_each_batch(group, scratch, |batch, scratch| {
-                with_lanes!(self.kernel, |lanes| lanes.enter(
+                dispatch!(self.kernel, |lanes| lanes.enter(
                     #[inline(always)]
                     || self.solve_batch(lanes, batch, scratch, &mut sums, watch)
                 ))?;

@@ -26,22 +26,7 @@ pub(crate) struct Stages {
 
 /// The greatest distance in the graph that a job needs; `None` for no limit.
 pub(crate) fn reach(job: &Job) -> Option<u32> {
-    job.depth().map(|depth| match job.metric() {
-        Metric::Stm => depth,
-        Metric::Mtm => depth.saturating_sub(1),
-        Metric::Hmm => 2 * depth,
-    })
-}
-
-/// The depth of a position whose nearest node is this far from the goal's.
-fn depth_at(metric: Metric, distance: u32) -> u32 {
-    match metric {
-        Metric::Stm => distance,
-        // One move gets from the class's nearest member to any other.
-        Metric::Mtm => distance + 1,
-        // From one column class to the next is two steps and one horizontal move.
-        Metric::Hmm => distance.div_ceil(2),
-    }
+    job.depth().map(|depth| job.metric().reach(depth))
 }
 
 impl Stages {
@@ -64,13 +49,13 @@ impl Stages {
         // Each single-tile move changes the colour of the blank's cell.
         let colour = u32::from(job.board().distance(blank, job.puzzle().blank())) % 2;
         let is_wanted = |distance: u32| {
-            depth_at(metric, distance) <= job.depth().unwrap_or(MAX_DEPTH)
+            metric.depth_at(distance) <= job.depth().unwrap_or(MAX_DEPTH)
                 && (metric != Metric::Stm || distance % 2 == colour)
         };
 
         let unmoved = stages.add_words(graph, &start);
         for level in (0..levels).filter(|&level| is_wanted(level as u32)) {
-            stages.stages.push(Stage { depth: depth_at(metric, level as u32), level, words: unmoved.clone() });
+            stages.stages.push(Stage { depth: metric.depth_at(level as u32), level, words: unmoved.clone() });
         }
         if levels > radius as usize {
             let farthest = (0..=reach(job).unwrap_or(0)).rfind(|&distance| is_wanted(distance)).unwrap_or(0);
@@ -79,7 +64,7 @@ impl Stages {
                 .filter(|(distance, _)| is_wanted(*distance))
             {
                 let words = stages.add_words(graph, &ends);
-                stages.stages.push(Stage { depth: depth_at(metric, distance), level: radius as usize, words });
+                stages.stages.push(Stage { depth: metric.depth_at(distance), level: radius as usize, words });
             }
         }
         stages.words.shrink_to_fit();

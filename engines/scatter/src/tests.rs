@@ -123,13 +123,11 @@ fn fifteen(depth: u32) -> Job {
 
 #[test]
 fn the_table_does_not_depend_on_the_threads() {
-    let digest = |threads| {
+    let digest = |threads, kernel| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| {
-            Scatter::with_radius(&fifteen(12), &resources(Kernel::best()), 10).unwrap().provenance().table_digest
-        })
+        pool.install(|| Scatter::with_radius(&fifteen(12), &resources(kernel), 10).unwrap().provenance().table_digest)
     };
-    assert_eq!(digest(1), digest(5));
+    Kernel::available().for_each(|kernel| assert_eq!(digest(1, kernel), digest(5, kernel)));
 }
 
 #[test]
@@ -157,13 +155,15 @@ fn a_cancelled_unit_stops() {
 
 #[test]
 fn the_known_answer_test_catches_a_wrong_engine() {
-    let (job, resources) = (fifteen(23), resources(Kernel::best()));
-    self_test(&job, &resources, |scatter| Ok(Box::new(scatter))).unwrap();
-    let losing_a_level = self_test(&job, &resources, |mut scatter| {
-        scatter.levels[2] = scatter.levels[1];
-        Ok(Box::new(scatter))
-    });
-    assert!(losing_a_level.unwrap_err().to_string().contains("known-answer test failed"));
+    for resources in Kernel::available().map(resources) {
+        let job = fifteen(23);
+        self_test(&job, &resources, |scatter| Ok(Box::new(scatter))).unwrap();
+        let losing_a_level = self_test(&job, &resources, |mut scatter| {
+            scatter.levels[2] = scatter.levels[1];
+            Ok(Box::new(scatter))
+        });
+        assert!(losing_a_level.unwrap_err().to_string().contains("known-answer test failed"));
+    }
 }
 
 #[test]

@@ -4,14 +4,16 @@
 //! for each set of cells that the tiles can cover, and each order of the tiles on those cells.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use fifteen_machine::cache::{Cache, Table};
+use fifteen_machine::cache::Table;
 use fifteen_machine::{Error, Pages};
 use fifteen_shared::{Board, Cell, Direction, MAX_CELLS, Metric, Puzzle, Token, lehmer};
 use rayon::prelude::*;
 
+use super::checker::Checker;
 use super::ladder::{Demand, table_name};
-use super::spread::{Blocks, Level, Marks, UNREACHED, for_each_entry, spread};
+use super::spread::{Blocks, Frontier, Marks, UNREACHED, for_each_entry, spread};
 
 /// Building an entry costs about as much as generating this many nodes in a search.
 const EFFORT_PER_ENTRY: f64 = 0.7;
@@ -35,13 +37,14 @@ impl Additive {
         Demand {
             name: table_name("additive", self.puzzle, Metric::Stm, &self.tiles),
             bytes,
-            scratch_bytes: bytes * 3 / 4, // two levels, at a bit an entry for each of up to three regions on average
+            scratch_bytes: bytes * 3 / 4, // two frontiers, at a bit an entry for each of up to three regions on average
             effort: (bytes as f64 * EFFORT_PER_ENTRY) as u64,
+            holds_offsets: false,
         }
     }
 
-    pub fn load(&self, cache: &Cache) -> Result<Table, Error> {
-        cache.load_or_build(&self.demand().name, self.bytes(), || self.build())
+    pub fn load(&self, checker: &Checker) -> Result<Arc<Table>, Error> {
+        checker.load(&self.demand(), || self.build())
     }
 
     fn build(&self) -> Result<Pages, Error> {
@@ -51,11 +54,11 @@ impl Additive {
         let seed = (blocks.block_of(covered, self.puzzle.blank()), order_index(&homes));
         let mut table = Pages::zeroed(self.bytes() as usize)?;
         table.fill(UNREACHED);
-        spread(&blocks, &[seed], |distance, level| {
+        spread(&blocks, &[seed], |distance, frontier| {
             table.par_chunks_mut(blocks.orders).zip(&blocks.first_block).for_each(|(bytes, &first)| {
                 let covered = blocks.blocks[first].covered;
                 let own = (first..blocks.count()).take_while(|&block| blocks.blocks[block].covered == covered);
-                for bits in own.filter_map(|block| level.block(block)) {
+                for bits in own.filter_map(|block| frontier.block(block)) {
                     for_each_entry(bits, |entry| bytes[entry] = bytes[entry].min(distance));
                 }
             });
@@ -152,13 +155,13 @@ impl Blocks for RegionBlocks {
         self.orders
     }
 
-    fn gather(&self, block: usize, level: &Level, marks: &mut Marks) {
+    fn gather(&self, block: usize, frontier: &Frontier, marks: &mut Marks) {
         let Block { covered, region } = self.blocks[block];
         let rank_in = |cells: Cells, cell: Cell| (cells & ((1 << cell) - 1)).count_ones() as u8;
         for blank in members(region) {
             for tile in members(covered & neighbours(self.board, blank)) {
                 let before = covered ^ 1 << tile ^ 1 << blank;
-                let Some(source) = level.block(self.block_of(before, tile)) else { continue };
+                let Some(source) = frontier.block(self.block_of(before, tile)) else { continue };
                 match self.reorderings.get(&(rank_in(before, blank), rank_in(covered, tile))) {
                     Some(orders) => marks.add(source, |order| orders[order].into()),
                     None => marks.add_unchanged(source),

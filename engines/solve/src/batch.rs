@@ -7,9 +7,11 @@
 
 use std::ops::{Index, IndexMut};
 
+use fifteen_machine::Kernel;
+
 use super::graph::{Graph, State};
 use super::guide::Bounds;
-use super::vectors::{LISTS_AT_ONCE, Numeral, Simd, Vectors, vectorized};
+use super::vectors::{LISTS_AT_ONCE, Numeral, Simd, vectorized};
 
 /// The most nodes in a batch, which stays within the processor's first cache.
 const CAPACITY: usize = 512;
@@ -19,22 +21,22 @@ const WORD_BITS: usize = u64::BITS as usize;
 pub(crate) struct Node {
     pub state: State,
     pub bounds: Bounds,
-    /// The index of the node before this one, in its own level.
+    /// The index of the node before this one, in its own ply.
     pub parent: u32,
     /// The station before this one; for a first node, its own.
     pub came_from: u8,
 }
 
 /// A list with room for a batch. Indices wrap, which spares the inner loops their bounds checks.
-pub(crate) struct Shelf<T>([T; CAPACITY]);
+pub(crate) struct BatchArray<T>([T; CAPACITY]);
 
-impl<T: Copy + Default> Default for Shelf<T> {
+impl<T: Copy + Default> Default for BatchArray<T> {
     fn default() -> Self {
         Self([T::default(); CAPACITY])
     }
 }
 
-impl<T> Index<usize> for Shelf<T> {
+impl<T> Index<usize> for BatchArray<T> {
     type Output = T;
 
     #[inline(always)]
@@ -43,14 +45,14 @@ impl<T> Index<usize> for Shelf<T> {
     }
 }
 
-impl<T> IndexMut<usize> for Shelf<T> {
+impl<T> IndexMut<usize> for BatchArray<T> {
     #[inline(always)]
     fn index_mut(&mut self, index: usize) -> &mut T {
         &mut self.0[index % CAPACITY]
     }
 }
 
-impl Shelf<u64> {
+impl BatchArray<u64> {
     /// Replaces the first `count` lists by their numbers.
     #[inline(always)]
     pub fn number(&mut self, simd: impl Simd, count: usize, numeral: &Numeral) {
@@ -107,13 +109,13 @@ impl Chosen {
 
 #[derive(Default)]
 pub(crate) struct Batch {
-    pub nodes: Shelf<Node>,
+    pub nodes: BatchArray<Node>,
     /// The nodes that have passed every test so far.
     pub alive: Chosen,
     /// Room for a stage's own use.
-    pub numbers: Shelf<u64>,
-    pub offsets: Shelf<u32>,
-    pub bytes: Shelf<u8>,
+    pub numbers: BatchArray<u64>,
+    pub offsets: BatchArray<u32>,
+    pub bytes: BatchArray<u8>,
 }
 
 impl Batch {
@@ -122,10 +124,10 @@ impl Batch {
         CAPACITY / graph.most_steps()
     }
 
-    /// Fills the batch with the children of `parents`, the first of which has the index `first` in its level.
-    pub fn expand(&mut self, vectors: Vectors, graph: &Graph, parents: &[Node], first: usize) {
+    /// Fills the batch with the children of `parents`, the first of which has the index `first` in its ply.
+    pub fn expand(&mut self, kernel: Kernel, graph: &Graph, parents: &[Node], first: usize) {
         let mut count = 0;
-        vectorized!(vectors, |simd| {
+        vectorized!(kernel, |simd| {
             for (parent, node) in (first as u32..).zip(parents) {
                 let came_from = node.state.station() as u8;
                 let (steps, real) = graph.onward(came_from, node.came_from);

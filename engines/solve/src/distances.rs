@@ -2,14 +2,17 @@
 //!
 //! It has one byte for each station and each arrangement of the tiles' places, in the order of their Lehmer numbers.
 
-use fifteen_machine::cache::{Cache, Table};
+use std::sync::Arc;
+
+use fifteen_machine::cache::Table;
 use fifteen_machine::{Error, Pages};
 use fifteen_shared::{MAX_CELLS, Metric, Puzzle, Token, lehmer};
 use rayon::prelude::*;
 
+use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::ladder::{Demand, table_name};
-use super::spread::{Blocks, Level, Marks, UNREACHED, for_each_entry, spread};
+use super::spread::{Blocks, Frontier, Marks, UNREACHED, for_each_entry, spread};
 
 /// The last tiles vary within a block; with four, their places fit sixteen bits.
 const INNER_TILES: usize = 4;
@@ -45,13 +48,14 @@ impl Distances {
         Demand {
             name: table_name("tiles", self.puzzle, self.metric, &self.tiles),
             bytes,
-            scratch_bytes: bytes / 4, // two levels, at a bit an entry
+            scratch_bytes: bytes / 4, // two frontiers, at a bit an entry
             effort: (bytes as f64 * EFFORT_PER_ENTRY) as u64,
+            holds_offsets: false,
         }
     }
 
-    pub fn load(&self, cache: &Cache) -> Result<Table, Error> {
-        cache.load_or_build(&self.demand().name, self.bytes(), || self.build())
+    pub fn load(&self, checker: &Checker) -> Result<Arc<Table>, Error> {
+        checker.load(&self.demand(), || self.build())
     }
 
     fn build(&self) -> Result<Pages, Error> {
@@ -65,9 +69,9 @@ impl Distances {
         };
         let mut table = Pages::zeroed(self.bytes() as usize)?;
         table.fill(UNREACHED);
-        spread(&blocks, &graph.goals().into_iter().map(seed).collect::<Vec<_>>(), |distance, level| {
+        spread(&blocks, &graph.goals().into_iter().map(seed).collect::<Vec<_>>(), |distance, frontier| {
             table.par_chunks_mut(entries).enumerate().for_each(|(block, bytes)| {
-                for_each_entry(level.block(block).unwrap_or_default(), |entry| bytes[entry] = distance);
+                for_each_entry(frontier.block(block).unwrap_or_default(), |entry| bytes[entry] = distance);
             });
         });
         Ok(table)
@@ -120,14 +124,14 @@ impl Blocks for TileBlocks<'_> {
         self.slots_of_entry.len()
     }
 
-    fn gather(&self, block: usize, level: &Level, marks: &mut Marks) {
+    fn gather(&self, block: usize, frontier: &Frontier, marks: &mut Marks) {
         // The outer tiles' places, and then the slots' places.
         let own = lehmer::unrank((block % self.per_station) as u64, self.outer, self.places);
         for step in &self.graph.stations[block / self.per_station].steps {
             let moved = own.map(|place| step.0[usize::from(place)]);
             let (outer, slots) = moved[..self.places].split_at(self.outer);
             let source = step.to() * self.per_station + lehmer::rank(outer, self.places) as usize;
-            let Some(source) = level.block(source) else { continue };
+            let Some(source) = frontier.block(source) else { continue };
             let mut own_slot = [0; MAX_CELLS];
             for (slot, &place) in (0..).zip(slots) {
                 own_slot[usize::from(place) - outer.iter().filter(|&&taken| taken < place).count()] = slot;

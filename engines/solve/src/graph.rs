@@ -194,15 +194,6 @@ impl Graph {
         }
     }
 
-    /// The length of a solution whose path has this many steps, for any position but the goal.
-    pub fn length(&self, steps: u32) -> u32 {
-        match self.metric {
-            Metric::Stm => steps,
-            Metric::Mtm => steps + 1,
-            Metric::Hmm => steps.div_ceil(2),
-        }
-    }
-
     /// The moves of a path through these stations, from a blank on `start` to its home.
     pub fn moves(&self, start: &Position, path: &[usize]) -> Vec<Move> {
         let turns = path.windows(2).filter_map(|pair| self.blanks_around_step(pair[0], pair[1]));

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use fifteen_machine::cache::Table;
 use fifteen_machine::prefetch::prefetch;
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{FixedSet, MAX_CELLS, Metric, lehmer};
 
 use super::batch::Batch;
+use super::checker::Checker;
 use super::distances::Distances;
 use super::graph::{Graph, State};
 use super::guide::{Bounds, Guide};
-use super::vectors::{Bytes, LISTS_AT_ONCE, Numeral, Simd, Vectors, halves, vectorized};
+use super::vectors::{Bytes, LISTS_AT_ONCE, Numeral, Simd, halves, vectorized};
 use super::view::View;
 
 /// How the states at one station are looked up in one table, through one view.
@@ -46,7 +47,7 @@ struct Gauge {
 
 /// A node's bound is never less than its table's entry, and is the entry itself wherever that could rule it out.
 pub(crate) struct Greatest {
-    vectors: Vectors,
+    kernel: Kernel,
     gauges: Vec<Gauge>,
 }
 
@@ -55,11 +56,7 @@ impl Greatest {
     ///
     /// The steps left say whether a path ends in the goal's row or in its column. Any member of that class will do
     /// as the goal, and each that has the blank on a like cell gives further views.
-    pub(super) fn through_every_view(
-        graph: &Graph,
-        tables: &[Distances],
-        resources: &Resources,
-    ) -> Result<Self, Error> {
+    pub(super) fn through_every_view(graph: &Graph, tables: &[Distances], checker: &Checker) -> Result<Self, Error> {
         let goal = graph.puzzle.goal();
         let mut gauges = Vec::new();
         for table in tables {
@@ -69,7 +66,7 @@ impl Greatest {
                     [goal].into_iter().chain(along.map(|(_, member)| member).filter(|_| graph.metric != Metric::Stm));
                 distinct(goals.flat_map(|goal| View::all(goal, table.puzzle)), graph, table)
             });
-            let content = Arc::new(table.load(&resources.cache)?);
+            let content = table.load(checker)?;
             for index in 0..views[0].len().max(views[1].len()) {
                 let view = |ends_in_column: bool| {
                     let views = &views[usize::from(ends_in_column)];
@@ -79,15 +76,15 @@ impl Greatest {
             }
         }
         gauges.truncate(size_of::<Bounds>());
-        Ok(Self { vectors: Vectors::of(resources.kernel), gauges })
+        Ok(Self { kernel: checker.resources.kernel, gauges })
     }
 
     /// Reads one table of the graph's own puzzle, for its own tiles only.
-    pub fn directly(graph: &Graph, table: &Distances, resources: &Resources) -> Result<Self, Error> {
-        let content = Arc::new(table.load(&resources.cache)?);
+    pub fn directly(graph: &Graph, table: &Distances, checker: &Checker) -> Result<Self, Error> {
+        let content = table.load(checker)?;
         let identity = View::all(graph.puzzle.goal(), graph.puzzle).take(1);
         let gauges = identity.map(|view| Gauge::new(graph, table, content.clone(), |_| view)).collect();
-        Ok(Self { vectors: Vectors::of(resources.kernel), gauges })
+        Ok(Self { kernel: checker.resources.kernel, gauges })
     }
 }
 
@@ -123,7 +120,7 @@ impl Gauge {
         let Batch { nodes, alive, numbers, offsets, .. } = batch;
         // A step adds at most one, so a node with room for that needs no read.
         let doubtful = alive.filter(|_, index| {
-            nodes[index].bounds[bound] += 1;
+            nodes[index].bounds[bound] = nodes[index].bounds[bound].wrapping_add(1);
             nodes[index].bounds[bound] > remaining
         });
         doubtful.for_each(
@@ -150,7 +147,7 @@ impl Guide for Greatest {
     fn bounds(&self, state: State, remaining: u8) -> Bounds {
         let mut bounds = Bounds::default();
         for (bound, gauge) in bounds.iter_mut().zip(&self.gauges) {
-            *bound = vectorized!(self.vectors, |simd| gauge.read(simd, state, remaining));
+            *bound = vectorized!(self.kernel, |simd| gauge.read(simd, state, remaining));
         }
         bounds
     }
@@ -161,7 +158,7 @@ impl Guide for Greatest {
 
     fn sift(&self, batch: &mut Batch, remaining: u8) {
         for (bound, gauge) in self.gauges.iter().enumerate() {
-            vectorized!(self.vectors, |simd| gauge.sift(simd, bound % size_of::<Bounds>(), batch, remaining));
+            vectorized!(self.kernel, |simd| gauge.sift(simd, bound % size_of::<Bounds>(), batch, remaining));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What tells a search which nodes are too far from the goal.
 
+use super::MOST_STEPS;
 use super::batch::Batch;
 use super::graph::State;
 
@@ -15,7 +16,7 @@ pub(crate) trait Guide: Sync {
 
     /// No more than the steps that any of these states needs, for a guide that serves every ending alike.
     fn least_steps(&self, states: &[State]) -> u8 {
-        states.iter().map(|&state| self.estimate(self.bounds(state, 0))).min().unwrap_or(0)
+        states.iter().map(|&state| self.estimate(self.bounds(state, 0))).min().unwrap_or(0).min(MOST_STEPS)
     }
 
     /// Updates the bounds that nodes have from their parents, and drops those that need more than `remaining`.

@@ -6,19 +6,19 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::{Metric, Puzzle, Token};
 use rayon::prelude::*;
-use tracing::warn;
+use tracing::{debug, warn};
 
-use super::search::Crew;
-use super::vectors::Vectors;
+use super::checker::Checker;
+use super::search::Team;
 
 /// The version of the tables' layouts.
-const LAYOUT: u32 = 1;
+const TABLE_VERSION: u32 = 1;
 
 /// A pass that generates more nodes than this gets every thread; smaller ones run side by side.
 const SOLO_EFFORT: u64 = 1 << 21;
@@ -36,7 +36,7 @@ const GAIN_PER_RUNG: u64 = 4;
 
 pub(crate) fn table_name(kind: &str, puzzle: Puzzle, metric: Metric, tiles: &[Token]) -> String {
     let tiles: String = tiles.iter().map(|tile| format!("{tile:x}")).collect();
-    format!("solve{LAYOUT}-{kind}-{}-blank{}-{metric}-{tiles}", puzzle.board(), puzzle.blank())
+    format!("solve{TABLE_VERSION}-{kind}-{}-blank{}-{metric}-{tiles}", puzzle.board(), puzzle.blank())
 }
 
 /// What one table asks for.
@@ -47,6 +47,8 @@ pub(crate) struct Demand {
     pub scratch_bytes: u64,
     /// The time to build it, in generated nodes.
     pub effort: u64,
+    /// Damage to such a table could send a search out of bounds, so it is hashed before its use too.
+    pub holds_offsets: bool,
 }
 
 pub(crate) trait Rung {
@@ -55,7 +57,7 @@ pub(crate) trait Rung {
     /// In the order in which they are loaded.
     fn demands(&self) -> Vec<Demand>;
 
-    fn load(&self, resources: &Resources) -> Result<Self::Tables, Error>;
+    fn load(&self, checker: &Checker) -> Result<Self::Tables, Error>;
 
     /// The most memory that loading takes at any moment.
     fn peak_bytes(&self, cache: &Cache) -> u64 {
@@ -80,14 +82,14 @@ pub(crate) trait Rung {
     }
 }
 
-/// The nodes that an errand's next pass will generate, going by its last two.
+/// The nodes that a search's next pass will generate, going by its last two.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Forecast {
+pub(crate) struct PassCosts {
     last: u64,
     before: u64,
 }
 
-impl Forecast {
+impl PassCosts {
     const GROWTH: std::ops::RangeInclusive<f64> = 1.5..=9.0;
 
     pub fn next(self) -> u64 {
@@ -101,13 +103,13 @@ impl Forecast {
 }
 
 /// A search that goes deeper pass by pass.
-pub(crate) trait Errand<Tables>: Send {
+pub(crate) trait Search<Tables>: Send {
     fn is_over(&self) -> bool;
 
-    fn forecast(&mut self) -> &mut Forecast;
+    fn forecast(&mut self) -> &mut PassCosts;
 
     /// Makes one pass, and gives the nodes that it generated.
-    fn advance(&mut self, tables: &Tables, crew: &mut Crew) -> u64;
+    fn advance(&mut self, tables: &Tables, team: &mut Team) -> u64;
 }
 
 /// How a ladder's memory is shared out.
@@ -127,15 +129,16 @@ impl Budget {
 }
 
 pub(crate) struct Ladder<R: Rung> {
-    resources: Resources,
+    checker: Arc<Checker>,
+    share: f64,
     /// The rung in use, and those above it that fit the memory.
     rungs: Vec<R>,
     /// The effort at which each rung above the first is worth having.
     prices: Vec<u64>,
     tables: Option<R::Tables>,
     spent: u64,
-    everyone: Crew,
-    solos: Vec<Crew>,
+    everyone: Team,
+    solos: Vec<Team>,
 }
 
 impl<R: Rung> Ladder<R> {
@@ -146,7 +149,8 @@ impl<R: Rung> Ladder<R> {
     }
 
     /// A ladder that keeps within `share` of the engine's memory.
-    pub fn new(mut rungs: Vec<R>, resources: &Resources, share: f64) -> Result<Self, Error> {
+    pub fn new(mut rungs: Vec<R>, checker: &Arc<Checker>, share: f64) -> Result<Self, Error> {
+        let resources = &checker.resources;
         let (Budget { threads, seen_bytes, .. }, cache) = (Budget::new(resources, share), &resources.cache);
         let least = rungs[0].peak_bytes(cache) + rungs[0].idle_bytes(cache, share) + THREAD_BYTES;
         rungs.retain(|rung| Self::fits(rung, resources, share));
@@ -157,15 +161,15 @@ impl<R: Rung> Ladder<R> {
                 None,
             ));
         }
-        let vectors = Vectors::of(resources.kernel);
         Ok(Self {
             prices: rungs[1..].iter().map(|rung| rung.effort(cache)).collect(),
-            resources: resources.clone(),
+            checker: checker.clone(),
+            share,
             rungs,
             tables: None,
             spent: 0,
-            everyone: Crew::new(vectors, threads as usize, seen_bytes)?,
-            solos: (0..threads).map(|_| Crew::new(vectors, 1, SOLO_SEEN_BYTES)).collect::<Result<_, _>>()?,
+            everyone: Team::new(checker, threads as usize, seen_bytes)?,
+            solos: (0..threads).map(|_| Team::new(checker, 1, SOLO_SEEN_BYTES)).collect::<Result<_, _>>()?,
         })
     }
 
@@ -173,8 +177,12 @@ impl<R: Rung> Ladder<R> {
     pub fn skip_to_top(&mut self) {
         if !std::mem::take(&mut self.prices).is_empty() {
             self.rungs.drain(..self.rungs.len() - 1);
-            self.tables = None;
+            self.drop_tables();
         }
+    }
+
+    pub fn drop_tables(&mut self) {
+        self.tables = None;
     }
 
     /// The nodes generated so far.
@@ -182,51 +190,56 @@ impl<R: Rung> Ladder<R> {
         self.spent
     }
 
-    /// Takes every errand to its end, and passes each to `finish` in order, as soon as it can.
-    pub fn run<E: Errand<R::Tables>, Failure: From<Error>>(
+    /// Takes every search to its end, and passes each to `finish` in order, as soon as it can.
+    /// Between long passes, `finish` gets `None`.
+    pub fn run<E: Search<R::Tables>, Failure: From<Error>>(
         &mut self,
-        mut errands: &mut [E],
-        mut finish: impl FnMut(&mut E) -> Result<(), Failure>,
+        mut searches: &mut [E],
+        mut finish: impl FnMut(Option<&E>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        while !errands.is_empty() {
+        while !searches.is_empty() {
             let tables = match self.tables.take() {
                 Some(tables) => tables,
-                None => self.rungs[0].load(&self.resources)?,
+                None => self.rungs[0].load(&self.checker)?,
             };
             let allowance = self.prices.iter().copied().min().unwrap_or(u64::MAX);
-            self.run_side_by_side(errands, &tables, allowance);
+            self.run_side_by_side(searches, &tables, allowance);
             let tables = self.tables.insert(tables);
             let mut finished = 0;
-            for errand in errands.iter_mut() {
-                while !errand.is_over() && self.spent.saturating_add(errand.forecast().next()) <= allowance {
-                    self.spent += errand.advance(tables, &mut self.everyone);
+            for search in searches.iter_mut() {
+                while !search.is_over() && self.spent.saturating_add(search.forecast().next()) <= allowance {
+                    finish(None)?;
+                    self.checker.verdict()?;
+                    self.spent += search.advance(tables, &mut self.everyone);
                 }
-                if !errand.is_over() {
+                self.checker.verdict()?;
+                if !search.is_over() {
                     break;
                 }
-                finish(errand)?;
+                finish(Some(search))?;
                 finished += 1;
             }
-            errands = &mut errands[finished..];
-            if let Some(waiting) = errands.first_mut() {
+            searches = &mut searches[finished..];
+            if let Some(waiting) = searches.first_mut() {
                 let gain = GAIN_PER_RUNG.pow(self.climb(waiting.forecast().next())?);
-                for forecast in errands.iter_mut().map(E::forecast) {
-                    *forecast = Forecast { last: forecast.last / gain, before: forecast.before / gain };
+                for forecast in searches.iter_mut().map(E::forecast) {
+                    *forecast = PassCosts { last: forecast.last / gain, before: forecast.before / gain };
                 }
             }
         }
         Ok(())
     }
 
-    /// Makes the small passes, with one errand on each thread.
-    fn run_side_by_side<E: Errand<R::Tables>>(&mut self, errands: &mut [E], tables: &R::Tables, allowance: u64) {
-        let (spent, is_alone) = (AtomicU64::new(self.spent), errands.len() == 1);
-        let queue = Mutex::new(errands.iter_mut());
+    /// Makes the small passes, with one search on each thread.
+    fn run_side_by_side<E: Search<R::Tables>>(&mut self, searches: &mut [E], tables: &R::Tables, allowance: u64) {
+        let (spent, is_alone) = (AtomicU64::new(self.spent), searches.len() == 1);
+        let queue = Mutex::new(searches.iter_mut());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = |crew: &mut Crew| {
-            while let Some(errand) = next() {
-                while !errand.is_over() && errand.forecast().next() <= SOLO_EFFORT && spent.load(Relaxed) <= allowance {
-                    spent.fetch_add(errand.advance(tables, crew), Relaxed);
+        let may_go_on = || spent.load(Relaxed) <= allowance && !self.checker.has_failed();
+        let work = |team: &mut Team| {
+            while let Some(search) = next() {
+                while !search.is_over() && search.forecast().next() <= SOLO_EFFORT && may_go_on() {
+                    spent.fetch_add(search.advance(tables, team), Relaxed);
                 }
             }
         };
@@ -242,16 +255,20 @@ impl<R: Rung> Ladder<R> {
     fn climb(&mut self, coming: u64) -> Result<u32, Error> {
         let height =
             self.prices.iter().rposition(|&price| price < self.spent.saturating_add(coming)).map_or(1, |at| at + 1);
-        self.tables = None;
-        match self.rungs[height].load(&self.resources) {
-            Ok(tables) => self.tables = Some(tables),
-            Err(reason) if reason.is_bad_input() => {
-                warn!("going on with smaller tables: {reason}");
-                self.rungs.truncate(height);
-                self.prices.truncate(height - 1);
-                return Ok(0);
+        debug!(spent = self.spent, coming, height, "climbing to larger tables");
+        self.drop_tables();
+        // On tmpfs the lower rungs have taken memory since the ladder was made.
+        if Self::fits(&self.rungs[height], &self.checker.resources, self.share) {
+            match self.rungs[height].load(&self.checker) {
+                Ok(tables) => self.tables = Some(tables),
+                Err(reason) if reason.is_bad_input() => warn!("going on with smaller tables: {reason}"),
+                Err(failure) => return Err(failure),
             }
-            Err(failure) => return Err(failure),
+        }
+        if self.tables.is_none() {
+            self.rungs.truncate(height);
+            self.prices.truncate(height - 1);
+            return Ok(0);
         }
         self.rungs.drain(..height);
         self.prices.drain(..height);

@@ -3,34 +3,36 @@
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod additive;
-pub(crate) mod batch;
+mod batch;
+mod checker;
 pub mod coset;
-pub(crate) mod distances;
-pub(crate) mod graph;
-pub(crate) mod greatest;
-pub(crate) mod guide;
-pub(crate) mod ladder;
+mod distances;
+mod graph;
+mod greatest;
+mod guide;
+mod ladder;
 mod rungs;
-pub(crate) mod search;
-pub(crate) mod seen;
+mod search;
+mod seen;
 mod spread;
 mod sum;
 #[cfg(test)]
-pub(crate) mod tests;
-pub(crate) mod vectors;
+mod tests;
+mod vectors;
 mod view;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use batch::Node;
+use checker::Checker;
 use fifteen_machine::{Error, Resources};
 use fifteen_shared::{Metric, Move, Position, Puzzle};
 use graph::{Graph, State};
 use guide::Guide;
-use ladder::{Errand, Forecast, Ladder};
+use ladder::{Ladder, PassCosts, Search};
 use rungs::GuideRung;
-use search::{Crew, Pass};
+use search::{Pass, Team};
 
 /// More steps than any position needs, and few enough that a bound fits a byte.
 pub(crate) const MOST_STEPS: u8 = 250;
@@ -41,18 +43,19 @@ const POSITIONS_AT_ONCE: usize = 4096;
 /// Solves the positions of one puzzle in one metric. It builds or loads tables as the work calls for them.
 pub struct Solver {
     graph: Arc<Graph>,
+    checker: Arc<Checker>,
     ladder: Ladder<GuideRung>,
 }
 
 impl Solver {
     pub fn new(puzzle: Puzzle, metric: Metric, resources: &Resources) -> Result<Self, Error> {
-        Self::sharing(puzzle, metric, resources, 1.0)
+        Self::sharing(puzzle, metric, &Checker::new(resources), 1.0)
     }
 
     /// A solver that keeps within `share` of the memory.
-    pub(crate) fn sharing(puzzle: Puzzle, metric: Metric, resources: &Resources, share: f64) -> Result<Self, Error> {
+    pub(crate) fn sharing(puzzle: Puzzle, metric: Metric, checker: &Arc<Checker>, share: f64) -> Result<Self, Error> {
         let graph = Arc::new(Graph::new(puzzle, metric));
-        Ok(Self { ladder: Ladder::new(GuideRung::all(&graph), resources, share)?, graph })
+        Ok(Self { ladder: Ladder::new(GuideRung::all(&graph), checker, share)?, graph, checker: checker.clone() })
     }
 
     /// Uses the largest tables that fit the memory from the start, however easy the work.
@@ -60,11 +63,8 @@ impl Solver {
         self.ladder.skip_to_top();
     }
 
-    pub(crate) fn metric(&self) -> Metric {
-        self.graph.metric
-    }
-
-    /// Passes each position to `solved` with a shortest solution, in order. Every solution has been replayed.
+    /// Passes each position to `solved` with a shortest solution, in order. Every solution has been replayed,
+    /// and its tables hashed since it was found. Each call ends with such a hash, so give many positions at a time.
     pub fn solve<Failure: From<Error>>(
         &mut self,
         positions: &[Position],
@@ -76,23 +76,28 @@ impl Solver {
         {
             return Err(Error::Unsolvable { position: *stray, goal: puzzle.goal() }.into());
         }
-        self.solve_within(positions, 0..MOST_STEPS, |position, moves| {
-            solved(position, moves.ok_or(Error::NoSolution(*position))?)
-        })
+        let checker = self.checker.clone();
+        let work = |first: usize, is_retry, hold: &mut checker::Hold<Vec<Move>, Failure>| {
+            if is_retry {
+                self.ladder.drop_tables();
+            }
+            let moves = |search: &PositionSearch| search.replayed()?.ok_or(Error::NoSolution(search.position));
+            self.solve_within(&positions[first..], 0..MOST_STEPS, |search| hold(search.map(moves).transpose()?))
+        };
+        checker.vouch(work, |index, moves| solved(&positions[index], &moves))
     }
 
-    /// As `solve`, for positions with no path of fewer `steps`; one with no path within them has no solution.
-    pub(crate) fn solve_within<Failure: From<Error>>(
+    /// Searches from positions that have no path of fewer `steps`, as [`Ladder::run`] does. Nothing is checked yet.
+    fn solve_within<Failure: From<Error>>(
         &mut self,
         positions: &[Position],
         steps: Range<u8>,
-        mut solved: impl FnMut(&Position, Option<&[Move]>) -> Result<(), Failure>,
+        mut finish: impl FnMut(Option<&PositionSearch>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let goals = self.graph.goals();
         for positions in positions.chunks(POSITIONS_AT_ONCE) {
-            let quest = |&position| Quest::new(&self.graph, &goals, position, &steps);
-            let mut quests: Vec<Quest> = positions.iter().map(quest).collect();
-            self.ladder.run(&mut quests, |quest| solved(&quest.position, quest.replayed()?.as_deref()))?;
+            let search = |&position| PositionSearch::new(&self.graph, &goals, position, &steps);
+            self.ladder.run(&mut positions.iter().map(search).collect::<Vec<_>>(), &mut finish)?;
         }
         Ok(())
     }
@@ -104,21 +109,21 @@ impl Solver {
 }
 
 /// The search for one position's solution.
-struct Quest<'a> {
+struct PositionSearch<'a> {
     graph: &'a Graph,
     goals: &'a [State],
     position: Position,
     /// The steps of the next pass, or of the path once it is found.
     steps: u8,
     too_many_steps: u8,
-    forecast: Forecast,
+    forecast: PassCosts,
     path: Option<Vec<usize>>,
 }
 
-impl<'a> Quest<'a> {
+impl<'a> PositionSearch<'a> {
     fn new(graph: &'a Graph, goals: &'a [State], position: Position, steps: &Range<u8>) -> Self {
         let (first, too_many_steps) = (graph.possible_steps(position.blank(), steps.start), steps.end);
-        Self { graph, goals, position, steps: first, too_many_steps, forecast: Forecast::default(), path: None }
+        Self { graph, goals, position, steps: first, too_many_steps, forecast: PassCosts::default(), path: None }
     }
 
     /// The solution's moves, once they have been seen to reach the goal at the length that the search proved.
@@ -127,7 +132,7 @@ impl<'a> Quest<'a> {
         let (goal, moves) = (self.graph.puzzle.goal(), self.graph.moves(&self.position, path));
         let end = moves.iter().try_fold(self.position, |position, &slide| position.after(slide));
         let length: u32 = moves.iter().map(|&slide| self.graph.metric.cost(slide)).sum();
-        if end == Some(goal) && (self.position == goal || length == self.graph.length(self.steps.into())) {
+        if end == Some(goal) && (self.position == goal || length == self.graph.metric.depth_at(self.steps.into())) {
             Ok(Some(moves))
         } else {
             Err(Error::NoSolution(self.position))
@@ -135,17 +140,17 @@ impl<'a> Quest<'a> {
     }
 }
 
-impl Errand<Box<dyn Guide>> for Quest<'_> {
+impl Search<Box<dyn Guide>> for PositionSearch<'_> {
     fn is_over(&self) -> bool {
         self.path.is_some() || self.steps >= self.too_many_steps
     }
 
-    fn forecast(&mut self) -> &mut Forecast {
+    fn forecast(&mut self) -> &mut PassCosts {
         &mut self.forecast
     }
 
-    fn advance(&mut self, guide: &Box<dyn Guide>, crew: &mut Crew) -> u64 {
-        let outcome = crew.run(&Pass {
+    fn advance(&mut self, guide: &Box<dyn Guide>, team: &mut Team) -> u64 {
+        let result = team.run(&Pass {
             graph: self.graph,
             guide: guide.as_ref(),
             starts: &self.graph.starts(&self.position.cells()),
@@ -154,11 +159,11 @@ impl Errand<Box<dyn Guide>> for Quest<'_> {
             effort: self.forecast.next(),
             arrival: &|nodes: &[Node]| nodes.iter().position(|node| self.goals.contains(&node.state)),
         });
-        self.forecast.note(outcome.effort);
-        self.path = outcome.path;
+        self.forecast.note(result.effort);
+        self.path = result.path;
         if self.path.is_none() {
             self.steps = self.graph.possible_steps(self.position.blank(), self.steps + 1);
         }
-        outcome.effort
+        result.effort
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::Error;
 use fifteen_shared::{Cell, Metric, Puzzle, Token};
 
 use super::additive::Additive;
+use super::checker::Checker;
 use super::distances::Distances;
 use super::graph::Graph;
 use super::greatest::Greatest;
@@ -40,10 +41,10 @@ impl Rung for GuideRung {
         }
     }
 
-    fn load(&self, resources: &Resources) -> Result<Self::Tables, Error> {
+    fn load(&self, checker: &Checker) -> Result<Self::Tables, Error> {
         Ok(match &self.tables {
-            Tables::Additive(tables) => Box::new(Sum::new(&self.graph, tables, resources)?),
-            Tables::Distances(tables) => Box::new(Greatest::through_every_view(&self.graph, tables, resources)?),
+            Tables::Additive(tables) => Box::new(Sum::new(&self.graph, tables, checker)?),
+            Tables::Distances(tables) => Box::new(Greatest::through_every_view(&self.graph, tables, checker)?),
         })
     }
 }

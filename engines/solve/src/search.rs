@@ -1,27 +1,30 @@
 //! One pass over every path of a given length that the guide allows.
 //!
 //! The pass is depth first, but by batches of nodes, so that each stage of the work is a tight loop and the tables
-//! are read many entries at a time. Its first levels are breadth first, and their nodes are shared among threads.
+//! are read many entries at a time. Its first plies are breadth first, and their nodes are shared among threads.
+//! A *ply* is the nodes that are some number of steps from the start.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
-use fifteen_machine::Error;
+use fifteen_machine::{Error, Kernel};
 use rayon::prelude::*;
 
 use super::batch::{Batch, Node};
+use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::guide::Guide;
 use super::seen::{Seen, SeenRoom};
-use super::vectors::Vectors;
 
 const BATCHES_AT_ONCE: usize = 4;
-/// The breadth-first levels end with at least this many nodes for each thread.
+/// The breadth-first plies end with at least this many nodes for each thread.
 const SHARED_NODES: usize = 1024;
 /// Each thread takes about this many helpings of those, so that all finish together.
 const HELPINGS: usize = 64;
+/// A thread asks whether a check is due about once a millisecond.
+const EFFORT_PER_LOOK: u64 = 1 << 16;
 
 /// Receives the nodes at which paths end. It stops the pass by naming one of them.
 pub(crate) type Arrival<'a> = dyn Fn(&[Node]) -> Option<usize> + Sync + 'a;
@@ -40,7 +43,7 @@ pub(crate) struct Pass<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct PassResult {
     /// The nodes generated.
     pub effort: u64,
     /// The stations on the path to the node that stopped the pass.
@@ -48,18 +51,24 @@ pub(crate) struct Outcome {
 }
 
 /// Some threads, and the memory that they search in.
-pub(crate) struct Crew {
-    pub vectors: Vectors,
+pub(crate) struct Team {
+    pub kernel: Kernel,
+    checker: Arc<Checker>,
     threads: usize,
     seen: SeenRoom,
 }
 
-impl Crew {
-    pub(super) fn new(vectors: Vectors, threads: usize, seen_bytes: u64) -> Result<Self, Error> {
-        Ok(Self { vectors, threads, seen: SeenRoom::new(seen_bytes)? })
+impl Team {
+    pub(super) fn new(checker: &Arc<Checker>, threads: usize, seen_bytes: u64) -> Result<Self, Error> {
+        Ok(Self {
+            kernel: checker.resources.kernel,
+            checker: checker.clone(),
+            threads,
+            seen: SeenRoom::new(seen_bytes)?,
+        })
     }
 
-    pub fn run(&mut self, pass: &Pass) -> Outcome {
+    pub fn run(&mut self, pass: &Pass) -> PassResult {
         let root = |&state: &State| Node {
             state,
             bounds: pass.guide.bounds(state, pass.steps),
@@ -69,17 +78,22 @@ impl Crew {
         let within_reach = |node: &Node| pass.guide.estimate(node.bounds) <= pass.steps;
         let roots: Vec<Node> = pass.starts.iter().map(root).filter(within_reach).collect();
         if roots.is_empty() {
-            return Outcome::default();
+            return PassResult::default();
         }
-        let shared =
-            Shared { pass, vectors: self.vectors, seen: self.seen.emptied(pass.effort), path: OnceLock::new() };
+        let shared = Shared {
+            pass,
+            kernel: self.kernel,
+            checker: &self.checker,
+            seen: self.seen.emptied(pass.effort),
+            path: OnceLock::new(),
+        };
         let mut top = Walker::new(&shared, roots);
         let (mut depth, mut remaining) = (0, pass.steps);
-        while remaining > pass.short_by && (1..SHARED_NODES * self.threads).contains(&top.levels[depth].len()) {
-            top.expand(depth, 0..top.levels[depth].len(), remaining - 1);
+        while remaining > pass.short_by && (1..SHARED_NODES * self.threads).contains(&top.plies[depth].len()) {
+            top.expand(depth, 0..top.plies[depth].len(), remaining - 1);
             (depth, remaining) = (depth + 1, remaining - 1);
         }
-        let mut frontier = std::mem::take(&mut top.levels[depth]);
+        let mut frontier = std::mem::take(&mut top.plies[depth]);
         // The nearest first: a pass that finds a solution stops there.
         frontier.sort_by_cached_key(|node| pass.guide.bounds(node.state, remaining).map(u32::from).iter().sum::<u32>());
 
@@ -88,11 +102,11 @@ impl Crew {
         let work = |_| {
             let mut walker = Walker::new(&shared, Vec::new());
             while let Some(nodes) = frontier.chunks(helping).nth(next.fetch_add(1, Relaxed)) {
-                nodes.clone_into(&mut walker.levels[0]);
+                nodes.clone_into(&mut walker.plies[0]);
                 if let Some((last, index)) = walker.descend(0, remaining) {
                     let mut path = Vec::new();
-                    let parent = trace(&walker.levels[..=last], index, &mut path);
-                    trace(&top.levels[..depth], parent, &mut path);
+                    let parent = trace(&walker.plies[..=last], index, &mut path);
+                    trace(&top.plies[..depth], parent, &mut path);
                     path.reverse();
                     let _ = shared.path.set(path);
                 }
@@ -107,21 +121,22 @@ impl Crew {
         } else {
             (0..self.threads).into_par_iter().for_each(work)
         }
-        Outcome { effort: effort.into_inner(), path: shared.path.get().cloned() }
+        PassResult { effort: effort.into_inner(), path: shared.path.get().cloned() }
     }
 }
 
-/// Adds the stations from a node in the last level back to the first, and gives the parent of the node there.
-fn trace(levels: &[Vec<Node>], index: usize, path: &mut Vec<usize>) -> usize {
-    levels.iter().rev().fold(index, |index, level| {
-        path.push(level[index].state.station());
-        level[index].parent as usize
+/// Adds the stations from a node in the last ply back to the first, and gives the parent of the node there.
+fn trace(plies: &[Vec<Node>], index: usize, path: &mut Vec<usize>) -> usize {
+    plies.iter().rev().fold(index, |index, ply| {
+        path.push(ply[index].state.station());
+        ply[index].parent as usize
     })
 }
 
 struct Shared<'a> {
     pass: &'a Pass<'a>,
-    vectors: Vectors,
+    kernel: Kernel,
+    checker: &'a Checker,
     seen: Seen<'a>,
     path: OnceLock<Vec<usize>>,
 }
@@ -129,7 +144,7 @@ struct Shared<'a> {
 /// One thread's stack: a batch of nodes at each depth.
 struct Walker<'a> {
     shared: &'a Shared<'a>,
-    levels: Vec<Vec<Node>>,
+    plies: Vec<Vec<Node>>,
     batch: Box<Batch>,
     most_parents: usize,
     effort: u64,
@@ -137,21 +152,21 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn new(shared: &'a Shared<'a>, first: Vec<Node>) -> Self {
-        let mut levels = vec![Vec::new(); usize::from(shared.pass.steps) + 1];
-        levels[0] = first;
-        Self { shared, levels, batch: Box::default(), most_parents: Batch::most_parents(shared.pass.graph), effort: 0 }
+        let mut plies = vec![Vec::new(); usize::from(shared.pass.steps) + 1];
+        plies[0] = first;
+        Self { shared, plies, batch: Box::default(), most_parents: Batch::most_parents(shared.pass.graph), effort: 0 }
     }
 
     /// Follows every node at `depth`. Gives the depth and index of a node that stops the pass.
     fn descend(&mut self, depth: usize, remaining: u8) -> Option<(usize, usize)> {
-        let (pass, count) = (self.shared.pass, self.levels[depth].len());
-        if count == 0 || self.shared.path.get().is_some() {
+        let (pass, count) = (self.shared.pass, self.plies[depth].len());
+        if count == 0 || self.shared.path.get().is_some() || self.shared.checker.has_failed() {
             return None;
         }
         if remaining == pass.short_by {
-            return (pass.arrival)(&self.levels[depth]).map(|index| (depth, index));
+            return (pass.arrival)(&self.plies[depth]).map(|index| (depth, index));
         }
-        // Several batches at a time, so that the levels below, where few nodes survive, still fill theirs.
+        // Several batches at a time, so that the plies below, where few nodes survive, still fill theirs.
         let share = count.div_ceil(count.div_ceil(BATCHES_AT_ONCE * self.most_parents));
         (0..count).step_by(share).find_map(|first| {
             self.expand(depth, first..count.min(first + share), remaining - 1);
@@ -159,17 +174,20 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// Fills the next level with those children of `parents` that may reach the goal in `remaining` steps.
+    /// Fills the next ply with those children of `parents` that may reach the goal in `remaining` steps.
     fn expand(&mut self, depth: usize, parents: Range<usize>, remaining: u8) {
-        let Shared { pass, vectors, seen, .. } = self.shared;
-        let (above, below) = self.levels.split_at_mut(depth + 1);
+        let (Shared { pass, kernel, checker, seen, .. }, looks) = (self.shared, self.effort / EFFORT_PER_LOOK);
+        let (above, below) = self.plies.split_at_mut(depth + 1);
         below[0].clear();
         let firsts = parents.clone().step_by(self.most_parents);
         for (first, parents) in firsts.zip(above[depth][parents].chunks(self.most_parents)) {
-            self.batch.expand(*vectors, pass.graph, parents, first);
+            self.batch.expand(*kernel, pass.graph, parents, first);
             self.effort += self.batch.alive.count() as u64;
             pass.guide.sift(&mut self.batch, remaining);
             seen.add_new(&mut self.batch, remaining, &mut below[0]);
+        }
+        if self.effort / EFFORT_PER_LOOK > looks {
+            checker.check_if_due();
         }
     }
 }

@@ -49,8 +49,8 @@ pub(super) struct Seen<'a> {
 }
 
 impl Seen<'_> {
-    /// Notes the batch's living nodes and adds them to `level`, but for those seen with at least as many steps left.
-    pub fn add_new(&self, batch: &mut Batch, remaining: u8, level: &mut Vec<Node>) {
+    /// Notes the batch's living nodes and adds them to `ply`, but for those seen with at least as many steps left.
+    pub fn add_new(&self, batch: &mut Batch, remaining: u8, ply: &mut Vec<Node>) {
         let Batch { nodes, alive, numbers: hashes, .. } = batch;
         alive.for_each(|rank, index| {
             hashes[rank] = hash(nodes[index].state);
@@ -63,7 +63,7 @@ impl Seen<'_> {
             slot.store(std::hint::select_unpredictable(is_new, new, old), Relaxed);
             is_new
         });
-        new.for_each(|_, index| level.push(nodes[index]));
+        new.for_each(|_, index| ply.push(nodes[index]));
     }
 
     #[inline(always)]

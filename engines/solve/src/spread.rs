@@ -1,7 +1,7 @@
 //! The breadth-first search that fills the pattern tables.
 //!
 //! A table is cut into blocks so that a step takes all of one block's entries into one other block. Each block then
-//! collects its next level from a few neighbours, within the processor's cache and without locks.
+//! collects its next frontier from a few neighbours, within the processor's cache and without locks.
 
 use rayon::prelude::*;
 
@@ -17,18 +17,18 @@ pub(super) trait Blocks: Sync {
     /// The entries in each block.
     fn entries(&self) -> usize;
 
-    /// Marks each entry of `block` that is one step from an entry in `level`.
-    fn gather(&self, block: usize, level: &Level, marks: &mut Marks);
+    /// Marks each entry of `block` that is one step from an entry in `frontier`.
+    fn gather(&self, block: usize, frontier: &Frontier, marks: &mut Marks);
 }
 
 /// The entries at one distance.
-pub(super) struct Level {
+pub(super) struct Frontier {
     words: usize,
     bits: Vec<u64>,
     occupied: Vec<bool>,
 }
 
-impl Level {
+impl Frontier {
     fn empty(blocks: &impl Blocks) -> Self {
         let words = blocks.entries().div_ceil(WORD_BITS);
         Self { words, bits: vec![0; words * blocks.count()], occupied: vec![false; blocks.count()] }
@@ -76,26 +76,27 @@ pub(super) fn for_each_entry(bits: &[u64], mut visit: impl FnMut(usize)) {
     }
 }
 
-/// Passes each level to `record` with its distance from the seeds, which are (block, entry) pairs.
-pub(super) fn spread(blocks: &impl Blocks, seeds: &[(usize, usize)], mut record: impl FnMut(u8, &Level)) {
-    let (mut level, mut older) = (Level::empty(blocks), Level::empty(blocks));
-    let words = level.words;
+/// Passes each frontier to `record` with its distance from the seeds, which are (block, entry) pairs.
+pub(super) fn spread(blocks: &impl Blocks, seeds: &[(usize, usize)], mut record: impl FnMut(u8, &Frontier)) {
+    let (mut frontier, mut older) = (Frontier::empty(blocks), Frontier::empty(blocks));
+    let words = frontier.words;
     for &(block, entry) in seeds {
-        level.bits[block * words + entry / WORD_BITS] |= 1 << (entry % WORD_BITS);
-        level.occupied[block] = true;
+        frontier.bits[block * words + entry / WORD_BITS] |= 1 << (entry % WORD_BITS);
+        frontier.occupied[block] = true;
     }
     for distance in 0..UNREACHED {
-        if !level.occupied.contains(&true) {
+        if !frontier.occupied.contains(&true) {
             break;
         }
-        record(distance, &level);
-        // A neighbour that is in neither of the last two levels is new, and takes the older one's room.
+        record(distance, &frontier);
+        // A neighbour that is in neither of the last two frontiers is new, and takes the older one's room.
         older.bits.par_chunks_mut(words).zip(&mut older.occupied).enumerate().for_each_init(
             || Marks { bits: vec![0; words], touched: false },
             |marks, (block, (bits, occupied))| {
-                blocks.gather(block, &level, marks);
+                blocks.gather(block, &frontier, marks);
                 if std::mem::take(&mut marks.touched) || *occupied {
-                    for ((word, marked), last) in bits.iter_mut().zip(&mut marks.bits).zip(&level.bits[block * words..])
+                    for ((word, marked), last) in
+                        bits.iter_mut().zip(&mut marks.bits).zip(&frontier.bits[block * words..])
                     {
                         *word = std::mem::take(marked) & !*word & !last;
                     }
@@ -103,6 +104,6 @@ pub(super) fn spread(blocks: &impl Blocks, seeds: &[(usize, usize)], mut record:
                 }
             },
         );
-        std::mem::swap(&mut level, &mut older);
+        std::mem::swap(&mut frontier, &mut older);
     }
 }

@@ -1,17 +1,19 @@
 //! The STM guide: the sum of additive tables, for the position and for its mirror image.
 
 use std::ops::{BitOr, BitXor};
+use std::sync::Arc;
 
 use fifteen_machine::cache::Table;
 use fifteen_machine::prefetch::prefetch;
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{MAX_CELLS, lehmer};
 
 use super::additive::{Additive, SetNumbers};
 use super::batch::{Batch, Node};
+use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::guide::{Bounds, Guide};
-use super::vectors::{Bytes, LIST, LISTS_AT_ONCE, NOTHING, Numeral, Simd, Vectors, each, halves, vectorized};
+use super::vectors::{Bytes, LIST, LISTS_AT_ONCE, NOTHING, Numeral, Simd, each, halves, vectorized};
 use super::view::View;
 
 const MOST_VIEWS: usize = 2;
@@ -27,7 +29,7 @@ const OTHER_EIGHT: Bytes = [0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 8, 8, 8];
 
 /// One table's tiles.
 struct Part {
-    table: Table,
+    table: Arc<Table>,
     sets: SetNumbers,
     orders: usize,
     /// `NOTHING` past the last tile, in each half.
@@ -46,7 +48,7 @@ struct Partition {
 
 /// A node's bounds are each part's entry, view by view.
 pub(super) struct Sum {
-    vectors: Vectors,
+    kernel: Kernel,
     numeral: Numeral,
     spare_nibbles: u64,
     parts: Vec<Part>,
@@ -55,11 +57,11 @@ pub(super) struct Sum {
 
 impl Sum {
     /// `tables` share all the tiles out between them.
-    pub fn new(graph: &Graph, tables: &[Additive], resources: &Resources) -> Result<Self, Error> {
+    pub fn new(graph: &Graph, tables: &[Additive], checker: &Checker) -> Result<Self, Error> {
         let part = |additive: &Additive| {
             let tiles = additive.tiles.len();
             Ok(Part {
-                table: additive.load(&resources.cache)?,
+                table: additive.load(checker)?,
                 sets: SetNumbers::new(tiles),
                 orders: lehmer::factorial(tiles) as usize,
                 padding: std::array::from_fn(|at| if at % LIST < tiles { 0 } else { NOTHING }),
@@ -67,7 +69,7 @@ impl Sum {
         };
         let views = View::all(graph.puzzle.goal(), tables[0].puzzle).take(MOST_VIEWS);
         Ok(Self {
-            vectors: Vectors::of(resources.kernel),
+            kernel: checker.resources.kernel,
             numeral: Numeral::order(),
             spare_nibbles: State(graph.spare_bytes).packed(),
             parts: tables.iter().map(part).collect::<Result<_, Error>>()?,
@@ -167,7 +169,7 @@ impl Guide for Sum {
         let mut bounds = Bounds::default();
         for (partition, bounds) in self.partitions.iter().zip(bounds.chunks_mut(MOST_PARTS)) {
             for (part, bound) in bounds.iter_mut().enumerate().take(self.parts.len()) {
-                *bound = vectorized!(self.vectors, |simd| self.read(simd, partition, part, state));
+                *bound = vectorized!(self.kernel, |simd| self.read(simd, partition, part, state));
             }
         }
         bounds
@@ -179,7 +181,7 @@ impl Guide for Sum {
 
     fn sift(&self, batch: &mut Batch, remaining: u8) {
         for view in 0..self.partitions.len() {
-            vectorized!(self.vectors, |simd| self.sift_view(simd, view, batch, remaining));
+            vectorized!(self.kernel, |simd| self.sift_view(simd, view, batch, remaining));
         }
     }
 }

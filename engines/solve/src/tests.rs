@@ -1,4 +1,5 @@
 use std::collections::HashMap;
+use std::os::unix::fs::FileExt;
 
 use fifteen_bfs as bfs;
 use fifteen_machine::Kernel;
@@ -17,9 +18,9 @@ pub(crate) fn puzzle(board: &str, blank: u32) -> Puzzle {
 
 /// A solver that has only the tables of this many tiles.
 fn solver_with(puzzle: Puzzle, metric: Metric, tiles: usize, kernel: Kernel) -> Solver {
-    let resources = Resources { kernel, ..resources() };
+    let checker = Checker::new(&Resources { kernel, ..resources() });
     let graph = Arc::new(Graph::new(puzzle, metric));
-    Solver { ladder: Ladder::new(vec![GuideRung::of(&graph, tiles)], &resources, 1.0).unwrap(), graph }
+    Solver { ladder: Ladder::new(vec![GuideRung::of(&graph, tiles)], &checker, 1.0).unwrap(), graph, checker }
 }
 
 fn lengths(solver: &mut Solver, positions: &[Position]) -> Vec<u32> {
@@ -49,8 +50,10 @@ fn samples(puzzle: Puzzle, metric: Metric, widest: usize) -> (Vec<Position>, Vec
 
 fn compare_near_the_goal(puzzle: Puzzle, metric: Metric) {
     let (positions, depths) = samples(puzzle, metric, 500);
-    let mut solver = solver_with(puzzle, metric, 4.min(puzzle.board().cells() - 1), Kernel::best());
-    assert_eq!(lengths(&mut solver, &positions), depths, "{puzzle}, {metric}");
+    for kernel in Kernel::available() {
+        let mut solver = solver_with(puzzle, metric, 4.min(puzzle.board().cells() - 1), kernel);
+        assert_eq!(lengths(&mut solver, &positions), depths, "{puzzle}, {metric}, {kernel}");
+    }
 }
 
 #[test]
@@ -88,10 +91,11 @@ fn every_kernel_and_size_of_table_gives_the_same_lengths_at_every_depth() {
 #[test]
 fn a_table_of_distances_holds_the_least_depth_of_each_pattern() {
     let (puzzle, tiles) = (puzzle("4x2", 6), [7, 1, 4, 2, 5]);
-    for metric in [Metric::Stm, Metric::Mtm] {
+    for (metric, kernel) in Kernel::available().flat_map(|kernel| [(Metric::Stm, kernel), (Metric::Mtm, kernel)]) {
         let graph = Graph::new(puzzle, metric);
         let table = distances::Distances::new(puzzle, metric, &tiles);
-        let guide = greatest::Greatest::directly(&graph, &table, &resources()).unwrap();
+        let guide =
+            greatest::Greatest::directly(&graph, &table, &Checker::new(&Resources { kernel, ..resources() })).unwrap();
         let mut least = HashMap::new();
         for (level, depth) in bfs::levels(puzzle, metric).zip(0..) {
             for state in level.iter().flat_map(|position| graph.starts(&position.cells())) {
@@ -126,4 +130,44 @@ fn refuses_an_unsolvable_position_and_too_little_memory() {
     let with_memory = |memory| Solver::new(puzzle, Metric::Mtm, &Resources { memory, ..resources() });
     let Err(Error::TooLittleMemory { needed, .. }) = with_memory(1 << 20) else { panic!("not refused") };
     assert!(with_memory(needed.0).is_ok(), "{needed}");
+}
+
+/// Fills the second half of each cached table with one byte, in place.
+pub(crate) fn damage(cache: &Cache, byte: u8) {
+    for table in cache.list().unwrap() {
+        let file = std::fs::File::options().write(true).open(cache.folder().unwrap().join(table.name + ".table"));
+        let half = (table.bytes - 4096) / 2;
+        file.unwrap().write_all_at(&vec![byte; half as usize], table.bytes - half).unwrap();
+    }
+}
+
+/// Bounds that are too high give long solutions or none, and those that are too low give an endless search.
+#[test]
+fn no_answer_rests_on_a_table_that_was_damaged_before_or_after_it_was_loaded() {
+    let (puzzle, folder) = (puzzle("3x3", 8), tempfile::tempdir().unwrap());
+    let resources = Resources { cache: Cache::at(folder.path()), ..resources() };
+    for metric in [Metric::Stm, Metric::Mtm] {
+        let (positions, depths) = samples(puzzle, metric, usize::MAX);
+        let mut solver = Solver::new(puzzle, metric, &resources).unwrap();
+        assert_eq!(lengths(&mut solver, &positions), depths);
+        for byte in [0, 12, 40, 255] {
+            damage(&resources.cache, byte);
+            assert_eq!(lengths(&mut solver, &positions), depths, "{metric}, {byte}");
+            damage(&resources.cache, byte);
+            solver = Solver::new(puzzle, metric, &resources).unwrap();
+            assert_eq!(lengths(&mut solver, &positions), depths, "{metric}, {byte}");
+        }
+    }
+}
+
+#[test]
+fn a_machine_that_damages_every_table_gives_no_answer() {
+    let folder = tempfile::tempdir().unwrap();
+    let checker = Checker::new(&Resources { cache: Cache::at(folder.path()), ..resources() });
+    let work = |_, _, hold: &mut checker::Hold<(), Error>| {
+        distances::Distances::new(puzzle("3x2", 5), Metric::Stm, &[1, 2]).load(&checker)?;
+        damage(&checker.resources.cache, 99);
+        hold(Some(()))
+    };
+    assert!(matches!(checker.vouch(work, |_, ()| panic!("answered")), Err(Error::TableChanged { .. })));
 }

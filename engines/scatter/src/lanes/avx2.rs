@@ -4,30 +4,11 @@
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Avx2;
 
 use super::{Lanes, NibbleMap, PIECE, RANKED, Ranks};
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Avx2(());
-
-impl Avx2 {
-    pub fn new() -> Option<Self> {
-        Kernel::Avx2.is_available().then_some(Self(()))
-    }
-}
-
 impl Lanes for Avx2 {
-    #[inline(always)]
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` exists only if the processor has these features.
-        unsafe { enabled(work) }
-    }
-
     #[inline(always)]
     fn look_up(self, table: &[u8; 16], indices: &[u8; 16]) -> [u8; 16] {
         // SAFETY: `self` exists only if the processor has AVX2, and so SSSE3.

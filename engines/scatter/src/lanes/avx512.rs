@@ -4,34 +4,14 @@
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::{Avx512, Instructions};
 
-use super::avx2::Avx2;
 use super::{Lanes, NibbleMap, PIECE, RANKED, Ranks};
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Avx512(Avx2);
-
-impl Avx512 {
-    pub fn new() -> Option<Self> {
-        Avx2::new().filter(|_| Kernel::Avx512.is_available()).map(Self)
-    }
-}
 
 impl Lanes for Avx512 {
     #[inline(always)]
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512bw,avx512vl,avx512vbmi,avx512vpopcntdq,bmi1,bmi2,popcnt")]
-        fn enabled<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: `self` exists only if the processor has these features.
-        unsafe { enabled(work) }
-    }
-
-    #[inline(always)]
     fn look_up(self, table: &[u8; 16], indices: &[u8; 16]) -> [u8; 16] {
-        self.0.look_up(table, indices)
+        self.narrow().look_up(table, indices)
     }
 
     #[inline(always)]
@@ -49,11 +29,11 @@ impl Lanes for Avx512 {
     /// Wider comparisons go through mask registers, and were no faster on Zen 4.
     #[inline(always)]
     fn rank(self, entries: &[u32; RANKED], out: &mut Ranks) {
-        self.0.rank(entries, out);
+        self.narrow().rank(entries, out);
     }
 
     #[inline(always)]
     fn set_counting(self, word: &mut u64, bit: u8, repeats: &mut u64) {
-        self.0.set_counting(word, bit, repeats);
+        self.narrow().set_counting(word, bit, repeats);
     }
 }

@@ -1,12 +1,14 @@
 //! The vector steps of scatter, once for each instruction set.
 
 #[cfg(target_arch = "x86_64")]
-pub(crate) mod avx2;
+mod avx2;
 #[cfg(target_arch = "x86_64")]
-pub(crate) mod avx512;
+mod avx512;
 #[cfg(target_arch = "aarch64")]
-pub(crate) mod neon;
-pub(crate) mod plain;
+mod neon;
+mod plain;
+
+use fifteen_machine::kernel::Instructions;
 
 /// Entries relabelled at once.
 pub(crate) const PIECE: usize = 16;
@@ -45,11 +47,7 @@ pub(crate) struct Ranks {
 /// How far each Lehmer digit moves a bit in the bitmap.
 pub(crate) const DIGIT_STRIDES: [usize; 8] = [3024 * 64, 336 * 64, 42 * 64, 6 * 64, 64, 12, 3, 1];
 
-/// An instruction set. Holding a value is proof that the processor has it.
-pub(crate) trait Lanes: Copy + Send + Sync {
-    /// Runs `work` with the instruction set enabled. Only code that is inlined into `work` gains from it.
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R;
-
+pub(crate) trait Lanes: Instructions {
     /// `table[index]` for each of sixteen indices under 16.
     fn look_up(self, table: &[u8; 16], indices: &[u8; 16]) -> [u8; 16];
 
@@ -75,38 +73,9 @@ pub(crate) trait Lanes: Copy + Send + Sync {
     }
 }
 
-/// Evaluates an expression with `$lanes` bound to a kernel's instruction set.
-macro_rules! with_lanes {
-    ($kernel:expr, |$lanes:ident| $body:expr) => {{
-        use $crate::lanes;
-        match $kernel {
-            #[cfg(target_arch = "x86_64")]
-            fifteen_machine::Kernel::Avx512 => {
-                let $lanes = lanes::avx512::Avx512::new().expect("only an available kernel is chosen");
-                $body
-            }
-            #[cfg(target_arch = "x86_64")]
-            fifteen_machine::Kernel::Avx2 => {
-                let $lanes = lanes::avx2::Avx2::new().expect("only an available kernel is chosen");
-                $body
-            }
-            #[cfg(target_arch = "aarch64")]
-            fifteen_machine::Kernel::Neon => {
-                let $lanes = lanes::neon::Neon::new().expect("only an available kernel is chosen");
-                $body
-            }
-            _ => {
-                let $lanes = lanes::plain::Plain;
-                $body
-            }
-        }
-    }};
-}
-pub(crate) use with_lanes;
-
 #[cfg(test)]
 mod tests {
-    use fifteen_machine::Kernel;
+    use fifteen_machine::{Kernel, dispatch};
     use fifteen_shared::lehmer;
 
     use super::*;
@@ -119,7 +88,7 @@ mod tests {
                     lehmer::unrank(number, 8, 10)[..8].iter().rfold(0, |entry, &slot| entry << 4 | u32::from(slot))
                 };
                 let mut ranks = Ranks::default();
-                with_lanes!(kernel, |lanes| lanes
+                dispatch!(kernel, |lanes| lanes
                     .rank(&std::array::from_fn(|lane| entry(first + lane as u64)), &mut ranks));
                 for lane in 0..RANKED {
                     let number = first + lane as u64;
@@ -141,7 +110,7 @@ mod tests {
                 let [values, label_of]: [[u8; 16]; 2] = [(); 2].map(|()| std::array::from_fn(|_| random.u8(..16)));
                 let entries = std::array::from_fn(|_| random.u32(..));
                 let mut out = [0; PIECE];
-                with_lanes!(kernel, |lanes| lanes.relabel(
+                dispatch!(kernel, |lanes| lanes.relabel(
                     &entries,
                     &lanes.nibble_map(&Values::new(values), &label_of, mirrored),
                     &mut out

@@ -4,26 +4,11 @@
 use std::arch::aarch64::*;
 
 use bytemuck::cast;
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Neon;
 
 use super::{Lanes, NibbleMap, PIECE, RANKED, Ranks};
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Neon(());
-
-impl Neon {
-    pub fn new() -> Option<Self> {
-        Kernel::Neon.is_available().then_some(Self(()))
-    }
-}
-
 impl Lanes for Neon {
-    /// Every aarch64 target compiles with NEON on.
-    #[inline(always)]
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        work()
-    }
-
     #[inline(always)]
     fn look_up(self, table: &[u8; 16], indices: &[u8; 16]) -> [u8; 16] {
         // SAFETY: `self` exists only if the processor has NEON.

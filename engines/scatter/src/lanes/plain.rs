@@ -1,15 +1,10 @@
 //! The plain twin of the vector steps, for any processor.
 
+use fifteen_machine::kernel::Plain;
+
 use super::{DIGIT_STRIDES, Lanes, NibbleMap, PIECE, RANKED, Ranks};
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Plain;
-
 impl Lanes for Plain {
-    fn enter<R>(self, work: impl FnOnce() -> R) -> R {
-        work()
-    }
-
     #[inline]
     fn look_up(self, table: &[u8; 16], indices: &[u8; 16]) -> [u8; 16] {
         indices.map(|index| table[usize::from(index & 15)])

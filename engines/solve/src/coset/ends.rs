@@ -8,15 +8,16 @@ use std::sync::Arc;
 
 use fifteen_machine::cache::Table;
 use fifteen_machine::prefetch::prefetch;
-use fifteen_machine::{Error, Pages, Resources};
+use fifteen_machine::{Error, Kernel, Pages};
 use fifteen_shared::{MAX_CELLS, Metric};
 use rayon::prelude::*;
 
 use super::split::{LOOSE, RANK_BITS};
+use crate::checker::Checker;
 use crate::graph::{Graph, State};
 use crate::ladder::{Demand, table_name};
 use crate::seen::SCRAMBLER;
-use crate::vectors::{Vectors, halves, vectorized};
+use crate::vectors::{halves, vectorized};
 
 pub(super) type Entry = [u8; 3];
 
@@ -26,13 +27,13 @@ type Slot = [u32; 2];
 /// A list holds at most 8!/2 states.
 type Count = u16;
 
-/// For each state that a table may hold: the most bytes in the table, the bytes that the last three levels take
+/// For each state that a table may hold: the most bytes in the table, the bytes that the last three shells take
 /// while it is built, and the time that takes in generated nodes.
 const BYTES_PER_STATE: u64 = 6;
 const SCRATCH_BYTES_PER_STATE: u64 = 14;
 const EFFORT_PER_STATE: u64 = 4;
 
-/// The recipe for a table: the last level that has at most about `most_states` states.
+/// The recipe for a table: the last shell that has at most about `most_states` states.
 pub(super) struct EndsPlan {
     pub graph: Arc<Graph>,
     pub most_states: u64,
@@ -52,40 +53,40 @@ impl EndsPlan {
             bytes: self.most_states * BYTES_PER_STATE,
             scratch_bytes: self.most_states * SCRATCH_BYTES_PER_STATE,
             effort: self.most_states * EFFORT_PER_STATE,
+            holds_offsets: true,
         }
     }
 
-    pub fn load(&self, resources: &Resources) -> Result<Ends, Error> {
-        let Demand { name, bytes, .. } = self.demand();
-        Ok(Ends(resources.cache.load_or_build(&name, bytes, || self.build(Vectors::of(resources.kernel)))?))
+    pub fn load(&self, checker: &Checker) -> Result<Ends, Error> {
+        Ok(Ends(checker.load(&self.demand(), || self.build(checker.resources.kernel))?))
     }
 
-    fn build(&self, vectors: Vectors) -> Result<Pages, Error> {
-        let (mut level, mut older) = (Level::of_goals(&self.graph), Level::empty(&self.graph));
+    fn build(&self, kernel: Kernel) -> Result<Pages, Error> {
+        let (mut shell, mut older) = (Shell::of_goals(&self.graph), Shell::empty(&self.graph));
         let (mut distance, mut last_growth) = (0, 1.0);
         loop {
-            // Odd and even levels grow at different rates on an oblong board.
-            let growth = level.states() as f64 / older.states().max(1) as f64;
+            // Odd and even shells grow at different rates on an oblong board.
+            let growth = shell.states() as f64 / older.states().max(1) as f64;
             let expected = |now: usize| (now as f64 * growth.max(last_growth)) as u64;
             let fits =
-                expected(level.states()) <= self.most_states && expected(level.table_bytes()) <= self.demand().bytes;
-            if !fits || level.states() < older.states() {
+                expected(shell.states()) <= self.most_states && expected(shell.table_bytes()) <= self.demand().bytes;
+            if !fits || shell.states() < older.states() {
                 drop(older);
-                return level.table(distance);
+                return shell.table(distance);
             }
-            older = level.next(&older, &self.graph, vectors);
-            std::mem::swap(&mut level, &mut older);
+            older = shell.next(&older, &self.graph, kernel);
+            std::mem::swap(&mut shell, &mut older);
             (distance, last_growth) = (distance + 1, growth);
         }
     }
 }
 
-pub(super) struct Ends(Table);
+pub(super) struct Ends(Arc<Table>);
 
 impl Ends {
     /// The table of the goal itself.
-    pub fn at_goal(graph: &Graph) -> Result<Self, Error> {
-        Ok(Self(Table::in_memory("goal", Level::of_goals(graph).table(0)?)))
+    pub fn at_goal(graph: &Graph, checker: &Checker) -> Result<Self, Error> {
+        Ok(Self(checker.adopt(Table::in_memory("goal", Shell::of_goals(graph).table(0)?))))
     }
 
     pub fn distance(&self) -> u8 {
@@ -165,17 +166,17 @@ fn key(sortable: u64) -> u32 {
 }
 
 /// The states at one distance, sorted, station by station.
-struct Level(Vec<Vec<u64>>);
+struct Shell(Vec<Vec<u64>>);
 
-impl Level {
+impl Shell {
     fn empty(graph: &Graph) -> Self {
         Self(vec![Vec::new(); graph.stations.len()])
     }
 
     fn of_goals(graph: &Graph) -> Self {
-        let mut level = Self::empty(graph);
-        graph.goals().into_iter().for_each(|goal| level.0[goal.station()].push(sortable(goal)));
-        level
+        let mut shell = Self::empty(graph);
+        graph.goals().into_iter().for_each(|goal| shell.0[goal.station()].push(sortable(goal)));
+        shell
     }
 
     fn states(&self) -> usize {
@@ -199,7 +200,7 @@ impl Level {
             + self.states() * size_of::<Entry>()
     }
 
-    fn next(&self, older: &Self, graph: &Graph, vectors: Vectors) -> Self {
+    fn next(&self, older: &Self, graph: &Graph, kernel: Kernel) -> Self {
         let at_station = |to: usize| {
             let arrivals = || {
                 let from_each = graph.stations.iter().zip(&self.0);
@@ -207,7 +208,7 @@ impl Level {
             };
             let mut next = Vec::with_capacity(arrivals().map(|(_, states)| states.len()).sum());
             for (step, states) in arrivals() {
-                vectorized!(vectors, |simd| {
+                vectorized!(kernel, |simd| {
                     for &state in states {
                         next.push(sortable(graph.after(simd, state_of(state), step)));
                     }

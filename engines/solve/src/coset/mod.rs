@@ -9,13 +9,16 @@ mod split;
 mod tests;
 mod words;
 
+use std::sync::Arc;
+
 use fifteen_machine::{Error, Resources};
-use fifteen_shared::{MAX_DEPTH, Metric, Move, Numbering, Pattern, Position};
+use fifteen_shared::{MAX_DEPTH, Metric, Numbering, Pattern, Position};
 use part::Part;
-pub use sample::{Estimate, Sample, mean_depth, sampled_indices};
+pub use sample::{Mean, Sample, Verdict, mean_depth, sampled_indices};
 use split::{Code, LOOSE, Split};
 use words::{FEWEST_TILES, WordRung, first_distances};
 
+use crate::checker::{Checker, Hold};
 use crate::greatest::Greatest;
 use crate::guide::Guide;
 use crate::ladder::Ladder;
@@ -30,7 +33,7 @@ const PARTS_AT_ONCE: usize = 128;
 
 /// To learn what members cost alone, they are solved this many at a time...
 const TRIAL_MEMBERS: usize = 2;
-/// ...until they have taken this share of what the next level of words would.
+/// ...until they have taken this share of what the next length of word would.
 const TRIAL_SHARE: f64 = 0.05;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -43,10 +46,10 @@ pub struct Depths {
 
 /// Solves cosets that fix the same tokens, and keeps its tables from one to the next.
 pub struct CosetSolver {
+    numbering: Numbering,
     split: Split,
+    checker: Arc<Checker>,
     too_many_steps: u8,
-    /// Rules out whole runs of a large coset's parts, when the depth is small.
-    sieve: Greatest,
     /// A board with fewer than eight tiles is solved one member at a time.
     words: Option<Ladder<WordRung>>,
     members: Solver,
@@ -65,24 +68,26 @@ impl CosetSolver {
         let rungs = WordRung::all(&split, resources, WORDS_SHARE);
         let is_hard =
             depth.is_none() && !split.fixes_loose_tiles() && split.graph.board().cells() > cost::SMALL_BOARD_CELLS;
-        let mut solver = Self::with_rungs(split, rungs, depth, resources)?;
+        let mut solver = Self::with_rungs(numbering, split, rungs, depth, resources)?;
         solver.words.iter_mut().filter(|_| is_hard).for_each(Ladder::skip_to_top);
         Ok(solver)
     }
 
     fn with_rungs(
+        numbering: &Numbering,
         split: Split,
         rungs: Vec<WordRung>,
         depth: Option<u32>,
         resources: &Resources,
     ) -> Result<Self, Error> {
-        let graph = &split.graph;
-        let is_too_long = |&steps: &u8| graph.length(steps.into()) > depth.unwrap_or(MAX_DEPTH);
+        let (graph, checker) = (&split.graph, Checker::new(resources));
+        let is_too_long = |&steps: &u8| graph.metric.depth_at(steps.into()) > depth.unwrap_or(MAX_DEPTH);
         Ok(Self {
             too_many_steps: (0..MOST_STEPS).find(is_too_long).unwrap_or(MOST_STEPS),
-            members: Solver::sharing(graph.puzzle, graph.metric, resources, 1.0 - WORDS_SHARE)?,
-            words: (split.loose().len() == LOOSE).then(|| Ladder::new(rungs, resources, WORDS_SHARE)).transpose()?,
-            sieve: Greatest::directly(graph, &first_distances(&split, FEWEST_TILES), resources)?,
+            members: Solver::sharing(graph.puzzle, graph.metric, &checker, 1.0 - WORDS_SHARE)?,
+            words: (split.loose().len() == LOOSE).then(|| Ladder::new(rungs, &checker, WORDS_SHARE)).transpose()?,
+            numbering: numbering.clone(),
+            checker,
             split,
         })
     }
@@ -92,19 +97,57 @@ impl CosetSolver {
         self.split.parts()
     }
 
-    /// `pattern` must fix the numbering's tokens. `progress` is told of parts as they are done.
-    pub fn solve(&mut self, pattern: &Pattern, list_deepest: bool, progress: impl Fn(u64)) -> Result<Depths, Error> {
-        let Self { split, sieve, words, members, too_many_steps } = self;
+    /// Passes the depths of each of these cosets to `solved`, in order, once their tables have been hashed since.
+    /// `progress` is told of parts as they are done.
+    pub fn solve(
+        &mut self,
+        indices: &[u64],
+        list_deepest: bool,
+        progress: impl Fn(u64),
+        mut solved: impl FnMut(Depths),
+    ) -> Result<(), Error> {
+        let checker = self.checker.clone();
+        let work = |first: usize, is_retry, hold: &mut Hold<Depths, Error>| {
+            if is_retry {
+                self.members.ladder.drop_tables();
+                self.words.iter_mut().for_each(Ladder::drop_tables);
+            }
+            let sieve = Greatest::directly(&self.split.graph, &first_distances(&self.split, FEWEST_TILES), &checker)?;
+            indices[first..].iter().try_for_each(|&index| {
+                let pattern = self.numbering.pattern(index).map_err(Error::bad_input)?;
+                let depths = self.depths(&pattern, &sieve, list_deepest, &progress)?;
+                let (found, size) = (depths.counts.iter().sum::<u64>(), self.numbering.coset_size());
+                if found > size || (found < size && self.too_many_steps == MOST_STEPS) {
+                    return Err(Error::failure(format!("found {found} of the {size} members of {pattern}")));
+                }
+                hold(Some(depths))
+            })
+        };
+        checker.vouch(work, |_, depths| {
+            solved(depths);
+            Ok(())
+        })
+    }
+
+    /// The `sieve` rules out whole runs of a large coset's parts, when the depth is small.
+    fn depths(
+        &mut self,
+        pattern: &Pattern,
+        sieve: &Greatest,
+        list_deepest: bool,
+        progress: &impl Fn(u64),
+    ) -> Result<Depths, Error> {
+        let Self { split, words, members, too_many_steps, .. } = self;
         let (goal, run) = (split.graph.puzzle.goal(), split.parts_alike_in(FEWEST_TILES));
         let is_within_reach = |&first: &u64| {
-            let is_near = sieve.least_steps(&split.graph.starts(&split.layout(pattern, first))) <= *too_many_steps;
+            let is_near = sieve.least_steps(&split.graph.starts(&split.cells_of(pattern, first))) <= *too_many_steps;
             if !is_near {
                 progress(run);
             }
             is_near
         };
         let runs = (0..split.parts()).step_by(run as usize).filter(is_within_reach);
-        let new_part = |index| Part::new(split, pattern, split.layout(pattern, index), &goal, *too_many_steps);
+        let new_part = |index| Part::new(split, pattern, split.cells_of(pattern, index), &goal, *too_many_steps);
         let mut waiting = runs.flat_map(|first| first..first + run).map(new_part);
         let mut depths = Depths::default();
         loop {
@@ -124,7 +167,7 @@ impl CosetSolver {
     }
 }
 
-/// Settles the rest of a part: by more levels of words while trials show them to be cheaper, and then one by one.
+/// Settles the rest of a part: by more lengths of word while trials show them to be cheaper, and then one by one.
 fn finish(part: &mut Part, words: Option<&mut Ladder<WordRung>>, members: &mut Solver) -> Result<(), Error> {
     if let Some(words) = words {
         while !part.is_finished() {
@@ -147,7 +190,7 @@ fn try_members(part: &mut Part, members: &mut Solver) -> Result<(), Error> {
         solve_alone(part, codes, members)?;
         tried += codes.len() as u64;
         part.member_effort = (members.effort() - before) / tried;
-        if (members.effort() - before) as f64 >= TRIAL_SHARE * part.level_effort() as f64 {
+        if (members.effort() - before) as f64 >= TRIAL_SHARE * part.pass_effort() as f64 {
             break;
         }
     }
@@ -156,10 +199,12 @@ fn try_members(part: &mut Part, members: &mut Solver) -> Result<(), Error> {
 
 fn solve_alone(part: &mut Part, codes: &[Code], members: &mut Solver) -> Result<(), Error> {
     let positions: Vec<Position> = codes.iter().map(|&code| part.member(code)).collect();
-    let metric = members.metric();
-    let length = |moves: &[Move]| moves.iter().map(|&slide| metric.cost(slide)).sum();
-    members.solve_within(&positions, part.steps..part.too_many_steps, |member, moves| {
-        part.settle(member, moves.map(length));
+    let metric = members.graph.metric;
+    members.solve_within(&positions, part.steps..part.too_many_steps, |search| {
+        if let Some(search) = search {
+            let length = search.replayed()?.map(|moves| moves.into_iter().map(|slide| metric.cost(slide)).sum());
+            part.settle(&search.position, length);
+        }
         Ok(())
     })
 }

@@ -11,13 +11,13 @@ use std::sync::{Mutex, PoisonError};
 use fifteen_shared::{Metric, Pattern, Position};
 
 use super::ends::Reader;
-use super::split::{CODES, Code, LOOSE, Layout, RANK_BITS, Split};
+use super::split::{CODES, Code, LOOSE, PartCells, RANK_BITS, Split};
 use super::words::WordTables;
 use crate::batch::Node;
 use crate::graph::State;
 use crate::guide::Guide;
-use crate::ladder::{Errand, Forecast};
-use crate::search::{Crew, Pass};
+use crate::ladder::{PassCosts, Search};
+use crate::search::{Pass, Team};
 use crate::vectors::vectorized;
 
 const WORD_BITS: usize = u64::BITS as usize;
@@ -27,7 +27,7 @@ const WORDS_AT_ONCE: usize = 64;
 const ENDS_PER_EFFORT: u64 = 8;
 /// Until some have been tried, a member solved alone is taken to cost this many nodes.
 const FIRST_MEMBER_EFFORT: u64 = 10_000;
-/// One more level of words saves about this share of the cost of solving every member that is left alone.
+/// One more length of word saves about this share of the cost of solving every member that is left alone.
 const SAVED_SHARE: f64 = 0.5;
 
 /// A bit for each code.
@@ -52,7 +52,7 @@ impl Settled {
 
 pub(super) struct Part<'a> {
     split: &'a Split,
-    layout: Layout,
+    cells: PartCells,
     /// Members whose depth is known, or is not wanted. Most parts of a shallow job never need it.
     settled: Option<Settled>,
     unsettled: usize,
@@ -60,7 +60,7 @@ pub(super) struct Part<'a> {
     pub steps: u8,
     /// Paths of this many steps and more are too long to count.
     pub too_many_steps: u8,
-    forecast: Forecast,
+    forecast: PassCosts,
     /// The nodes that a member solved alone is expected to take.
     pub member_effort: u64,
     pub counts: Vec<u64>,
@@ -68,21 +68,21 @@ pub(super) struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub fn new(split: &'a Split, pattern: &Pattern, layout: Layout, goal: &Position, too_many_steps: u8) -> Self {
+    pub fn new(split: &'a Split, pattern: &Pattern, cells: PartCells, goal: &Position, too_many_steps: u8) -> Self {
         let mut part = Self {
             split,
-            layout,
+            cells,
             settled: None,
             unsettled: split.members_in_part() as usize,
             steps: 0,
             too_many_steps,
-            forecast: Forecast::default(),
+            forecast: PassCosts::default(),
             member_effort: FIRST_MEMBER_EFFORT,
             counts: Vec::new(),
             deepest: Vec::new(),
         };
         if split.fixes_loose_tiles() {
-            let is_outside = |&code: &Code| Pattern::of(&split.member(&layout, code), split.fixed) != *pattern;
+            let is_outside = |&code: &Code| Pattern::of(&split.member(&cells, code), split.fixed) != *pattern;
             split.codes().filter(is_outside).for_each(|code| part.settle_code(code, None));
         }
         // The goal is the one position whose length does not follow from its steps.
@@ -94,18 +94,18 @@ impl<'a> Part<'a> {
         self.unsettled == 0 || self.steps >= self.too_many_steps
     }
 
-    /// The nodes that the next level of words is expected to take.
-    pub fn level_effort(&self) -> u64 {
+    /// The nodes that the next length of word is expected to take.
+    pub fn pass_effort(&self) -> u64 {
         self.forecast.next()
     }
 
     pub fn words_are_cheaper(&self) -> bool {
-        self.level_effort() as f64 <= SAVED_SHARE * self.unsettled as f64 * self.member_effort as f64
+        self.pass_effort() as f64 <= SAVED_SHARE * self.unsettled as f64 * self.member_effort as f64
     }
 
     /// Notes a member's depth; `None` if it is not to be counted.
     pub fn settle(&mut self, member: &Position, depth: Option<u32>) {
-        if let Some(code) = self.split.code_of(&self.layout, member) {
+        if let Some(code) = self.split.code_of(&self.cells, member) {
             self.settle_code(code, depth);
         }
     }
@@ -137,7 +137,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn member(&self, code: Code) -> Position {
-        self.split.member(&self.layout, code)
+        self.split.member(&self.cells, code)
     }
 
     pub fn deepest_members(&self) -> Vec<Position> {
@@ -150,36 +150,36 @@ impl<'a> Part<'a> {
     fn go_to(&mut self, least: u8) {
         let graph = &self.split.graph;
         // The ends are at a distance from either of the goal's classes, so HMM needs odd numbers too.
-        self.steps = if graph.metric == Metric::Hmm { least } else { graph.possible_steps(self.layout[0], least) };
+        self.steps = if graph.metric == Metric::Hmm { least } else { graph.possible_steps(self.cells[0], least) };
     }
 }
 
-impl Errand<WordTables> for Part<'_> {
+impl Search<WordTables> for Part<'_> {
     fn is_over(&self) -> bool {
         self.is_finished() || !self.words_are_cheaper()
     }
 
-    fn forecast(&mut self) -> &mut Forecast {
+    fn forecast(&mut self) -> &mut PassCosts {
         &mut self.forecast
     }
 
-    fn advance(&mut self, tables: &WordTables, crew: &mut Crew) -> u64 {
+    fn advance(&mut self, tables: &WordTables, team: &mut Team) -> u64 {
         let (graph, guide) = (&*self.split.graph, &tables.guide);
-        let starts = graph.starts(&self.layout);
+        let starts = graph.starts(&self.cells);
         self.go_to(self.steps.max(guide.least_steps(&starts)));
         if self.is_finished() {
             return 0;
         }
         let ends = tables.ends_for(self.steps);
-        let harvest = Harvest {
+        let matcher = Matcher {
             ends: ends.reader(),
             settled: self.settled.get_or_insert_with(Settled::none),
             found: Mutex::default(),
             unsettled: AtomicUsize::new(self.unsettled),
             ends_tried: AtomicU64::new(0),
         };
-        let vectors = crew.vectors;
-        let outcome = crew.run(&Pass {
+        let kernel = team.kernel;
+        let result = team.run(&Pass {
             graph,
             guide,
             starts: &starts,
@@ -187,15 +187,15 @@ impl Errand<WordTables> for Part<'_> {
             short_by: ends.distance(),
             effort: self.forecast.next(),
             arrival: &|words| {
-                vectorized!(vectors, |_simd| harvest.gather(words));
-                (harvest.unsettled.load(Relaxed) == 0).then_some(0)
+                vectorized!(kernel, |_simd| matcher.gather(words));
+                (matcher.unsettled.load(Relaxed) == 0).then_some(0)
             },
         });
-        let effort = outcome.effort + harvest.ends_tried.into_inner() / ENDS_PER_EFFORT;
-        let found = harvest.found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let effort = result.effort + matcher.ends_tried.into_inner() / ENDS_PER_EFFORT;
+        let found = matcher.found.into_inner().unwrap_or_else(PoisonError::into_inner);
         if !found.is_empty() {
             self.unsettled -= found.len();
-            self.count(&found, graph.length(self.steps.into()));
+            self.count(&found, graph.metric.depth_at(self.steps.into()));
         }
         self.forecast.note(effort);
         self.go_to(self.steps + 1);
@@ -204,7 +204,7 @@ impl Errand<WordTables> for Part<'_> {
 }
 
 /// What the threads of one pass share.
-struct Harvest<'a> {
+struct Matcher<'a> {
     ends: Reader<'a>,
     settled: &'a Settled,
     found: Mutex<Vec<Code>>,
@@ -212,7 +212,7 @@ struct Harvest<'a> {
     ends_tried: AtomicU64,
 }
 
-impl Harvest<'_> {
+impl Matcher<'_> {
     #[inline(always)]
     fn gather(&self, words: &[Node]) {
         let (mut found, mut tried) = (Vec::new(), 0);

@@ -19,7 +19,7 @@ pub(super) type Code = u32;
 pub(super) const CODES: usize = 1 << (RANK_BITS * (LOOSE - 2));
 
 /// The cell of each token in a part, with the loose tiles on the open cells in order.
-pub(super) type Layout = [Cell; MAX_CELLS];
+pub(super) type PartCells = [Cell; MAX_CELLS];
 
 pub(super) struct Split {
     /// Its states hold the loose tiles first. A board of eight cells or fewer has fewer than eight.
@@ -65,20 +65,20 @@ impl Split {
         lehmer::arrangements(self.loose().len() + varying, varying)
     }
 
-    pub fn layout(&self, pattern: &Pattern, part: u64) -> Layout {
-        let mut layout = Layout::default();
+    pub fn cells_of(&self, pattern: &Pattern, part: u64) -> PartCells {
+        let mut part_cells = PartCells::default();
         let (mut vacant, mut count) = ([0; MAX_CELLS], 0);
         for cell in pattern.board().all_cells() {
             match pattern.token_on(cell).filter(|token| *token == BLANK || self.key.contains(token)) {
-                Some(token) => layout[usize::from(token)] = cell,
+                Some(token) => part_cells[usize::from(token)] = cell,
                 None => (vacant[count], count) = (cell, count + 1),
             }
         }
         let choices = lehmer::unrank(part, self.roaming().len(), count);
         for (&tile, choice) in self.roaming().iter().chain(self.loose()).zip(choices) {
-            layout[usize::from(tile)] = vacant[usize::from(choice)];
+            part_cells[usize::from(tile)] = vacant[usize::from(choice)];
         }
-        layout
+        part_cells
     }
 
     pub fn members_in_part(&self) -> u64 {
@@ -90,15 +90,15 @@ impl Split {
         (0..self.members_in_part()).map(move |number| code(&lehmer::unrank(number, loose - 2, loose)[..loose - 2]))
     }
 
-    pub fn member(&self, layout: &Layout, code: Code) -> Position {
+    pub fn member(&self, part_cells: &PartCells, code: Code) -> Position {
         let (puzzle, loose) = (self.graph.puzzle, self.loose());
         let mut ranks: Vec<usize> =
             (0..loose.len() - 2).map(|tile| code as usize >> (RANK_BITS * tile) & (LOOSE - 1)).collect();
         let left: Vec<usize> = (0..loose.len()).filter(|rank| !ranks.contains(rank)).collect();
         ranks.extend(&left);
-        let open = |rank: usize| usize::from(layout[usize::from(loose[rank])]);
+        let open = |rank: usize| usize::from(part_cells[usize::from(loose[rank])]);
         let mut tokens = vec![BLANK; puzzle.board().cells()];
-        self.key.iter().for_each(|&tile| tokens[usize::from(layout[usize::from(tile)])] = tile);
+        self.key.iter().for_each(|&tile| tokens[usize::from(part_cells[usize::from(tile)])] = tile);
         loose.iter().zip(ranks).for_each(|(&tile, rank)| tokens[open(rank)] = tile);
         let position = |tokens: &[Token]| Position::new(puzzle.board(), tokens).expect("each token has its own cell");
         if !puzzle.is_solvable(&position(&tokens)) {
@@ -108,8 +108,8 @@ impl Split {
     }
 
     /// The code of a position, if it is a member of this part.
-    pub fn code_of(&self, layout: &Layout, position: &Position) -> Option<Code> {
-        let is_in_place = |&token: &Token| position.token_on(layout[usize::from(token)]) == token;
+    pub fn code_of(&self, part_cells: &PartCells, position: &Position) -> Option<Code> {
+        let is_in_place = |&token: &Token| position.token_on(part_cells[usize::from(token)]) == token;
         self.key.iter().chain(&[BLANK]).all(is_in_place).then(|| {
             let (cells, loose) = (position.cells(), self.loose());
             let is_before = |tile: Token, other: Token| cells[usize::from(other)] < cells[usize::from(tile)];

@@ -5,6 +5,7 @@ use fifteen_shared::FixedSet;
 
 use super::ends::{Ends, EndsPlan};
 use super::split::{LOOSE, Split};
+use crate::checker::Checker;
 use crate::distances::Distances;
 use crate::greatest::Greatest;
 use crate::ladder::{Demand, Ladder, Rung};
@@ -43,12 +44,12 @@ impl Rung for WordRung {
         vec![self.ends.demand(), self.distances.demand()]
     }
 
-    fn load(&self, resources: &Resources) -> Result<WordTables, Error> {
+    fn load(&self, checker: &Checker) -> Result<WordTables, Error> {
         let graph = &self.ends.graph;
-        let far = self.ends.load(resources)?;
+        let far = self.ends.load(checker)?;
         Ok(WordTables {
-            guide: Greatest::directly(graph, &self.distances, resources)?,
-            at_goal: Ends::at_goal(graph)?,
+            guide: Greatest::directly(graph, &self.distances, checker)?,
+            at_goal: Ends::at_goal(graph, checker)?,
             far,
         })
     }

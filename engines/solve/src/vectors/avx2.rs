@@ -4,30 +4,11 @@
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Avx2;
 
 use super::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Avx2(());
-
-impl Avx2 {
-    pub(super) fn new() -> Option<Self> {
-        Kernel::Avx2.is_available().then_some(Self(()))
-    }
-}
-
 impl Simd for Avx2 {
-    #[inline(always)]
-    fn enter<T>(self, work: impl FnOnce() -> T) -> T {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn enabled<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-        // SAFETY: `self` exists only where the processor has these instructions.
-        unsafe { enabled(work) }
-    }
-
     #[inline(always)]
     fn shuffle(self, table: Bytes, indices: Bytes) -> Bytes {
         // SAFETY: `self` exists only where the processor has AVX2, which includes SSSE3.

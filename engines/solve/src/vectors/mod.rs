@@ -6,7 +6,6 @@ mod avx2;
 mod neon;
 mod plain;
 
-use fifteen_machine::Kernel;
 use fifteen_shared::lehmer::{arrangements, factorial};
 
 pub(crate) type Bytes = [u8; 16];
@@ -20,11 +19,7 @@ pub(crate) const LISTS_AT_ONCE: usize = 4;
 /// An index that [`Simd::shuffle`] turns into zero.
 pub(crate) const NOTHING: u8 = 0xff;
 
-/// A value is proof that the processor has its instructions.
-pub(crate) trait Simd: Copy {
-    /// Runs `work` with the instructions enabled. Mark it `#[inline(always)]`, and all that it calls.
-    fn enter<T>(self, work: impl FnOnce() -> T) -> T;
-
+pub(crate) trait Simd: fifteen_machine::kernel::Instructions {
     /// Looks each index up in `table`. An index is less than 16, or has its top bit set and gives zero.
     fn shuffle(self, table: Bytes, indices: Bytes) -> Bytes;
 
@@ -75,49 +70,17 @@ impl Numeral {
     }
 }
 
-/// The instruction set in use.
-#[derive(Clone, Copy)]
-pub(crate) enum Vectors {
-    #[cfg(target_arch = "x86_64")]
-    Avx2(avx2::Avx2),
-    #[cfg(target_arch = "aarch64")]
-    Neon(neon::Neon),
-    Plain(plain::Plain),
-}
-
-impl Vectors {
-    pub fn of(kernel: Kernel) -> Self {
-        let fast = match kernel {
-            #[cfg(target_arch = "x86_64")]
-            Kernel::Avx512 | Kernel::Avx2 => avx2::Avx2::new().map(Self::Avx2),
-            #[cfg(target_arch = "aarch64")]
-            Kernel::Neon => neon::Neon::new().map(Self::Neon),
-            _ => None,
-        };
-        fast.unwrap_or(Self::Plain(plain::Plain))
-    }
-}
-
-/// Evaluates an expression, compiled once for each instruction set, with `$simd` bound to the one in use.
+/// Evaluates an expression with a kernel's instructions enabled. The solver has no use for AVX-512.
 macro_rules! vectorized {
-    ($vectors:expr, |$simd:ident| $work:expr) => {{
-        use $crate::vectors::{Simd, Vectors};
-        match $vectors {
-            #[cfg(target_arch = "x86_64")]
-            Vectors::Avx2($simd) => $simd.enter(
+    ($kernel:expr, |$simd:ident| $work:expr) => {{
+        use fifteen_machine::kernel::Instructions;
+        fifteen_machine::dispatch!($kernel, |set| {
+            let $simd = set.narrow();
+            $simd.enter(
                 #[inline(always)]
                 || $work,
-            ),
-            #[cfg(target_arch = "aarch64")]
-            Vectors::Neon($simd) => $simd.enter(
-                #[inline(always)]
-                || $work,
-            ),
-            Vectors::Plain($simd) => $simd.enter(
-                #[inline(always)]
-                || $work,
-            ),
-        }
+            )
+        })
     }};
 }
 pub(crate) use vectorized;
@@ -139,6 +102,7 @@ pub(crate) fn each(mut left: Bytes, right: Bytes, combine: impl Fn(u8, u8) -> u8
 
 #[cfg(test)]
 mod tests {
+    use fifteen_machine::Kernel;
     use fifteen_shared::lehmer;
 
     use super::*;
@@ -155,14 +119,14 @@ mod tests {
                 let indices: Bytes = std::array::from_fn(|at| if at < length { at as u8 } else { NOTHING });
                 let mut lists = [[0; LISTS_AT_ONCE]];
                 let lane = random.usize(..LISTS_AT_ONCE);
-                let shuffled = vectorized!(Vectors::of(kernel), |simd| simd.shuffle(table, indices));
+                let shuffled = vectorized!(kernel, |simd| simd.shuffle(table, indices));
                 assert_eq!((&shuffled[..length], shuffled[length]), (&table[..length], 0), "{kernel}");
                 lists[0][lane] = halves(shuffled)[0];
-                vectorized!(Vectors::of(kernel), |simd| simd.number(&mut lists, &Numeral::lehmer(values, length)));
+                vectorized!(kernel, |simd| simd.number(&mut lists, &Numeral::lehmer(values, length)));
                 assert_eq!(lists[0][lane], lehmer::rank(&table[..length], values), "{kernel}");
             }
             let mut lists = [[BYTE_INDICES, BYTE_INDICES.swap_bytes(), 0x7f7f_7f7f_7f00_0905, 0]];
-            vectorized!(Vectors::of(kernel), |simd| simd.number(&mut lists, &Numeral::order()));
+            vectorized!(kernel, |simd| simd.number(&mut lists, &Numeral::order()));
             assert_eq!(lists, [[0, 40_319, 4, 0]], "{kernel}");
         }
     }

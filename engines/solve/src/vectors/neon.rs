@@ -4,25 +4,11 @@
 use std::arch::aarch64::*;
 
 use bytemuck::cast;
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Neon;
 
 use super::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Neon(());
-
-impl Neon {
-    pub(super) fn new() -> Option<Self> {
-        Kernel::Neon.is_available().then_some(Self(()))
-    }
-}
-
 impl Simd for Neon {
-    #[inline(always)]
-    fn enter<T>(self, work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
     #[inline(always)]
     fn shuffle(self, table: Bytes, indices: Bytes) -> Bytes {
         let mut result = Bytes::default();

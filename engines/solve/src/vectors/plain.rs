@@ -1,16 +1,10 @@
 //! The operations in plain Rust, for any processor.
 
+use fifteen_machine::kernel::Plain;
+
 use super::{BYTE_INDICES, Bytes, LISTS_AT_ONCE, Numeral, Simd};
 
-#[derive(Clone, Copy)]
-pub(crate) struct Plain;
-
 impl Simd for Plain {
-    #[inline(always)]
-    fn enter<T>(self, work: impl FnOnce() -> T) -> T {
-        work()
-    }
-
     #[inline(always)]
     fn shuffle(self, table: Bytes, indices: Bytes) -> Bytes {
         indices.map(|index| table.get(usize::from(index)).copied().unwrap_or(0))

@@ -11,7 +11,8 @@ mod prefetch;
 mod x86;
 
 use bytemuck::{Pod, Zeroable};
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Plain;
+use fifteen_machine::{Kernel, dispatch};
 pub use prefetch::Prefetcher;
 
 use super::shuffle::RowOrder;
@@ -58,18 +59,26 @@ pub struct Kernels {
     drain: unsafe fn(&Shape, &mut [Row], &mut [u16]) -> usize,
 }
 
+trait Backend {
+    fn kernels(self) -> Kernels;
+}
+
+impl Backend for Plain {
+    fn kernels(self) -> Kernels {
+        Kernels::on::<Row>()
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Backend for fifteen_machine::kernel::Neon {
+    fn kernels(self) -> Kernels {
+        Kernels::on::<neon::Neon>()
+    }
+}
+
 impl Kernels {
-    /// The kernels of a back end, or the plain ones if this CPU lacks it.
     pub fn new(kernel: Kernel) -> Self {
-        match kernel {
-            #[cfg(target_arch = "x86_64")]
-            Kernel::Avx512 if kernel.is_available() => x86::AVX512,
-            #[cfg(target_arch = "x86_64")]
-            Kernel::Avx2 if kernel.is_available() => x86::AVX2,
-            #[cfg(target_arch = "aarch64")]
-            Kernel::Neon => Self::on::<neon::Neon>(),
-            _ => Self::on::<Row>(),
-        }
+        dispatch!(kernel, |set| set.kernels())
     }
 
     /// The kernels on a vector that every CPU of this architecture has.

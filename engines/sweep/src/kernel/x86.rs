@@ -3,34 +3,40 @@
 
 use std::arch::x86_64::*;
 
+use fifteen_machine::kernel::{Avx2, Avx512};
+
 use super::generic::{self, Group, Vector};
-use super::{Kernels, Prefetcher, Row, Turn, Union};
+use super::{Backend, Kernels, Prefetcher, Row, Turn, Union};
 use crate::plan::Shape;
 
-/// The kernels on a vector, compiled with the features that its methods use.
-macro_rules! kernels {
-    ($vector:ty, $features:literal) => {{
-        #[target_feature(enable = $features)]
-        fn turn(shape: &Shape, turn: &Turn, sum: &mut [Row], ahead: &mut Prefetcher) -> u32 {
-            generic::turn::<$vector>(shape, turn, sum, ahead)
-        }
+/// The kernels on a vector, compiled with the features that its methods use. The set must vouch for each of them.
+macro_rules! backend {
+    ($set:ty, $vector:ty, $features:literal) => {
+        impl Backend for $set {
+            fn kernels(self) -> Kernels {
+                #[target_feature(enable = $features)]
+                fn turn(shape: &Shape, turn: &Turn, sum: &mut [Row], ahead: &mut Prefetcher) -> u32 {
+                    generic::turn::<$vector>(shape, turn, sum, ahead)
+                }
 
-        #[target_feature(enable = $features)]
-        fn gather(shape: &Shape, union: Union, ahead: &mut Prefetcher) -> u32 {
-            generic::gather::<$vector>(shape, union, ahead)
-        }
+                #[target_feature(enable = $features)]
+                fn gather(shape: &Shape, union: Union, ahead: &mut Prefetcher) -> u32 {
+                    generic::gather::<$vector>(shape, union, ahead)
+                }
 
-        #[target_feature(enable = $features)]
-        fn drain(shape: &Shape, matrix: &mut [Row], list: &mut [u16]) -> usize {
-            generic::drain::<$vector>(shape, matrix, list)
-        }
+                #[target_feature(enable = $features)]
+                fn drain(shape: &Shape, matrix: &mut [Row], list: &mut [u16]) -> usize {
+                    generic::drain::<$vector>(shape, matrix, list)
+                }
 
-        Kernels { turn, gather, drain }
-    }};
+                Kernels { turn, gather, drain }
+            }
+        }
+    };
 }
 
-pub const AVX2: Kernels = kernels!(Register<false>, "avx2,bmi1,bmi2,popcnt");
-pub const AVX512: Kernels = kernels!(Register<true>, "avx512bw,avx512vl,avx512vpopcntdq,gfni,bmi1,bmi2,popcnt");
+backend!(Avx2, Register<false>, "avx2,bmi1,bmi2,popcnt");
+backend!(Avx512, Register<true>, "avx512bw,avx512vl,avx512vpopcntdq,gfni,bmi1,bmi2,popcnt");
 
 /// Private, so that its methods run only inside the kernels above.
 #[derive(Clone, Copy)]
