@@ -6,7 +6,7 @@ use fifteen_machine::{Error, Pages};
 use fifteen_shared::lehmer;
 
 use super::lanes::{Lanes, RANKED, Ranks};
-use super::layout::{Layout, SLOTS};
+use super::roles::{Roles, SLOTS};
 
 /// Room for any 16-bit index, so that the inner loops check no bounds.
 pub(crate) type Words = [u64; 1 << 16];
@@ -35,8 +35,8 @@ pub(crate) struct Marker<'a> {
 }
 
 impl Bitmap {
-    pub fn new(layout: &Layout) -> Result<Self, Error> {
-        let extent = (lehmer::factorial(SLOTS - layout.spare_nibbles()) as usize).div_ceil(120);
+    pub fn new(roles: &Roles) -> Result<Self, Error> {
+        let extent = (lehmer::factorial(SLOTS - roles.spare_nibbles()) as usize).div_ceil(120);
         Ok(Self {
             pages: Pages::zeroed(BITMAP_BYTES)?,
             extent,

@@ -1,7 +1,9 @@
-//! Building the table, a level at a time.
+//! Building the table, a layer at a time.
 //!
-//! Each list pulls in its neighbours' lists from the last level, and keeps the entries that the last two levels
-//! lack. A first pass decides what is kept, which gives every block its address, and a second writes the blocks.
+//! Each list pulls in its neighbours' lists from the last layer, and keeps the entries that the last two layers
+//! lack: every step can be taken back, so a neighbour of layer `d` lies in `d - 1`, `d` or `d + 1`.
+//!
+//! A first pass decides what is kept, which gives every block its address, and a second writes the blocks.
 //! So nothing is held twice, and the bytes do not depend on the threads or the kernel.
 
 use std::ops::Range;
@@ -13,32 +15,33 @@ use rayon::prelude::*;
 use super::bitmap::{Bitmap, Marker};
 use super::graph::{Graph, Node, Word};
 use super::lanes::{Lanes, NibbleMap, PIECE, RANKED, Values};
-use super::layout::Layout;
 use super::pool::Pool;
-use super::table::{Block, HEADER_WORDS, Head, LINE_WORDS, Level, MOST_TABLE_BYTES, Shape, Tail, address};
+use super::roles::Roles;
+use super::table::{Block, Extents, HEADER_WORDS, Head, LINE_WORDS, Layer, MOST_TABLE_BYTES, Tail, address};
 
 /// The table within `radius` of the goal, or `None` if it would take more than `most_bytes` or outgrow its addresses.
 pub(super) fn build(
     lanes: impl Lanes,
-    layout: &Layout,
+    roles: &Roles,
     graph: &Graph,
     radius: u32,
     most_bytes: u64,
 ) -> Result<Option<Pages>, Error> {
     let mut pages = Pages::zeroed(most_bytes.min(MOST_TABLE_BYTES) as usize / 4 * 4)?;
     let content: &mut [u32] = bytemuck::cast_slice_mut(&mut pages);
-    let builder = Builder::new(lanes, layout, graph);
-    let mut levels: Vec<Level> = Vec::new();
+    let builder = Builder::new(lanes, roles, graph);
+    let mut layers: Vec<Layer> = Vec::new();
     let mut end = HEADER_WORDS;
     for distance in 0..=radius {
-        let shape = Shape::new(layout, if distance == radius { graph.doors() } else { 1 });
+        let extents = Extents::new(roles, if distance == radius { graph.doors() } else { 1 });
         let Some((built, room)) = content.split_at_mut_checked(end) else { return Ok(None) };
-        let drafts = if distance == 0 { builder.goal_drafts(shape) } else { builder.drafts(built, &levels, shape)? };
+        let drafts =
+            if distance == 0 { builder.goal_drafts(extents) } else { builder.drafts(built, &layers, extents)? };
         if drafts.is_empty() {
             break;
         }
-        let index_words = (graph.shelves() * shape.heads).next_multiple_of(LINE_WORDS);
-        let level = Level { index: end, shape };
+        let index_words = (graph.sections() * extents.heads).next_multiple_of(LINE_WORDS);
+        let layer = Layer { index: end, extents };
         // Kernels read whole vectors, so the table ends with a spare one.
         if index_words + drafts.iter().map(Draft::words).sum::<usize>() + RANKED > room.len() {
             return Ok(None);
@@ -52,25 +55,25 @@ pub(super) fn build(
             blocks.push((room.split_off_mut(..draft.words()).expect("the room was measured"), draft));
         }
         blocks.into_par_iter().with_max_len(1).for_each(|(block, draft)| builder.write(built, draft, block));
-        levels.push(level);
+        layers.push(layer);
     }
-    content[0] = levels.len() as u32;
-    for (pair, level) in content[1..].chunks_mut(2).zip(levels) {
-        pair.copy_from_slice(&[address(level.index), level.shape.doors as u32]);
+    content[0] = layers.len() as u32;
+    for (pair, layer) in content[1..].chunks_mut(2).zip(layers) {
+        pair.copy_from_slice(&[address(layer.index), layer.extents.doors as u32]);
     }
     pages.truncate((end + RANKED) * 4);
     Ok(Some(pages))
 }
 
-/// A shelf, with the word that leaves its nodes as they are and the word through each door, in door order.
-struct Shelf {
+/// A section, with the word that leaves its nodes as they are and the word through each door, in door order.
+struct Section {
     stay: Word,
     twin: Option<Word>,
     exits: Vec<(usize, Word)>,
 }
 
-impl Shelf {
-    /// Of two heads that are each other's images on one shelf, the lesser stands for both.
+impl Section {
+    /// Of two heads that are each other's images in one section, the lesser stands for both.
     fn holds(&self, head: &Head) -> bool {
         self.twin.is_none_or(|twin| head.key(&self.stay) <= head.key(&twin))
     }
@@ -114,9 +117,9 @@ fn accumulate(directory: &mut [u32]) {
 
 struct Builder<'a, L> {
     lanes: L,
-    layout: &'a Layout,
+    roles: &'a Roles,
     graph: &'a Graph,
-    shelves: Vec<Shelf>,
+    sections: Vec<Section>,
     /// Tiles are labelled by their places, and the blank by this.
     blank: u8,
     heads: Vec<Head>,
@@ -124,63 +127,63 @@ struct Builder<'a, L> {
 }
 
 impl<'a, L: Lanes> Builder<'a, L> {
-    fn new(lanes: L, layout: &'a Layout, graph: &'a Graph) -> Self {
-        let shelf = |node| {
+    fn new(lanes: L, roles: &'a Roles, graph: &'a Graph) -> Self {
+        let section = |node| {
             let exit = |(door, next): (u8, Node)| graph.words(&next).map(move |word| (usize::from(door), word));
             let mut exits: Vec<_> = graph.neighbours(&node).into_iter().flat_map(exit).collect();
             exits.sort_by_key(|(door, _)| *door);
-            Shelf { stay: graph.word(&node), twin: graph.twin(&node), exits }
+            Section { stay: graph.word(&node), twin: graph.twin(&node), exits }
         };
-        let blank = layout.board().cells() as u8 - 1;
-        let heads = Head::all(layout, &layout.head, blank, 1 << blank, |_| None);
+        let blank = roles.board().cells() as u8 - 1;
+        let heads = Head::all(roles, &roles.head, blank, 1 << blank, |_| None);
         Self {
             lanes,
-            layout,
+            roles,
             graph,
-            shelves: graph.shelf_nodes().into_iter().map(shelf).collect(),
+            sections: graph.section_nodes().into_iter().map(section).collect(),
             blank,
             heads,
             bitmaps: Pool::default(),
         }
     }
 
-    fn goal_drafts(&self, shape: Shape) -> Vec<Draft<'_>> {
-        let Layout { puzzle, head, tail, stored, .. } = self.layout;
+    fn goal_drafts(&self, extents: Extents) -> Vec<Draft<'_>> {
+        let Roles { puzzle, head, tail, stored, .. } = self.roles;
         let home = |tile| Some(puzzle.home_of(tile));
-        let head = Head::all(self.layout, head, puzzle.blank(), 0, home)[0];
-        let tail = Tail::all(self.layout, tail, puzzle.blank(), 0, home)[0];
+        let head = Head::all(self.roles, head, puzzle.blank(), 0, home)[0];
+        let tail = Tail::all(self.roles, tail, puzzle.blank(), 0, home)[0];
         let draft = |word: Word| {
-            let spares = (0..self.layout.spare_nibbles()).map(|spare| (puzzle.board().cells() + spare) as u8);
+            let spares = (0..self.roles.spare_nibbles()).map(|spare| (puzzle.board().cells() + spare) as u8);
             let places = spares.chain(stored.iter().map(|&tile| word.place_of[usize::from(puzzle.home_of(tile))]));
-            let mut directory = vec![0; shape.directory_words()];
+            let mut directory = vec![0; extents.directory_words()];
             directory[tail.key(&word) + 1] = 1;
             accumulate(&mut directory);
             let entry = places.rfold(0, |entry, place| entry << 4 | u32::from(place));
-            Draft { index_slot: shape.index_slot(&word, &head), directory, entries: Entries::Goal(entry) }
+            Draft { index_slot: extents.index_slot(&word, &head), directory, entries: Entries::Goal(entry) }
         };
         let words = self.graph.nodes_at(puzzle.blank()).into_iter().map(|node| self.graph.word(&node));
         words.filter(|word| !word.mirrored).map(draft).collect()
     }
 
-    /// The first pass, for the level after `levels`.
-    fn drafts(&self, built: &[u32], levels: &[Level], shape: Shape) -> Result<Vec<Draft<'_>>, Error> {
-        let recent = &levels[levels.len().saturating_sub(2)..];
+    /// The first pass, for the layer after `layers`.
+    fn drafts(&self, built: &[u32], layers: &[Layer], extents: Extents) -> Result<Vec<Draft<'_>>, Error> {
+        let recent = &layers[layers.len().saturating_sub(2)..];
         let last = recent[recent.len() - 1];
         let reached = self
-            .shelves
+            .sections
             .iter()
-            .flat_map(|shelf| self.heads.iter().filter(|head| shelf.holds(head)).map(move |head| (shelf, head)));
+            .flat_map(|section| self.heads.iter().filter(|head| section.holds(head)).map(move |head| (section, head)));
         let reached: Vec<_> = reached
-            .filter(|(shelf, head)| shelf.exits.iter().any(|(_, word)| last.block(built, word, head).is_some()))
+            .filter(|(section, head)| section.exits.iter().any(|(_, word)| last.block(built, word, head).is_some()))
             .collect();
-        let drafts = reached.into_par_iter().with_max_len(1).map(|(shelf, head)| {
+        let drafts = reached.into_par_iter().with_max_len(1).map(|(section, head)| {
             let draft = |bitmap: &mut Bitmap| {
                 Ok(self.lanes.enter(
                     #[inline(always)]
-                    || self.draft(built, recent, shape, shelf, head, bitmap.marker()),
+                    || self.draft(built, recent, extents, section, head, bitmap.marker()),
                 ))
             };
-            self.bitmaps.with(|| Bitmap::new(self.layout), draft)
+            self.bitmaps.with(|| Bitmap::new(self.roles), draft)
         });
         drafts.filter_map(Result::transpose).collect()
     }
@@ -189,29 +192,29 @@ impl<'a, L: Lanes> Builder<'a, L> {
     fn draft<'s>(
         &self,
         built: &[u32],
-        recent: &[Level],
-        shape: Shape,
-        shelf: &'s Shelf,
+        recent: &[Layer],
+        extents: Extents,
+        section: &'s Section,
         head: &Head,
         mut marker: Marker,
     ) -> Option<Draft<'s>> {
         let last = recent[recent.len() - 1];
-        let known: Vec<Block> = recent.iter().filter_map(|level| level.block(built, &shelf.stay, head)).collect();
+        let known: Vec<Block> = recent.iter().filter_map(|layer| layer.block(built, &section.stay, head)).collect();
         let source =
             |(door, word): &'s (usize, Word)| Some(Source { door: *door, word, block: last.block(built, word, head)? });
-        let sources: Vec<_> = shelf.exits.iter().filter_map(source).collect();
-        let mut tails = Tail::all(self.layout, &self.layout.tail, self.blank, head.taken, |_| None);
+        let sources: Vec<_> = section.exits.iter().filter_map(source).collect();
+        let mut tails = Tail::all(self.roles, &self.roles.tail, self.blank, head.taken, |_| None);
         tails.retain(|tail| sources.iter().any(|source| !source.list(built, tail).is_empty()));
         tails.shrink_to_fit();
 
-        let mut directory = vec![0; shape.directory_words()];
+        let mut directory = vec![0; extents.directory_words()];
         let vectors = |tail| sources.iter().map(move |source| source.list(built, tail).len().div_ceil(RANKED));
         let mut kept = Vec::with_capacity(tails.iter().flat_map(vectors).sum());
         for (number, tail) in tails.iter().enumerate() {
             self.prefetch(built, &sources, tails.get(number + 1));
-            let slots = Values::new(self.layout.slots(tail.taken));
-            let key = tail.key(&shelf.stay);
-            let unmoved = self.lanes.nibble_map(&slots, &shelf.stay.label_of, false);
+            let slots = Values::new(self.roles.slots(tail.taken));
+            let key = tail.key(&section.stay);
+            let unmoved = self.lanes.nibble_map(&slots, &section.stay.label_of, false);
             for block in &known {
                 for vector in vectors_of(block.list(built, key)) {
                     let ticket = self.rank(built, vector.start, &unmoved, &mut marker);
@@ -225,7 +228,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
                     let mut fresh = 0u32;
                     marker.test_and_set(ticket, vector.len(), |lane, was_set| fresh |= u32::from(!was_set) << lane);
                     kept.push(fresh);
-                    directory[key * shape.doors + source.door.min(shape.doors - 1) + 1] += fresh.count_ones();
+                    directory[key * extents.doors + source.door.min(extents.doors - 1) + 1] += fresh.count_ones();
                 }
             }
             marker.clear();
@@ -233,7 +236,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
         accumulate(&mut directory);
         let is_empty = directory[directory.len() - 1] == 0;
         (!is_empty).then(|| Draft {
-            index_slot: shape.index_slot(&shelf.stay, head),
+            index_slot: extents.index_slot(&section.stay, head),
             directory,
             entries: Entries::Pulled { tails, sources, kept },
         })
@@ -285,7 +288,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
 
     #[inline(always)]
     fn relabel(&self, built: &[u32], start: usize, map: &NibbleMap) -> [u32; RANKED] {
-        // A vector may run past the levels built so far; what it finds there is never used.
+        // A vector may run past the layers built so far; what it finds there is never used.
         let mut padded = [0; RANKED];
         let vector = built[start..].first_chunk().unwrap_or_else(|| {
             padded[..built.len() - start].copy_from_slice(&built[start..]);

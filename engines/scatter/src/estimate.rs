@@ -73,7 +73,7 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<Estimate, Error> {
     let sampled_share = (marked.into_inner().max(1) as f64 / marks).min(1.0);
     let table_bytes = scatter.table.content().len() as u64;
     Ok(Estimate {
-        radius: scatter.levels.len() as u32 - 1,
+        radius: scatter.layers.len() as u32 - 1,
         table_time,
         solving_time: listing_time
             + Duration::try_from_secs_f64(solved.time.as_secs_f64() / sampled_share).unwrap_or(Duration::MAX / 2),

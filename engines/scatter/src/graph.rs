@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use fifteen_shared::{Board, Cell, Direction, Metric, Mirror};
 
-use super::layout::Layout;
+use super::roles::Roles;
 
 /// The cells that a node's blank may be on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,7 +38,7 @@ pub(crate) struct Word {
     pub place_of: [u8; 16],
     pub label_of: [u8; 16],
     /// The part of the table that holds nodes with the blank on this line.
-    pub shelf: u8,
+    pub section: u8,
     /// The table holds the mirror images of the nodes that this word ends at.
     pub mirrored: bool,
     /// The door that the word comes in by. It leads away from the goal, or the word is no part of a shortest path.
@@ -53,8 +53,8 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub fn new(layout: &Layout, metric: Metric) -> Self {
-        Self { board: layout.board(), mirror: layout.mirror, has_classes: metric != Metric::Stm }
+    pub fn new(roles: &Roles, metric: Metric) -> Self {
+        Self { board: roles.board(), mirror: roles.mirror, has_classes: metric != Metric::Stm }
     }
 
     pub fn has_classes(&self) -> bool {
@@ -66,8 +66,8 @@ impl Graph {
         if self.has_classes { self.board.columns().max(self.board.rows()).into() } else { Direction::ALL.len() }
     }
 
-    /// One more than the greatest shelf number.
-    pub fn shelves(&self) -> usize {
+    /// One more than the greatest section number.
+    pub fn sections(&self) -> usize {
         match (self.has_classes, self.mirror) {
             (false, _) => self.board.cells(),
             (true, None) => (self.board.rows() + self.board.columns()).into(),
@@ -93,11 +93,11 @@ impl Graph {
         }
     }
 
-    /// A node for each shelf in use, with each tile labelled by its place and the blank by the next number.
-    pub fn shelf_nodes(&self) -> Vec<Node> {
-        let mut shelves = HashSet::new();
+    /// A node for each section in use, with each tile labelled by its place and the blank by the next number.
+    pub fn section_nodes(&self) -> Vec<Node> {
+        let mut sections = HashSet::new();
         let mut nodes: Vec<Node> = self.board.all_cells().flat_map(|cell| self.nodes_at(cell)).collect();
-        nodes.retain(|node| !self.word(node).mirrored && shelves.insert(self.word(node).shelf));
+        nodes.retain(|node| !self.word(node).mirrored && sections.insert(self.word(node).section));
         for node in &mut nodes {
             node.labels = self.word(node).place_of;
             node.labels[usize::from(node.blank)] = self.board.cells() as u8 - 1;
@@ -134,16 +134,16 @@ impl Graph {
         neighbours
     }
 
-    /// The nodes at each distance from `start` in turn. A level is computed only when it is asked for.
-    pub fn levels_from(&self, start: Vec<Node>) -> impl Iterator<Item = Vec<Node>> {
+    /// The nodes at each distance from `start` in turn. A layer is computed only when it is asked for.
+    pub fn layers_from(&self, start: Vec<Node>) -> impl Iterator<Item = Vec<Node>> {
         let mut seen = HashSet::new();
         let mut is_new = move |node: &Node| {
             let word = self.word(node);
-            seen.insert((word.shelf, word.mirrored, word.label_of))
+            seen.insert((word.section, word.mirrored, word.label_of))
         };
         let mut last: Option<Vec<Node>> = None;
         std::iter::from_fn(move || {
-            let level: Vec<Node> = match &last {
+            let layer: Vec<Node> = match &last {
                 None => start.iter().copied().filter(&mut is_new).collect(),
                 Some(last) => last
                     .iter()
@@ -152,8 +152,8 @@ impl Graph {
                     .filter(&mut is_new)
                     .collect(),
             };
-            last = Some(level.clone());
-            (!level.is_empty()).then_some(level)
+            last = Some(layer.clone());
+            (!layer.is_empty()).then_some(layer)
         })
     }
 
@@ -162,7 +162,7 @@ impl Graph {
         self.reading(node).word(node)
     }
 
-    /// With the blank on the diagonal, a position and its image share a shelf, and the head tiles decide which of
+    /// With the blank on the diagonal, a position and its image share a section, and the head tiles decide which of
     /// them it holds. So such a position is also looked for through the mirror.
     pub fn twin(&self, node: &Node) -> Option<Word> {
         let mirror =
@@ -199,7 +199,7 @@ impl Reading<'_> {
         let mut word = Word {
             place_of: [0; 16],
             label_of: std::array::from_fn(|spare| spare as u8),
-            shelf: match line {
+            section: match line {
                 Line::Point => blank,
                 Line::Row => board.row_of(blank),
                 Line::Column => board.rows() + board.column_of(blank),

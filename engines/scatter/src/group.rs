@@ -6,8 +6,8 @@ use fifteen_shared::{Cell, MAX_DEPTH};
 use super::Scatter;
 use super::bitmap::Bitmap;
 use super::lanes::Lanes;
-use super::layout::Layout;
 use super::mark::{Chunks, Stream};
+use super::roles::Roles;
 use super::runs::Runs;
 use super::stages::Stages;
 use super::table::{Head, Tail};
@@ -30,8 +30,8 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    pub fn tails(&self, layout: &Layout) -> Vec<Tail> {
-        Tail::all(layout, &layout.tail, self.blank, self.head.taken, |tile| self.unit.cell_of(tile))
+    pub fn tails(&self, roles: &Roles) -> Vec<Tail> {
+        Tail::all(roles, &roles.tail, self.blank, self.head.taken, |tile| self.unit.cell_of(tile))
     }
 }
 
@@ -66,8 +66,8 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    pub fn new(layout: &Layout) -> Result<Self, Error> {
-        Ok(Self { runs: Runs::default(), bitmap: Bitmap::new(layout)?, chunks: Chunks::new(), chunks_marked: 0 })
+    pub fn new(roles: &Roles) -> Result<Self, Error> {
+        Ok(Self { runs: Runs::default(), bitmap: Bitmap::new(roles)?, chunks: Chunks::new(), chunks_marked: 0 })
     }
 }
 
@@ -88,13 +88,13 @@ impl Scatter {
         mut visit: impl FnMut(&Batch, &mut Scratch) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (content, stages) = (self.content(), self.stages(group.blank));
-        if !scratch.runs.enter_group(content, &self.levels, stages, &group.head) {
+        if !scratch.runs.enter_group(content, &self.layers, stages, &group.head) {
             return Ok(());
         }
-        for tail in group.tails(&self.layout) {
-            let weight = group.weight.or_else(|| {
-                Placed::batch(&self.layout, group.blank, &group.head, &tail).weight(self.job().numbering())
-            });
+        for tail in group.tails(&self.roles) {
+            let weight = group
+                .weight
+                .or_else(|| Placed::batch(&self.roles, group.blank, &group.head, &tail).weight(self.job().numbering()));
             if weight != Some(0) {
                 scratch.runs.enter_batch(content, &tail);
                 if !scratch.runs.steps.is_empty() {
@@ -118,10 +118,10 @@ impl Scatter {
         let shares = match weight {
             Some(_) => Vec::new(),
             None => {
-                Placed::batch(&self.layout, group.blank, &group.head, tail).shares(&self.layout, self.job().numbering())
+                Placed::batch(&self.roles, group.blank, &group.head, tail).shares(&self.roles, self.job().numbering())
             }
         };
-        let slot_of = self.layout.slots(tail.taken);
+        let slot_of = self.roles.slots(tail.taken);
         let mut stream = Stream::new(lanes, self.content(), &stages.words, &scratch.runs, slot_of, &mut scratch.chunks);
         let mut marker = scratch.bitmap.marker();
         let (mut positions, mut reduced) = (0, 0);

@@ -1,6 +1,6 @@
 //! Scatter: independent cosets, to a depth limit.
 //!
-//! A table holds everything within a radius of the goal. A position further out reaches the table's last level by
+//! A table holds everything within a radius of the goal. A position further out reaches the table's outermost *layer* by
 //! some *word*, a shortest sequence of moves from its blank's cell. So to solve a *batch* (a coset that leaves ten
 //! tiles free), take the words by length, send the table's entries back through each, and set their bits in the
 //! batch's bitmap. The bits that were clear are the positions at that depth. `docs/method.md` has the argument.
@@ -14,9 +14,9 @@ pub mod gpu;
 mod graph;
 mod group;
 mod lanes;
-mod layout;
 mod mark;
 mod pool;
+mod roles;
 mod runs;
 mod self_test;
 mod sizing;
@@ -38,11 +38,11 @@ use tracing::{debug, warn};
 
 use self::graph::Graph;
 use self::group::{Group, Scratch, Sums};
-use self::layout::Layout;
 use self::pool::Pool;
+use self::roles::Roles;
 use self::sizing::{Costs, Sizer, Sizing};
 use self::stages::Stages;
-use self::table::{Head, Level};
+use self::table::{Head, Layer};
 use self::weights::Placed;
 
 /// A job with fewer units than this has long ones, and shares each among the threads.
@@ -50,11 +50,11 @@ const MANY_UNITS: u32 = 10_000;
 
 pub struct Scatter {
     plan: CosetPlan,
-    pub(crate) layout: Layout,
+    pub(crate) roles: Roles,
     graph: Graph,
     sizing: Sizing,
     table: Table,
-    pub(crate) levels: Vec<Level>,
+    pub(crate) layers: Vec<Layer>,
     /// By the blank's cell.
     stages: [OnceLock<Stages>; MAX_CELLS],
     kernel: Kernel,
@@ -75,9 +75,9 @@ impl Scatter {
         costs: Costs,
         cache_for: impl Fn(&Sizing) -> Cache,
     ) -> Result<Self, Error> {
-        let layout = Layout::new(job);
-        let graph = Graph::new(&layout, job.metric());
-        let sizer = Sizer::new(job, &layout, &graph, resources).at(costs);
+        let roles = Roles::new(job);
+        let graph = Graph::new(&roles, job.metric());
+        let sizer = Sizer::new(job, &roles, &graph, resources).at(costs);
         let mut too_large = u32::MAX;
         for sizing in sizer.choices()? {
             if sizing.radius < too_large {
@@ -96,9 +96,9 @@ impl Scatter {
 
     /// With a table of this radius, which is at least 1, whatever would be fastest.
     pub(crate) fn with_radius(job: &Job, resources: &Resources, radius: u32) -> Result<Self, Error> {
-        let layout = Layout::new(job);
-        let graph = Graph::new(&layout, job.metric());
-        let sizer = Sizer::new(job, &layout, &graph, resources);
+        let roles = Roles::new(job);
+        let graph = Graph::new(&roles, job.metric());
+        let sizer = Sizer::new(job, &roles, &graph, resources);
         let sizing = sizer.sizing(radius, stages::reach(job).unwrap_or(radius));
         let needed = sizing.bytes();
         Self::open(job, resources, &resources.cache, sizing)?.ok_or_else(|| sizer.refusal(Some(needed)))
@@ -106,12 +106,12 @@ impl Scatter {
 
     /// `None` if the table outgrows the memory.
     fn open(job: &Job, resources: &Resources, cache: &Cache, sizing: Sizing) -> Result<Option<Self>, Error> {
-        let layout = Layout::new(job);
-        let graph = Graph::new(&layout, job.metric());
+        let roles = Roles::new(job);
+        let graph = Graph::new(&roles, job.metric());
         let room =
             resources.engine_memory().saturating_sub(sizing.other_bytes).min(sizing.table_bytes.saturating_mul(4));
         let table = cache.load_or_build(&sizing.name, sizing.table_bytes, || {
-            dispatch!(resources.kernel, |lanes| build::build(lanes, &layout, &graph, sizing.radius, room))?
+            dispatch!(resources.kernel, |lanes| build::build(lanes, &roles, &graph, sizing.radius, room))?
                 .ok_or(Error::TableTooBig)
         });
         let table = match table {
@@ -120,8 +120,8 @@ impl Scatter {
         };
         Ok(Some(Self {
             plan: CosetPlan::new(job),
-            levels: Level::all(bytemuck::cast_slice(table.content()), &layout),
-            layout,
+            layers: Layer::all(bytemuck::cast_slice(table.content()), &roles),
+            roles,
             graph,
             sizing,
             table,
@@ -142,7 +142,7 @@ impl Scatter {
     }
 
     pub(crate) fn stages(&self, blank: Cell) -> &Stages {
-        let list = || Stages::new(self.job(), &self.graph, self.sizing.radius, self.levels.len(), blank);
+        let list = || Stages::new(self.job(), &self.graph, self.sizing.radius, self.layers.len(), blank);
         self.stages[usize::from(blank)].get_or_init(list)
     }
 
@@ -154,12 +154,12 @@ impl Scatter {
             return Vec::new();
         }
         let unit = Placed::default().with(&numbering.order()[..prefix.len()], &prefix);
-        let heads = Head::all(&self.layout, &self.layout.head, blank, 1 << blank, |tile| unit.cell_of(tile));
+        let heads = Head::all(&self.roles, &self.roles.head, blank, 1 << blank, |tile| unit.cell_of(tile));
         heads.into_iter().map(|head| Group { blank, head, unit, weight }).collect()
     }
 
     fn with_scratch<R>(&self, work: impl FnOnce(&mut Scratch) -> Result<R, Error>) -> Result<R, Error> {
-        self.scratch.with(|| Scratch::new(&self.layout), work)
+        self.scratch.with(|| Scratch::new(&self.roles), work)
     }
 
     /// Solves a group, and tells `on_batch` how many entries each batch marked.

@@ -6,7 +6,7 @@ use fifteen_machine::prefetch::prefetch_at;
 
 use super::graph::Word;
 use super::stages::Stages;
-use super::table::{Block, Head, Level, Shape, Tail};
+use super::table::{Block, Extents, Head, Layer, Tail};
 
 /// Entries to send back through one word.
 #[derive(Debug, Clone, Copy, Default)]
@@ -37,7 +37,7 @@ struct Visit {
 /// A stage that has visits.
 struct Visited {
     depth: u32,
-    shape: Shape,
+    extents: Extents,
     visits: Range<usize>,
 }
 
@@ -58,21 +58,25 @@ pub(super) struct Runs {
 
 impl Runs {
     /// Sifts the words once for all of a group's batches. Returns whether any is left.
-    pub fn enter_group(&mut self, content: &[u32], levels: &[Level], stages: &Stages, head: &Head) -> bool {
+    pub fn enter_group(&mut self, content: &[u32], layers: &[Layer], stages: &Stages, head: &Head) -> bool {
         self.visits.clear();
         self.visited.clear();
         for stage in &stages.stages {
-            let (level, first) = (levels[stage.level], self.visits.len());
+            let (layer, first) = (layers[stage.layer], self.visits.len());
             for index in stage.words.clone() {
                 let word = &stages.words[index];
-                if let Some(Block { directory, doors, .. }) = level.block(content, word, head) {
+                if let Some(Block { directory, doors, .. }) = layer.block(content, word, head) {
                     let skipped = word.door.filter(|_| doors > 1).map_or([0, 0], |door| [door, door + 1]);
                     let Word { place_of, mirrored, .. } = *word;
                     self.visits.push(Visit { place_of, directory, word: index as u32, mirrored, skipped });
                 }
             }
             if self.visits.len() > first {
-                self.visited.push(Visited { depth: stage.depth, shape: level.shape, visits: first..self.visits.len() });
+                self.visited.push(Visited {
+                    depth: stage.depth,
+                    extents: layer.extents,
+                    visits: first..self.visits.len(),
+                });
             }
         }
         self.lists.resize(self.lists.len().max(self.visits.len()), 0);
@@ -89,32 +93,32 @@ impl Runs {
     #[inline(never)]
     pub fn enter_batch(&mut self, content: &[u32], tail: &Tail) {
         // The directories are seldom in the cache, so all their lines are asked for before any is read.
-        for Visited { shape, visits, .. } in &self.visited {
+        for Visited { extents, visits, .. } in &self.visited {
             for (visit, list) in self.visits[visits.clone()].iter().zip(&mut self.lists[visits.clone()]) {
-                *list = visit.directory + tail.key_by(&visit.place_of, visit.mirrored) * shape.doors;
+                *list = visit.directory + tail.key_by(&visit.place_of, visit.mirrored) * extents.doors;
                 prefetch_at(content, *list);
-                prefetch_at(content, *list + shape.doors);
+                prefetch_at(content, *list + extents.doors);
             }
         }
         self.steps.clear();
         let mut count = 0;
-        for Visited { depth, shape, visits } in &self.visited {
+        for Visited { depth, extents, visits } in &self.visited {
             let (first, mut entries) = (count, 0);
             let lists = self.lists[visits.clone()].chunks(VISITS_AT_ONCE);
             for (visits, lists) in self.visits[visits.clone()].chunks(VISITS_AT_ONCE).zip(lists) {
                 // A mask, so that no read of a directory waits for the one before.
                 let mut hits = 0u64;
                 for (index, &list) in lists.iter().enumerate() {
-                    hits |= u64::from(content[list] != content[list + shape.doors]) << index;
+                    hits |= u64::from(content[list] != content[list + extents.doors]) << index;
                 }
                 while hits != 0 {
                     let index = hits.trailing_zeros() as usize;
                     let Visit { directory, word, skipped, .. } = visits[index];
-                    let offsets = &content[lists[index]..][..=shape.doors];
-                    let sides = [[0, skipped[0].into()], [skipped[1].into(), shape.doors]];
+                    let offsets = &content[lists[index]..][..=extents.doors];
+                    let sides = [[0, skipped[0].into()], [skipped[1].into(), extents.doors]];
                     for (start, length) in sides.map(|[from, to]| (offsets[from], offsets[to] - offsets[from])) {
                         self.runs[count] =
-                            Run { start: directory + shape.directory_words() + start as usize, length, word };
+                            Run { start: directory + extents.directory_words() + start as usize, length, word };
                         count += usize::from(length > 0);
                         entries += u64::from(length);
                     }

@@ -6,10 +6,10 @@ use fifteen_shared::{ByteSize, Job, MAX_DEPTH, Metric, lehmer};
 
 use super::bitmap::BITMAP_BYTES;
 use super::graph::{Graph, Word};
-use super::layout::Layout;
+use super::roles::Roles;
 use super::runs::BYTES_PER_WORD;
 use super::stages::reach;
-use super::table::{HEADER_WORDS, MOST_TABLE_BYTES, Shape};
+use super::table::{Extents, HEADER_WORDS, MOST_TABLE_BYTES};
 
 /// The version of the table's layout, which is part of its name.
 const TABLE_VERSION: u32 = 1;
@@ -61,7 +61,7 @@ impl Sizing {
 
 pub(crate) struct Sizer<'a> {
     job: &'a Job,
-    layout: &'a Layout,
+    roles: &'a Roles,
     graph: &'a Graph,
     resources: &'a Resources,
     nodes: Growth,
@@ -71,11 +71,11 @@ pub(crate) struct Sizer<'a> {
 }
 
 impl<'a> Sizer<'a> {
-    pub fn new(job: &'a Job, layout: &'a Layout, graph: &'a Graph, resources: &'a Resources) -> Self {
-        let levels = graph.levels_from(graph.nodes_at(job.puzzle().blank())).map(|level| level.len());
-        let nodes = Growth::new(levels, graph.nodes(), job.metric());
+    pub fn new(job: &'a Job, roles: &'a Roles, graph: &'a Graph, resources: &'a Resources) -> Self {
+        let layers = graph.layers_from(graph.nodes_at(job.puzzle().blank())).map(|layer| layer.len());
+        let nodes = Growth::new(layers, graph.nodes(), job.metric());
         let share = if job.numbering().mirror().is_some() { 0.5 } else { 1.0 };
-        Self { job, layout, graph, resources, nodes, share, costs: Costs::CPU }
+        Self { job, roles, graph, resources, nodes, share, costs: Costs::CPU }
     }
 
     pub fn at(self, costs: Costs) -> Self {
@@ -98,22 +98,22 @@ impl<'a> Sizer<'a> {
 
     fn sizings(&self, reach: Option<u32>) -> Vec<Sizing> {
         let Some(reach) = reach else { return vec![self.sizing(WHOLE, WHOLE)] };
-        let last_level = self.nodes.last_level();
-        let radius = |radius| if radius > last_level { WHOLE } else { radius };
-        (1..=reach.clamp(1, last_level + 1)).map(|wanted| self.sizing(radius(wanted), reach)).collect()
+        let last_layer = self.nodes.last_level();
+        let radius = |radius| if radius > last_layer { WHOLE } else { radius };
+        (1..=reach.clamp(1, last_layer + 1)).map(|wanted| self.sizing(radius(wanted), reach)).collect()
     }
 
     pub fn sizing(&self, radius: u32, reach: u32) -> Sizing {
         let (board, threads) = (self.job.board(), self.resources.threads as f64);
-        let level_bytes = |level| self.level_bytes(level, if level == radius { self.graph.doors() } else { 1 });
-        let levels = 0..=radius.min(self.nodes.last_level());
+        let layer_bytes = |layer| self.layer_bytes(layer, if layer == radius { self.graph.doors() } else { 1 });
+        let layers = 0..=radius.min(self.nodes.last_level());
         let table_bytes = (4 * HEADER_WORDS) as f64
-            + levels.clone().map(level_bytes).map(|(index, entries)| index + entries).sum::<f64>();
+            + layers.clone().map(layer_bytes).map(|(index, entries)| index + entries).sum::<f64>();
         // A draft holds its directory, its tails and a bit for each entry that it considers.
         let draft_bytes =
-            levels.map(level_bytes).map(|(index, entries)| 1.5 * index + entries / 10.0).fold(0.0, f64::max);
+            layers.map(layer_bytes).map(|(index, entries)| 1.5 * index + entries / 10.0).fold(0.0, f64::max);
 
-        // Words grow as the levels do, but a single-tile word may start from a cell with more
+        // Words grow as the layers do, but a single-tile word may start from a cell with more
         // neighbours, and may have a twin.
         let words_to_nodes = match self.job.metric() {
             Metric::Stm => 2.0,
@@ -127,12 +127,12 @@ impl<'a> Sizer<'a> {
                 + threads * BYTES_PER_WORD as f64
                 + threads.min(cells) * LISTING_BYTES_PER_WORD);
 
-        // Each node of the last level meets the words that leave by all its doors but one.
+        // Each node of the last layer meets the words that leave by all its doors but one.
         let (starts, useful) =
             if self.graph.has_classes() { (self.graph.doors() as f64 / 2.0, 0.75) } else { (0.5, 0.65) };
         let marks = self.share * self.nodes.at(radius) * words * starts * useful;
-        let batches = self.share
-            * lehmer::arrangements(board.cells(), 1 + self.layout.head.len() + self.layout.tail.len()) as f64;
+        let batches =
+            self.share * lehmer::arrangements(board.cells(), 1 + self.roles.head.len() + self.roles.tail.len()) as f64;
         let name = self.name(radius);
         let cached = self.resources.cache.size_of(&name);
         let table_seconds = table_bytes * if cached.is_some() { TO_LOAD_A_BYTE } else { TO_BUILD_A_BYTE };
@@ -152,28 +152,28 @@ impl<'a> Sizer<'a> {
         }
     }
 
-    /// The bytes of a level's index and directories, and of its entries.
-    fn level_bytes(&self, level: u32, doors: usize) -> (f64, f64) {
+    /// The bytes of a layer's index and directories, and of its entries.
+    fn layer_bytes(&self, layer: u32, doors: usize) -> (f64, f64) {
         let board = self.job.board();
-        let stored_share = if self.layout.mirror.is_some() { 0.5 } else { 1.0 };
-        let entries = stored_share * self.nodes.at(level);
-        let shape = Shape::new(self.layout, doors);
-        let shelves = if self.graph.has_classes() {
-            self.graph.shelves() as f64
+        let stored_share = if self.roles.mirror.is_some() { 0.5 } else { 1.0 };
+        let entries = stored_share * self.nodes.at(layer);
+        let extents = Extents::new(self.roles, doors);
+        let sections = if self.graph.has_classes() {
+            self.graph.sections() as f64
         } else {
             stored_share * board.cells().div_ceil(2) as f64
         };
-        let all_blocks = shelves * lehmer::arrangements(board.cells() - 1, self.layout.head.len()) as f64;
+        let all_blocks = sections * lehmer::arrangements(board.cells() - 1, self.roles.head.len()) as f64;
         // Near the goal few heads are reached; this bounds their number on the boards where it matters.
         let blocks = all_blocks.min(entries).min(4.0 * entries.powf(0.6));
         (
-            4.0 * ((self.graph.shelves() * shape.heads) as f64 + blocks * (shape.directory_words() + 16) as f64),
+            4.0 * ((self.graph.sections() * extents.heads) as f64 + blocks * (extents.directory_words() + 16) as f64),
             4.0 * entries,
         )
     }
 
     fn name(&self, radius: u32) -> String {
-        let Layout { puzzle, head, tail, stored, mirror } = self.layout;
+        let Roles { puzzle, head, tail, stored, mirror } = self.roles;
         let tiles: String = head.iter().chain(tail).chain(stored).map(|tile| format!("{tile:x}")).collect();
         format!(
             "scatter{TABLE_VERSION}-{}-{}-blank{}-{}{}{tiles}-{}",

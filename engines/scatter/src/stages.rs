@@ -1,4 +1,4 @@
-//! The order of work in a batch: which words meet which level of the table, and what depth that finds.
+//! The order of work in a batch: which words meet which layer of the table, and what depth that finds.
 
 use std::hash::{BuildHasher, BuildHasherDefault};
 use std::ops::Range;
@@ -8,11 +8,11 @@ use twox_hash::XxHash3_64;
 
 use super::graph::{Graph, Line, Node, Word};
 
-/// Whatever these words reach in this level, and no earlier stage did, lies at this depth.
+/// Whatever these words reach in this layer, and no earlier stage did, lies at this depth.
 #[derive(Debug, Clone, Hash)]
 pub(crate) struct Stage {
     pub depth: u32,
-    pub level: usize,
+    pub layer: usize,
     pub words: Range<usize>,
 }
 
@@ -30,10 +30,12 @@ pub(crate) fn reach(job: &Job) -> Option<u32> {
 }
 
 impl Stages {
-    /// For a table with this many `levels`; fewer than `radius + 1` means that it holds every node.
-    pub fn new(job: &Job, graph: &Graph, radius: u32, levels: usize, blank: Cell) -> Self {
+    /// For a table with this many `layers`; fewer than `radius + 1` means that it holds every node.
+    pub fn new(job: &Job, graph: &Graph, radius: u32, layers: usize, blank: Cell) -> Self {
         let metric = job.metric();
         let mut start = graph.nodes_at(blank);
+        // Vertical moves are free, so a path may as well start with one. The position's own row class is then one step
+        // on, through a door that must not be skipped.
         if metric == Metric::Hmm {
             start = start
                 .into_iter()
@@ -42,11 +44,13 @@ impl Stages {
                 .collect();
         }
         let mut stages = Self::default();
+        // `depth_at` would put the goal with the rest of its classes, at depth 1, so it is marked first.
         if metric == Metric::Mtm && blank == job.puzzle().blank() {
             stages.words.push(graph.word(&start[0]));
-            stages.stages.push(Stage { depth: 0, level: 0, words: 0..1 });
+            stages.stages.push(Stage { depth: 0, layer: 0, words: 0..1 });
         }
-        // Each single-tile move changes the colour of the blank's cell.
+        // Each single-tile move changes the colour of the blank's cell, as on a chessboard. So every path from this
+        // cell to the blank's home has a length of one parity.
         let colour = u32::from(job.board().distance(blank, job.puzzle().blank())) % 2;
         let is_wanted = |distance: u32| {
             metric.depth_at(distance) <= job.depth().unwrap_or(MAX_DEPTH)
@@ -54,17 +58,17 @@ impl Stages {
         };
 
         let unmoved = stages.add_words(graph, &start);
-        for level in (0..levels).filter(|&level| is_wanted(level as u32)) {
-            stages.stages.push(Stage { depth: metric.depth_at(level as u32), level, words: unmoved.clone() });
+        for layer in (0..layers).filter(|&layer| is_wanted(layer as u32)) {
+            stages.stages.push(Stage { depth: metric.depth_at(layer as u32), layer, words: unmoved.clone() });
         }
-        if levels > radius as usize {
+        if layers > radius as usize {
             let farthest = (0..=reach(job).unwrap_or(0)).rfind(|&distance| is_wanted(distance)).unwrap_or(0);
             for (distance, ends) in (radius + 1..=farthest)
-                .zip(graph.levels_from(start).skip(1))
+                .zip(graph.layers_from(start).skip(1))
                 .filter(|(distance, _)| is_wanted(*distance))
             {
                 let words = stages.add_words(graph, &ends);
-                stages.stages.push(Stage { depth: metric.depth_at(distance), level: radius as usize, words });
+                stages.stages.push(Stage { depth: metric.depth_at(distance), layer: radius as usize, words });
             }
         }
         stages.words.shrink_to_fit();

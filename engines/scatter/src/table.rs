@@ -1,19 +1,21 @@
-//! Reading the table: every node within a radius of the goal, by level and then by batch.
+//! Reading the table: every node within a radius of the goal, by layer and then by batch.
+//!
+//! A *layer* is the nodes at one distance from the goal, and a *section* those with the blank on one cell or line.
 //!
 //! The content is 32-bit words, and addresses in it count 16-word lines.
 //!
-//! - The header is the number of levels, then for each level the address of its index and its number of doors.
-//! - A level's index has, for each shelf and each placing of the head tiles, the address of a block, or 0.
+//! - The header is the number of layers, then for each layer the address of its index and its number of doors.
+//! - A layer's index has, for each section and each placing of the head tiles, the address of a block, or 0.
 //! - A block is a directory and then entries. The directory has the offset of a list for each placing of the tail
 //!   tiles and each door, and one more for the end.
 //! - An entry has the place of each stored tile, a nibble each.
 //!
-//! The last level lists each node under a door that leads toward the goal. The other levels have one door.
+//! The last layer lists each node under a door that leads toward the goal. The other layers have one door.
 
 use fifteen_shared::Token;
 
 use super::graph::Word;
-use super::layout::{HEAD_TILES, Layout, TAIL_TILES};
+use super::roles::{HEAD_TILES, Roles, TAIL_TILES};
 
 pub(crate) const LINE_WORDS: usize = 16;
 pub(crate) const HEADER_WORDS: usize = 1024;
@@ -42,7 +44,7 @@ impl<const TILES: usize> Placing<TILES> {
     ///
     /// Fewer tiles than `TILES` are padded in front with the label of the `blank`, whose place counts as 0.
     pub fn all(
-        layout: &Layout,
+        roles: &Roles,
         tiles: &[Token],
         blank: u8,
         taken: u16,
@@ -51,8 +53,8 @@ impl<const TILES: usize> Placing<TILES> {
         let padding = TILES - tiles.len();
         let mut placings = vec![Self { labels: [[blank; TILES]; 2], taken }];
         for (index, &tile) in tiles.iter().enumerate() {
-            let partner = layout.mirror.and_then(|mirror| tiles.iter().position(|&other| other == mirror.token(tile)));
-            let choices = required(tile).map_or(layout.board().all_cells(), |label| label..label + 1);
+            let partner = roles.mirror.and_then(|mirror| tiles.iter().position(|&other| other == mirror.token(tile)));
+            let choices = required(tile).map_or(roles.board().all_cells(), |label| label..label + 1);
             let mut longer = Vec::with_capacity(placings.len() * choices.len());
             for placing in &placings {
                 for label in choices.clone().filter(|label| placing.taken >> label & 1 == 0) {
@@ -80,19 +82,19 @@ impl<const TILES: usize> Placing<TILES> {
     }
 }
 
-/// The sizes of a level's parts.
+/// The sizes of a layer's parts.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Shape {
-    /// Head keys on a shelf.
+pub(crate) struct Extents {
+    /// Head keys in a section.
     pub heads: usize,
     /// Tail keys in a block.
     pub tails: usize,
     pub doors: usize,
 }
 
-impl Shape {
-    pub fn new(layout: &Layout, doors: usize) -> Self {
-        Self { heads: 1 << (4 * layout.head.len()), tails: 1 << (4 * layout.tail.len()), doors }
+impl Extents {
+    pub fn new(roles: &Roles, doors: usize) -> Self {
+        Self { heads: 1 << (4 * roles.head.len()), tails: 1 << (4 * roles.tail.len()), doors }
     }
 
     #[inline(always)]
@@ -102,31 +104,33 @@ impl Shape {
 
     #[inline(always)]
     pub fn index_slot(&self, word: &Word, head: &Head) -> usize {
-        usize::from(word.shelf) * self.heads + head.key(word)
+        usize::from(word.section) * self.heads + head.key(word)
     }
 }
 
 /// The nodes at one distance from the goal.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Level {
+pub(crate) struct Layer {
     /// Where the index starts, in words.
     pub index: usize,
-    pub shape: Shape,
+    pub extents: Extents,
 }
 
-impl Level {
-    pub fn all(content: &[u32], layout: &Layout) -> Vec<Self> {
-        let level =
-            |pair: &[u32]| Self { index: pair[0] as usize * LINE_WORDS, shape: Shape::new(layout, pair[1] as usize) };
-        content[1..HEADER_WORDS].chunks(2).take(content[0] as usize).map(level).collect()
+impl Layer {
+    pub fn all(content: &[u32], roles: &Roles) -> Vec<Self> {
+        let layer = |pair: &[u32]| Self {
+            index: pair[0] as usize * LINE_WORDS,
+            extents: Extents::new(roles, pair[1] as usize),
+        };
+        content[1..HEADER_WORDS].chunks(2).take(content[0] as usize).map(layer).collect()
     }
 
     /// The block that a word sends a group to, unless it is empty.
     #[inline(always)]
     pub fn block(&self, content: &[u32], word: &Word, head: &Head) -> Option<Block> {
-        let directory = content[self.index + self.shape.index_slot(word, head)] as usize * LINE_WORDS;
-        let entries = directory + self.shape.directory_words();
-        (directory != 0).then_some(Block { directory, entries, doors: self.shape.doors })
+        let directory = content[self.index + self.extents.index_slot(word, head)] as usize * LINE_WORDS;
+        let entries = directory + self.extents.directory_words();
+        (directory != 0).then_some(Block { directory, entries, doors: self.extents.doors })
     }
 }
 

@@ -134,9 +134,9 @@ fn the_table_does_not_depend_on_the_threads() {
 fn the_radius_follows_the_depth_and_the_memory() {
     let radius = |depth, memory| {
         let (job, resources) = (fifteen(depth), Resources { threads: 2, ..Resources::in_memory(memory) });
-        let layout = Layout::new(&job);
-        let graph = Graph::new(&layout, job.metric());
-        Sizer::new(&job, &layout, &graph, &resources).choices().map(|choices| choices[0].radius)
+        let roles = Roles::new(&job);
+        let graph = Graph::new(&roles, job.metric());
+        Sizer::new(&job, &roles, &graph, &resources).choices().map(|choices| choices[0].radius)
     };
     assert!(radius(12, 64 << 30).unwrap() <= 11);
     assert!(radius(28, 1 << 30).unwrap() < radius(28, 16 << 30).unwrap());
@@ -158,20 +158,20 @@ fn the_known_answer_test_catches_a_wrong_engine() {
     for resources in Kernel::available().map(resources) {
         let job = fifteen(23);
         self_test(&job, &resources, |scatter| Ok(Box::new(scatter))).unwrap();
-        let losing_a_level = self_test(&job, &resources, |mut scatter| {
-            scatter.levels[2] = scatter.levels[1];
+        let losing_a_layer = self_test(&job, &resources, |mut scatter| {
+            scatter.layers[2] = scatter.layers[1];
             Ok(Box::new(scatter))
         });
-        assert!(losing_a_level.unwrap_err().to_string().contains("known-answer test failed"));
+        assert!(losing_a_layer.unwrap_err().to_string().contains("known-answer test failed"));
     }
 }
 
 #[test]
 fn no_memory_buys_a_table_beyond_its_addresses() {
     let choices = |job: Job| {
-        let layout = Layout::new(&job);
-        let graph = Graph::new(&layout, job.metric());
-        Sizer::new(&job, &layout, &graph, &Resources::in_memory(1 << 60)).choices()
+        let roles = Roles::new(&job);
+        let graph = Graph::new(&roles, job.metric());
+        Sizer::new(&job, &roles, &graph, &Resources::in_memory(1 << 60)).choices()
     };
     let largest = choices(fifteen(32)).unwrap().iter().map(|sizing| sizing.table_bytes).max().unwrap();
     assert!((64 << 30..=256 << 30).contains(&largest), "{largest}");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fifteen_shared::{BLANK, Cell, MAX_CELLS, Numbering, Token};
 
 use super::lanes::DIGIT_STRIDES;
-use super::layout::Layout;
+use super::roles::Roles;
 use super::table::{Head, Tail};
 
 /// The cells of the tokens placed so far.
@@ -37,8 +37,8 @@ impl Placed {
         self
     }
 
-    pub fn batch(layout: &Layout, blank: Cell, head: &Head, tail: &Tail) -> Self {
-        Self::default().with(&[BLANK], &[blank]).with(&layout.head, &head.labels[0]).with(&layout.tail, &tail.labels[0])
+    pub fn batch(roles: &Roles, blank: Cell, head: &Head, tail: &Tail) -> Self {
+        Self::default().with(&[BLANK], &[blank]).with(&roles.head, &head.labels[0]).with(&roles.tail, &tail.labels[0])
     }
 
     pub fn cell_of(&self, token: Token) -> Option<Cell> {
@@ -54,21 +54,21 @@ impl Placed {
     }
 
     /// The shares of a batch whose own tokens leave the weight undecided.
-    pub fn shares(&self, layout: &Layout, numbering: &Numbering) -> Vec<Share> {
+    pub fn shares(&self, roles: &Roles, numbering: &Numbering) -> Vec<Share> {
         let mut shares = Vec::new();
-        self.split(layout, numbering, 0, 0, &mut shares);
+        self.split(roles, numbering, 0, 0, &mut shares);
         shares
     }
 
-    fn split(&self, layout: &Layout, numbering: &Numbering, stored: usize, first_bit: usize, shares: &mut Vec<Share>) {
-        let stride = DIGIT_STRIDES[layout.spare_nibbles() + stored];
-        let free = layout.board().all_cells().filter(|&cell| !self.0.contains(&Some(cell)));
+    fn split(&self, roles: &Roles, numbering: &Numbering, stored: usize, first_bit: usize, shares: &mut Vec<Share>) {
+        let stride = DIGIT_STRIDES[roles.spare_nibbles() + stored];
+        let free = roles.board().all_cells().filter(|&cell| !self.0.contains(&Some(cell)));
         for (digit, cell) in free.enumerate() {
-            let (next, start) = (self.with(&[layout.stored[stored]], &[cell]), first_bit + digit * stride);
+            let (next, start) = (self.with(&[roles.stored[stored]], &[cell]), first_bit + digit * stride);
             match next.weight(numbering) {
                 Some(0) => {}
                 Some(weight) => shares.push(Share { bits: start..start + stride, weight }),
-                None => next.split(layout, numbering, stored + 1, start, shares),
+                None => next.split(roles, numbering, stored + 1, start, shares),
             }
         }
     }

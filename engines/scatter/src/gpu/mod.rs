@@ -77,7 +77,7 @@ struct Gpu {
 impl Gpu {
     fn new(scatter: Scatter, mut card: Box<dyn Card>) -> Result<Self, Error> {
         let visits = Visits::new(&scatter);
-        let windows = Windows::new(&scatter.layout, card.facts().bitmap_room);
+        let windows = Windows::new(&scatter.roles, card.facts().bitmap_room);
         let replicas = [
             Replica::store(&mut *card, scatter.table.content(), Some(scatter.table.digest()))?,
             Replica::store(&mut *card, bytemuck::cast_slice(&visits.visits), None)?,

@@ -33,9 +33,9 @@ impl Packer {
         if few_blocks.as_ref().is_some_and(Vec::is_empty) {
             return;
         }
-        let (layout, stages) = (&self.scatter.layout, &self.stages_of_blank[usize::from(group.blank)]);
+        let (roles, stages) = (&self.scatter.roles, &self.stages_of_blank[usize::from(group.blank)]);
         let mut weighed = Vec::new();
-        for tail in group.tails(layout) {
+        for tail in group.tails(roles) {
             let has_nothing =
                 |(block, word): &(Block, &Word)| block.list(self.scatter.content(), tail.key(word)).is_empty();
             if few_blocks.as_ref().is_some_and(|blocks| blocks.iter().all(has_nothing)) {
@@ -56,7 +56,7 @@ impl Packer {
                 let end_share = parcel.shares.len() as u32;
                 if first_share < end_share {
                     parcel.batches.push(Batch {
-                        slot_of: layout.slots(tail.taken),
+                        slot_of: roles.slots(tail.taken),
                         labels,
                         first_stage: stages.start,
                         end_stage: stages.end,
@@ -74,8 +74,8 @@ impl Packer {
     fn few_blocks(&self, group: &Group) -> Option<Vec<(Block, &Word)>> {
         let (scatter, listed) = (&self.scatter, self.scatter.stages(group.blank));
         let blocks = listed.stages.iter().rev().flat_map(|stage| {
-            let level = scatter.levels[stage.level];
-            let block = move |word| Some((level.block(scatter.content(), word, &group.head)?, word));
+            let layer = scatter.layers[stage.layer];
+            let block = move |word| Some((layer.block(scatter.content(), word, &group.head)?, word));
             listed.words[stage.words.clone()].iter().filter_map(block)
         });
         Some(blocks.take(FEW_BLOCKS + 1).collect::<Vec<_>>()).filter(|blocks| blocks.len() <= FEW_BLOCKS)
@@ -83,14 +83,14 @@ impl Packer {
 
     /// Lists the runs of a batch's ranks that weigh more than 0, with their weights.
     fn weigh(&self, group: &Group, tail: &Tail, weighed: &mut Vec<(Range<u32>, u8)>) {
-        let (layout, numbering) = (&self.scatter.layout, self.scatter.job().numbering());
-        let placed = || Placed::batch(layout, group.blank, &group.head, tail);
+        let (roles, numbering) = (&self.scatter.roles, self.scatter.job().numbering());
+        let placed = || Placed::batch(roles, group.blank, &group.head, tail);
         weighed.clear();
         match group.weight.or_else(|| placed().weight(numbering)) {
             Some(0) => {}
             Some(weight) => weighed.push((0..self.windows.ranks, weight)),
             None => {
-                for share in placed().shares(layout, numbering) {
+                for share in placed().shares(roles, numbering) {
                     let ranks = rank_at(share.bits.start)..rank_at(share.bits.end);
                     match weighed.last_mut() {
                         Some((last, weight)) if last.end == ranks.start && *weight == share.weight => {

@@ -7,14 +7,14 @@ use bytemuck::{Pod, Zeroable};
 /// A place in a card's memory.
 pub(super) type Address = u64;
 
-/// A word, and the level of the table that it meets.
+/// A word, and the layer of the table that it meets.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Visit {
     /// The word's two maps, a nibble for each label or place.
     pub place_of: u64,
     pub label_of: u64,
-    /// Where the level's index for the word's shelf starts, in words.
+    /// Where the layer's index for the word's section starts, in words.
     pub index: u64,
     pub directory_words: u32,
     pub doors: u8,

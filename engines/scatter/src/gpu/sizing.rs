@@ -7,7 +7,7 @@ use super::card::Facts;
 use super::window::Windows;
 use crate::Scatter;
 use crate::graph::Graph;
-use crate::layout::Layout;
+use crate::roles::Roles;
 use crate::sizing::{Costs, Sizer, Sizing};
 
 /// The card's memory that is kept for launches, and for the driver's own needs.
@@ -28,7 +28,7 @@ pub(super) fn scatter_for(job: &Job, resources: &Resources, card: &Facts) -> Res
 /// In the sizer's unit, the seconds of one core: a second on the card is one in which no core builds.
 pub(super) fn costs(job: &Job, resources: &Resources, card: &Facts) -> Costs {
     let cores = resources.threads as f64;
-    let passes = Windows::new(&Layout::new(job), card.bitmap_room).passes();
+    let passes = Windows::new(&Roles::new(job), card.bitmap_room).passes();
     let scale = cores * f64::from(passes) / f64::from(card.processors);
     Costs {
         to_mark_an_entry: scale * FOR_A_PROCESSOR_TO_MARK_AN_ENTRY,
@@ -41,9 +41,9 @@ pub(super) fn costs(job: &Job, resources: &Resources, card: &Facts) -> Costs {
 fn within_card(job: &Job, resources: &Resources, card: &Facts) -> Result<Resources, Error> {
     let room = Resources::memory_for(card.free_bytes.saturating_sub(RESERVED_BYTES));
     let limited = Resources { memory: resources.memory.min(room), ..resources.clone() };
-    let layout = Layout::new(job);
-    let graph = Graph::new(&layout, job.metric());
-    let choices = |job: &Job, resources| Sizer::new(job, &layout, &graph, resources).choices();
+    let roles = Roles::new(job);
+    let graph = Graph::new(&roles, job.metric());
+    let choices = |job: &Job, resources| Sizer::new(job, &roles, &graph, resources).choices();
     let least = choices(job, resources)?.iter().map(Sizing::bytes).min().unwrap_or(0);
     if least <= limited.engine_memory() {
         return Ok(limited);

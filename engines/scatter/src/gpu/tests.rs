@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use super::emulator::{Emulator, ranker};
 use super::*;
 use crate::graph::Graph;
-use crate::layout::Layout;
+use crate::roles::Roles;
 use crate::self_test::first_difference;
 use crate::sizing::{Costs, Sizer};
 use crate::stages::reach;
@@ -131,10 +131,10 @@ fn the_kernel_ranks_every_entry_in_lexicographic_order() {
 
 #[test]
 fn a_batch_fits_an_h100_whole_and_other_cards_in_passes() {
-    let layout = Layout::new(&job("4x4", Metric::Mtm, Some(30), None));
+    let roles = Roles::new(&job("4x4", Metric::Mtm, Some(30), None));
     let passes = SHARED_KIB.map(|card| {
         let room = Emulator::new(card, 32).facts.bitmap_room;
-        let windows = Windows::new(&layout, room);
+        let windows = Windows::new(&roles, room);
         assert!(windows.bitmap_bytes <= room);
         windows.passes()
     });
@@ -151,7 +151,7 @@ fn the_known_answer_test_passes_the_kernel_and_names_a_wrong_card() {
         })
     };
     test(|_| {}).unwrap();
-    let message = test(|scatter| scatter.levels[2] = scatter.levels[1]).unwrap_err().to_string();
+    let message = test(|scatter| scatter.layers[2] = scatter.layers[1]).unwrap_err().to_string();
     assert!(message.contains("known-answer test failed") && message.contains("cuda (emulator)"), "{message}");
 }
 
@@ -221,9 +221,9 @@ fn a_change_to_any_copy_on_the_card_is_seen() {
 fn a_fast_card_takes_a_smaller_table_than_the_cpu() {
     let job = job("4x4", Metric::Mtm, Some(26), None);
     let resources = Resources { threads: 16, ..Resources::in_memory(100 << 30) };
-    let layout = Layout::new(&job);
-    let graph = Graph::new(&layout, job.metric());
-    let radius = |costs| Sizer::new(&job, &layout, &graph, &resources).at(costs).choices().unwrap()[0].radius;
+    let roles = Roles::new(&job);
+    let graph = Graph::new(&roles, job.metric());
+    let radius = |costs| Sizer::new(&job, &roles, &graph, &resources).at(costs).choices().unwrap()[0].radius;
     let fast = Emulator::new(H100, 32).facts;
     let slow = card::Facts { processors: 6, ..Emulator::new(48, 32).facts };
     let [fast, slow] = [fast, slow].map(|card| radius(sizing::costs(&job, &resources, &card)));

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::records::{Stage, Visit};
 use crate::Scatter;
 use crate::graph::Word;
-use crate::table::Level;
+use crate::table::Layer;
 
 #[derive(Default)]
 pub(super) struct Visits {
@@ -27,8 +27,8 @@ impl Visits {
         for list in listed {
             let first_stage = flat.stages.len();
             for stage in list.stages.iter().filter(|stage| !stage.words.is_empty()) {
-                let (level, first_visit) = (scatter.levels[stage.level], flat.visits.len() as u32);
-                flat.visits.extend(list.words[stage.words.clone()].iter().map(|word| visit(word, level)));
+                let (layer, first_visit) = (scatter.layers[stage.layer], flat.visits.len() as u32);
+                flat.visits.extend(list.words[stage.words.clone()].iter().map(|word| visit(word, layer)));
                 let end_visit = flat.visits.len() as u32;
                 match flat.stages[first_stage..].last_mut() {
                     // The bitmap is counted after each stage, and once for a depth is enough.
@@ -52,14 +52,14 @@ pub(super) fn nibbles(values: &[u8; 16]) -> u64 {
     values.iter().rfold(0, |packed, &value| packed << 4 | u64::from(value))
 }
 
-fn visit(word: &Word, Level { index, shape }: Level) -> Visit {
-    let skipped = word.door.filter(|_| shape.doors > 1).map_or(0..0, |door| door..door + 1);
+fn visit(word: &Word, Layer { index, extents }: Layer) -> Visit {
+    let skipped = word.door.filter(|_| extents.doors > 1).map_or(0..0, |door| door..door + 1);
     Visit {
         place_of: nibbles(&word.place_of),
         label_of: nibbles(&word.label_of),
-        index: (index + usize::from(word.shelf) * shape.heads) as u64,
-        directory_words: shape.directory_words() as u32,
-        doors: shape.doors as u8,
+        index: (index + usize::from(word.section) * extents.heads) as u64,
+        directory_words: extents.directory_words() as u32,
+        doors: extents.doors as u8,
         first_skipped: skipped.start,
         end_skipped: skipped.end,
         mirrored: word.mirrored.into(),

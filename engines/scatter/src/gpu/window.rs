@@ -9,7 +9,7 @@ use fifteen_shared::lehmer;
 
 use super::records::BITMAP_ALIGNMENT;
 use crate::lanes::DIGIT_STRIDES;
-use crate::layout::{Layout, SLOTS};
+use crate::roles::{Roles, SLOTS};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Windows {
@@ -19,8 +19,8 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    pub fn new(layout: &Layout, bitmap_room: u32) -> Self {
-        let ranks = lehmer::factorial(SLOTS - layout.spare_nibbles()) as u32 / 2;
+    pub fn new(roles: &Roles, bitmap_room: u32) -> Self {
+        let ranks = lehmer::factorial(SLOTS - roles.spare_nibbles()) as u32 / 2;
         let (needed, room) = (ranks.div_ceil(8 * BITMAP_ALIGNMENT), bitmap_room / BITMAP_ALIGNMENT);
         Self { ranks, bitmap_bytes: needed.div_ceil(needed.div_ceil(room)) * BITMAP_ALIGNMENT }
     }

@@ -14,7 +14,7 @@ pub(crate) const TAIL_TILES: usize = 2;
 
 /// The blank and the `head` tiles name a *group* of batches, and the `tail` tiles a batch within it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Layout {
+pub(crate) struct Roles {
     pub puzzle: Puzzle,
     pub head: Vec<Token>,
     pub tail: Vec<Token>,
@@ -25,7 +25,7 @@ pub(crate) struct Layout {
     pub mirror: Option<Mirror>,
 }
 
-impl Layout {
+impl Roles {
     pub fn new(job: &Job) -> Self {
         let puzzle = job.puzzle();
         let cells = puzzle.board().cells();
@@ -63,7 +63,7 @@ impl Layout {
                 pairs.push([tile, mirror.token(tile)]);
             }
         }
-        let layout = |head: &[Token], tail: [Token; 2], stored: &[[Token; 2]]| Self {
+        let roles = |head: &[Token], tail: [Token; 2], stored: &[[Token; 2]]| Self {
             puzzle,
             head: head.to_vec(),
             tail: tail.to_vec(),
@@ -71,15 +71,15 @@ impl Layout {
             mirror: Some(mirror),
         };
         let candidates = [
-            layout(&[diagonal[0], pairs[0][0], pairs[0][1]], pairs[1], &pairs[2..]),
-            layout(&diagonal, pairs[0], &pairs[1..5]),
+            roles(&[diagonal[0], pairs[0][0], pairs[0][1]], pairs[1], &pairs[2..]),
+            roles(&diagonal, pairs[0], &pairs[1..5]),
         ];
         // A batch must lie within a unit, and weights must be readable from the tiles that a bit's place gives.
         let weighing = if job.numbering().mirror().is_some() { &job.numbering().order()[1..] } else { &[] };
-        candidates.into_iter().find(|layout| {
-            let in_batch = |tile| layout.head.contains(tile) || layout.tail.contains(tile);
+        candidates.into_iter().find(|roles| {
+            let in_batch = |tile| roles.head.contains(tile) || roles.tail.contains(tile);
             tiles[..unit_tiles].iter().all(in_batch)
-                && weighing.iter().all(|tile| in_batch(tile) || layout.stored.contains(tile))
+                && weighing.iter().all(|tile| in_batch(tile) || roles.stored.contains(tile))
         })
     }
 
@@ -119,21 +119,21 @@ mod tests {
 
     use super::*;
 
-    fn layout(fixed: &str) -> Layout {
+    fn roles(fixed: &str) -> Roles {
         let fixed = Some(fixed.parse().unwrap());
-        Layout::new(&Job::new(Puzzle::standard(Board::FIFTEEN), Metric::Mtm, None, fixed, Engine::Scatter).unwrap())
+        Roles::new(&Job::new(Puzzle::standard(Board::FIFTEEN), Metric::Mtm, None, fixed, Engine::Scatter).unwrap())
     }
 
     #[test]
     fn the_usual_sets_get_a_mirrored_table() {
-        let mackenzie = layout("mackenzie");
+        let mackenzie = roles("mackenzie");
         assert_eq!(
             [mackenzie.head, mackenzie.tail, mackenzie.stored].concat(),
             [1, 2, 5, 3, 9, 4, 13, 7, 10, 8, 14, 12, 15]
         );
         for fixed in ["mackenzie", "stannic", "0", "0,2,5,3,9,4,13", "0,1,6,11", "0,2"] {
-            assert!(layout(fixed).mirror.is_some(), "{fixed}");
+            assert!(roles(fixed).mirror.is_some(), "{fixed}");
         }
-        assert!(layout("0,2,3,4").mirror.is_none());
+        assert!(roles("0,2,3,4").mirror.is_none());
     }
 }
