@@ -5,13 +5,16 @@ use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Board, DepthCounts, Engine, Job, Metric, Outcome, Plan, Position, Puzzle, Tallies, Unit};
 use rayon::prelude::*;
 
-use super::Sweeper;
+use super::block_ops::BlockOps;
+use super::{SweepPlan, Sweeper, block_trials};
 
 /// Enough for any board of the test.
 const MEMORY: u64 = 256 << 20;
 
+pub(super) const BLOCK_TRIALS: usize = 24;
+
 /// Sweeps two small boards in the job's metric, and compares them with the plain search. One has a mirror;
-/// the other has both lists and matrices.
+/// the other has both lists and matrices. Then takes single steps on blocks of the job's own size.
 pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
     let deep_enough = match job.metric() {
         Metric::Stm => 20,
@@ -27,7 +30,15 @@ pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
             return Err(Error::KnownAnswer { case: format!("`{small}`"), kernel: kernel.to_string() });
         }
     }
-    Ok(())
+    let plan = SweepPlan::new(job);
+    // A block too small for a list has only a few bits, and 2x2's does not even have both lanes.
+    let trials = if plan.layout().shape().list_limit() > 0 { BLOCK_TRIALS } else { 0 };
+    match block_trials::first_failure(&plan, &[BlockOps::new(plan.layout(), kernel)], trials) {
+        None => Ok(()),
+        Some(trial) => {
+            Err(Error::KnownAnswer { case: format!("block {trial} of `{job}`"), kernel: kernel.to_string() })
+        }
+    }
 }
 
 /// Every outcome of a job that is small enough to keep all of its levels, by round.

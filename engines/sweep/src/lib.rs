@@ -6,6 +6,7 @@ mod allowance;
 mod antipodes;
 mod block;
 mod block_ops;
+mod block_trials;
 mod choice;
 mod estimate;
 mod forecast;

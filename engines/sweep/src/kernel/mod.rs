@@ -81,6 +81,17 @@ impl Kernels {
         dispatch!(kernel, |set| set.kernels())
     }
 
+    /// The plain kernels, with each function in turn doing nothing.
+    #[cfg(test)]
+    pub fn each_broken() -> [Self; 3] {
+        let plain = Self::on::<Row>();
+        [
+            Self { turn: |_, _, _, _| 0, ..plain },
+            Self { gather: |_, _, _| 0, ..plain },
+            Self { drain: |shape, _, _| crate::block::list_header_words(shape), ..plain },
+        ]
+    }
+
     /// The kernels on a vector that every CPU of this architecture has.
     fn on<V: generic::Vector>() -> Self {
         Self { turn: generic::turn::<V>, gather: generic::gather::<V>, drain: generic::drain::<V> }

@@ -18,8 +18,10 @@ fn sweep(job: &Job, kernel: Kernel) -> (Sweeper, Vec<Vec<Outcome>>) {
 
 #[track_caller]
 fn assert_exact(job: &Job) {
-    let (sweeper, rounds) = sweep(job, Kernel::best());
-    assert_eq!(counts(&sweeper, &rounds), plain_counts(job), "{job}");
+    let expected = plain_counts(job);
+    for (sweeper, rounds) in Kernel::available().map(|kernel| sweep(job, kernel)) {
+        assert_eq!(counts(&sweeper, &rounds), expected, "{job}");
+    }
 }
 
 #[test]
@@ -83,9 +85,11 @@ fn every_kernel_gives_the_published_table_and_the_same_digests() {
 #[test]
 fn a_multi_tile_sweep_counts_hmm_both_ways_up() {
     for (board, turned, blank) in [("4x2", "2x4", 7), ("2x3", "3x2", 5), ("3x3", "3x3", 8), ("2x2", "2x2", 3)] {
-        let (sweeper, rounds) = sweep(&job(board, blank, Metric::Mtm, None, None), Kernel::best());
         let expected = [board, turned].map(|board| plain_counts(&job(board, blank, Metric::Hmm, None, None)));
-        assert_eq!(sweeper.plan().hmm_counts(&sums(&rounds)).unwrap(), expected, "{board}");
+        for kernel in Kernel::available() {
+            let (sweeper, rounds) = sweep(&job(board, blank, Metric::Mtm, None, None), kernel);
+            assert_eq!(sweeper.plan().hmm_counts(&sums(&rounds)).unwrap(), expected, "{board}");
+        }
     }
 }
 
@@ -98,9 +102,10 @@ fn the_antipodes_are_the_plain_searchs_last_levels() {
             expected.iter_mut().for_each(|level| level.sort());
             let diameter = expected.len() as u32 - 1;
             let from_depth = diameter.saturating_sub(listed);
-            let (sweeper, rounds) = sweep(&job, Kernel::best());
-            let found = sweeper.antipodes(from_depth, diameter, |round| rounds[round as usize].clone()).unwrap();
-            assert!(found.iter().rev().eq(&expected[from_depth as usize..]), "{job}");
+            for (sweeper, rounds) in Kernel::available().map(|kernel| sweep(&job, kernel)) {
+                let found = sweeper.antipodes(from_depth, diameter, |round| rounds[round as usize].clone()).unwrap();
+                assert!(found.iter().rev().eq(&expected[from_depth as usize..]), "{job}");
+            }
         }
     }
 }
@@ -109,5 +114,8 @@ fn the_antipodes_are_the_plain_searchs_last_levels() {
 fn every_kernel_passes_the_known_answer_test() {
     for kernel in Kernel::available() {
         self_test(&job("4x4", 15, Metric::Mtm, None, None), kernel).unwrap();
+    }
+    for (board, metric) in Board::all().filter(|board| board.cells() < 10).zip(METRICS.into_iter().cycle()) {
+        self_test(&job(&board.to_string(), 0, metric, None, None), Kernel::best()).unwrap();
     }
 }
