@@ -1,94 +1,27 @@
-//! Background processes, a connection that can be made to stall, and a worker played by the test.
+//! A server, a connection that can be made to stall, and a worker played by the test.
 
-use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::{Lease, Reply, Report, Solved};
 use fifteen_worker::remote::{Client, Connection, Locator, Remote, RemoteError};
 use fifteen_worker::{Answer, Source, Stop};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::Value;
 
+use crate::common::background::PATIENCE;
+pub use crate::common::background::{Process, wait_for};
 use crate::common::{Run, Sandbox};
 
 /// 3,360 units that take no time, with a published table for both columns.
 pub const JOB: &str = "--depth 7 --fixed stannic --engine bfs";
 pub const UNITS: u64 = 3360;
-
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-#[track_caller]
-pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}");
-        thread::sleep(Duration::from_millis(30));
-    }
-}
-
-/// A process that is killed, at the latest, when this is dropped.
-pub struct Process {
-    child: Child,
-    stdout: PathBuf,
-    stderr: PathBuf,
-}
-
-impl Process {
-    pub fn start(sandbox: &Sandbox, name: &str, mut command: Command) -> Self {
-        let (stdout, stderr) = (sandbox.path(&format!("{name}.out")), sandbox.path(&format!("{name}.log")));
-        let child = command.stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap()).spawn();
-        Self { child: child.unwrap(), stdout, stderr }
-    }
-
-    pub fn pid(&self) -> Pid {
-        Pid::from_child(&self.child)
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(self.pid(), signal).unwrap();
-    }
-
-    /// Waits for a phrase in the log, and returns the rest of its line.
-    #[track_caller]
-    pub fn logged(&mut self, phrase: &str) -> String {
-        wait_for(phrase, || {
-            let has_ended = self.child.try_wait().unwrap().is_some();
-            let log = fs::read_to_string(&self.stderr).unwrap();
-            let rest = log.split_once(phrase).and_then(|(_, rest)| Some(rest.split_once('\n')?.0.to_owned()));
-            assert!(rest.is_some() || !has_ended, "it ended without logging {phrase:?}: {log}");
-            rest
-        })
-    }
-
-    #[track_caller]
-    pub fn finish(mut self) -> Run {
-        let status = wait_for("a process to end", || self.child.try_wait().unwrap());
-        let text = |path| fs::read_to_string(path).unwrap();
-        Run { code: status.code(), stdout: text(&self.stdout), stderr: text(&self.stderr) }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-        if thread::panicking() {
-            eprintln!("{}:\n{}", self.stderr.display(), fs::read_to_string(&self.stderr).unwrap_or_default());
-        }
-    }
-}
 
 pub struct Server {
     pub process: Process,

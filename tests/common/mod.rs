@@ -1,7 +1,7 @@
 //! Runs the built program as a user would, in a folder of its own.
 #![allow(dead_code)] // Each test file uses its own share.
 
-pub mod served;
+pub mod background;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::thread;
 
 use crate::common::Sandbox;
-use crate::common::served::Served;
+use crate::common::background::Served;
 use crate::{fixture, read};
 
 fn port_in(file: &str) -> &str {

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::common::Sandbox;
-use crate::common::served::Served;
+use crate::common::background::Served;
 use crate::{beside_tests, fixture, read};
 
 /// Whether only the type of a field or column is promised: it is a sentence, or depends on the build or the machine.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use crate::common::served::Served;
+use crate::common::background::Served;
 use crate::common::{Run, Sandbox};
 use crate::{fixture, read};
 
