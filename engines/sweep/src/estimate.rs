@@ -84,9 +84,11 @@ impl Estimate {
         })?;
         let per_entry = sampler.seconds_per_block(&lists, 1)? / (f64::from(entries) + LIST_OVERHEAD_ENTRIES);
         drop(lists);
-        // A quarter full, so that a union of eight is still a matrix.
+        // A quarter full, so that a union of eight is still a matrix. A 2x2 block holds one member, so it stays empty.
         let dense = sampler.files(files, |matrix, random| {
-            bytemuck::cast_slice_mut::<Row, u64>(matrix).fill_with(|| random.u64(..) & random.u64(..));
+            if shape.capacity > 1 {
+                bytemuck::cast_slice_mut::<Row, u64>(matrix).fill_with(|| random.u64(..) & random.u64(..));
+            }
         })?;
         let per_block = sampler.seconds_per_block(&dense, effort.units)?;
         let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort)).transpose()?;
@@ -187,7 +189,10 @@ impl Sampler<'_> {
         let read = |names: &[FileName]| {
             names.iter().try_for_each(|name| disk.read(name, &self.pool, &Watch::default()).map(drop))
         };
-        names.par_chunks(names.len().div_ceil(2)).try_for_each(read)?;
+        // An empty file, as the sample is on 2x2, is known by its name and cannot be read.
+        if file.members() > 0 {
+            names.par_chunks(names.len().div_ceil(2)).try_for_each(read)?;
+        }
         let reading = started.elapsed().as_secs_f64() / f64::from(count);
         Ok(StoreSpeed { write: file.bytes() as f64 / writing, read: file.bytes() as f64 / reading, per_file })
     }
