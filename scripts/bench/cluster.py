@@ -1,65 +1,45 @@
 #!/usr/bin/env python3
-"""Benchmarks of the server, its workers and shards, on loopback. Exits 1 if a goal is missed.
+"""Holds the server, its workers and shards to their goals, on loopback: an earlier build, and then the new one.
 
-Build first: cargo build --release --bins --examples
+Exits 1 if the new one misses a goal. Their CPU times are raced by race.py.
 """
 
-import argparse
 import json
-import os
 import resource
 import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import urllib.request
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from timing import PROGRAM, Goals, finish
+from timing import Process, Scratch, build_checkout, builds, finish, parser
 
 MEBIBYTE = 1 << 20
 POLL_SECONDS = 0.25
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-class Bench(Goals):
-    """A scratch folder, and the processes that run in it."""
+class Bench(Scratch):
+    missed = False
 
-    def __init__(self, options: argparse.Namespace, stack: ExitStack) -> None:
-        self.options = options
-        self.stack = stack
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.scratch)))
-        self.job = ["--depth", str(options.depth)]
+    def __init__(self, program: str, parent: Path, depth: int, kernel: str | None) -> None:
+        super().__init__([program], parent)
+        self.job = f"--depth {depth}"
+        self.machine = "--memory 2GiB" + (f" --kernel {kernel}" if kernel else "")
 
-    def start(self, *arguments: str, output: str = os.devnull) -> subprocess.Popen[bytes]:
-        with (self.folder / output).open("wb") as stdout:
-            command = [str(self.options.build.resolve() / "fifteen"), "--quiet", *arguments]
-            process = subprocess.Popen(command, cwd=self.folder, stdout=stdout)
-        self.stack.callback(process.kill)
-        return process
+    def count(self, arguments: str) -> float:
+        return finish(self.start(f"count {self.job} {self.machine} --threads 2 {arguments}", "counted")).cpu
 
-    def serve(self, *arguments: str, ledger: str = "ledger") -> tuple[subprocess.Popen[bytes], str]:
-        address = self.folder / f"{ledger}.address"
-        address.unlink(missing_ok=True)
-        places = ["--state", f"{ledger}.db", "--listen", "127.0.0.1:0", "--address-file", address.name]
-        server = self.start("serve", *self.job, *places, *arguments, output="served")
-        while not address.exists():
-            if server.poll() is not None:
-                sys.exit("the server did not start")
-            time.sleep(0.05)
-        return server, address.read_text().split()[0]
+    def work(self, url: str) -> Process:
+        return self.start(f"work --server {url} {self.machine} --threads 1")
 
-    def work(self, url: str) -> subprocess.Popen[bytes]:
-        return self.start("work", "--server", url, *machine(1, "shared-cache"))
-
-
-def machine(threads: int, cache: str) -> list[str]:
-    return ["--threads", str(threads), "--memory", "2GiB", "--cache", cache]
+    def report(self, figure: str, is_met: bool) -> None:
+        self.missed |= not is_met
+        print(f"  {'met   ' if is_met else 'MISSED'} {figure}", flush=True)
 
 
 def fetch_status(url: str) -> tuple[Any, float]:
@@ -82,21 +62,17 @@ def follow(url: str, pause: float, is_over: Callable[[Any], bool]) -> list[tuple
 
 def overhead(bench: Bench) -> None:
     """A server and two one-thread workers against `count` on two threads; and how good the time left is."""
-    alone = finish(bench.start("count", *bench.job, *machine(2, "own-cache"), "--format", "tsv", output="counted"))
-    server, url = bench.serve("--exit-when-done", "--format", "tsv")
+    alone = bench.count("--cache own-cache --format tsv")
+    server, url = bench.serve(f"{bench.job} --exit-when-done --format tsv")
     workers = [bench.work(url), bench.work(url)]
     samples = [status for status, _ in follow(url, POLL_SECONDS, lambda status: status["complete"])]
     served, *worked = [finish(process) for process in [server, *workers]]
-
-    def table(name: str) -> list[str]:
-        return [line for line in (bench.folder / name).read_text().splitlines() if not line.startswith("#")]
-
-    bench.report(f"the tables are equal. {samples[-1]['verdict']}", table("served") == table("counted"))
+    bench.report(f"the tables are equal. {samples[-1]['verdict']}", bench.rows("served") == bench.rows("counted"))
     total = served.cpu + sum(usage.cpu for usage in worked)
     bench.report(
-        f"{total:.1f} CPU seconds ({served.cpu:.1f} in the server) against {alone.cpu:.1f} for count: "
-        f"{total / alone.cpu:.3f} times (at most 1.1)",
-        total <= 1.1 * alone.cpu,
+        f"{total:.1f} CPU seconds ({served.cpu:.1f} in the server) against {alone:.1f} for count: "
+        f"{total / alone:.3f} times (at most 1.1)",
+        total <= 1.1 * alone,
     )
 
     end = samples[-1]["snapshot_time"]
@@ -116,10 +92,11 @@ def load(bench: Bench) -> None:
     workers, interval_milliseconds = 2000, 1600
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (2 * workers, most_files))
-    server, url = bench.serve("--audit", "none")
+    simulator = build_checkout("--example=load") / "examples/load"
+    server, url = bench.serve(f"{bench.job} --audit none")
     arguments = [url.rsplit(":", 1)[1], str(workers), str(interval_milliseconds)]
-    crowd = subprocess.Popen([bench.options.build / "examples" / "load", *arguments])
-    bench.stack.callback(crowd.kill)
+    crowd = subprocess.Popen([simulator, *arguments])
+    bench.callback(crowd.kill)
     samples = follow(url, 0.05, lambda status: status["complete"] or crowd.poll() is not None)
     if crowd.wait() != 0:
         sys.exit("the simulated workers failed")
@@ -143,7 +120,7 @@ def load(bench: Bench) -> None:
     )
 
     # Idle and in turn, so that neither the commits nor the machine's drift is taken for the status's own cost.
-    urls = [bench.serve("--audit", "none", ledger=ledger)[1] for ledger in ("empty", "ledger")]
+    urls = [bench.serve(f"{bench.job} --audit none", ledger)[1] for ledger in ("empty", "ledger")]
     readings = [[1000 * fetch_status(url)[1] for url in urls] for _ in range(2000)]
     empty, full = (statistics.mean(times) for times in zip(*readings, strict=True))
     bench.report(
@@ -153,13 +130,9 @@ def load(bench: Bench) -> None:
 
 def shards(bench: Bench) -> None:
     """The costs of sixteen shards, with their table already built."""
-    count = ["count", *bench.job, *machine(2, "cache")]
-    finish(bench.start(*count, "--shard", "0/1000000"))
-    files = [f"{shard}.db" for shard in range(16)]
-    costs = [
-        finish(bench.start(*count, "--shard", f"{shard}/16", "--state", file)).cpu for shard, file in enumerate(files)
-    ]
-    finish(bench.start("merge", *files))
+    bench.count("--shard 0/1000000")
+    costs = [bench.count(f"--shard {shard}/16 --state {shard}.db") for shard in range(16)]
+    finish(bench.start("merge " + " ".join(f"{shard}.db" for shard in range(16))))
     mean = statistics.mean(costs)
     bench.report(
         f"shards took {min(costs):.2f} to {max(costs):.2f} CPU seconds: the slowest {max(costs) / mean:.3f} times "
@@ -170,7 +143,7 @@ def shards(bench: Bench) -> None:
 
 def stop(bench: Bench) -> None:
     """How long a busy worker takes to go after SIGTERM."""
-    server, url = bench.serve()
+    server, url = bench.serve(bench.job)
     for is_frozen in (False, True):
         before = fetch_status(url)[0]["units_solved"]
         worker = bench.work(url)
@@ -189,16 +162,16 @@ def stop(bench: Bench) -> None:
 def main() -> None:
     benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, load, shards, stop)}
     summary = "\n".join(f"  {name:9} {benchmark.__doc__}" for name, benchmark in benchmarks.items())
-    parser = argparse.ArgumentParser(description=__doc__, epilog=summary, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("benchmark", choices=benchmarks)
-    parser.add_argument("--build", type=Path, default=PROGRAM.parent, help="where the programs are")
-    parser.add_argument("--depth", type=int, default=23, help="of the 4x4 MTM count")
-    parser.add_argument("--scratch", type=Path, help="a folder on a real disk, with 4 GB free")
-    options = parser.parse_args()
-    with ExitStack() as stack:
-        bench = Bench(options, stack)
-        benchmarks[options.benchmark](bench)
-    bench.conclude()
+    arguments = parser(__doc__, summary)
+    arguments.add_argument("benchmark", choices=benchmarks)
+    arguments.add_argument("--depth", type=int, default=23, help="of the 4x4 MTM count")
+    arguments.add_argument("--kernel", help="default: the best")
+    options = arguments.parse_args()
+    for side, program in builds(options).items():
+        print(side, flush=True)
+        with Bench(program, options.scratch, options.depth, options.kernel) as bench:
+            benchmarks[options.benchmark](bench)
+    sys.exit("the new build missed a goal" if bench.missed else 0)
 
 
 if __name__ == "__main__":
