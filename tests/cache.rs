@@ -33,9 +33,10 @@ fn a_table_that_cannot_be_written_stays_in_memory() {
 fn a_table_that_cannot_be_mapped_is_kept() {
     let sandbox = Sandbox::new();
     run_limited(&sandbox, ":", "cache build --depth 1").succeeded();
-    // A sparse file that is too long to map, and so is never seen to be wrong.
+    // A sparse file that fits the memory, but not the addresses that the program leaves. It is never seen to be wrong.
     fs::File::options().write(true).open(only_table(&sandbox)).unwrap().set_len(600 << 20).unwrap();
-    run_limited(&sandbox, "ulimit -v 500000", "cache build --depth 1 --memory 700MiB").failed(1, &["cannot map table"]);
+    let run = run_limited(&sandbox, "ulimit -v $((632 * 1024))", "cache build --depth 1 --memory 632MiB");
+    run.failed(1, &["cannot map table"]);
     assert_eq!(fs::metadata(only_table(&sandbox)).unwrap().len(), 600 << 20);
 }
 

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# On a machine with a card: runs the GPU checks, times 4x4 MTM beside the baseline, and keeps the deepest table in
-# results/. Both times include building the table.
+# On a machine with a card: runs the GPU checks, times 4x4 MTM beside an earlier build, and keeps the deepest table in
+# results/. All times include building the table.
 #
-#   scripts/bench/gpu.sh BASELINE [DEPTH...]
+#   scripts/bench/gpu.sh [BASELINE] [DEPTH...]
 #
-# BASELINE is the baseline's scatter_gpu program, or the folder of its source, which needs nvcc and g++. The depths
-# ascend [default: 28 30]. FIFTEEN names the program [default: a release build], and RESULTS the folder for the table.
+# BASELINE takes the earlier build's place: a C++ scatter_gpu program, or the folder of its source, which needs nvcc and
+# g++. The depths ascend [default: 28 30]. FIFTEEN names the program [default: a release build], EARLIER the other
+# [default: the last release], and RESULTS the folder for the table.
 set -euo pipefail
 export LC_ALL=C
 
@@ -17,12 +18,16 @@ fail() {
     exit 1
 }
 
-[[ -e ${1:-} ]] || fail "usage: $0 BASELINE [DEPTH...]"
-baseline=$(realpath "$1")
-shift
+baseline=
+if [[ ! ${1:-0} =~ ^[0-9]+$ ]]; then
+    [[ -e $1 ]] || fail "usage: $0 [BASELINE] [DEPTH...]"
+    baseline=$(realpath "$1")
+    shift
+fi
 depths=("$@")
 ((${#depths[@]} > 0)) || depths=(28 30)
 [[ -z ${FIFTEEN:-} ]] || FIFTEEN=$(realpath "$(command -v "$FIFTEEN")")
+[[ -z ${EARLIER:-} ]] || EARLIER=$(realpath "$(command -v "$EARLIER")")
 results=$(realpath -m "${RESULTS:-$(dirname "$0")/../../results}")
 cd "$(dirname "$0")/../.."
 if [[ -z ${FIFTEEN:-} ]]; then
@@ -46,20 +51,26 @@ export FIFTEEN_GPU=0
 read -ra check_options <<<"${CHECK_OPTIONS:-}"
 scripts/check/gpu.sh "${check_options[@]}"
 
-declare -A seconds
-for depth in "${depths[@]}"; do
-    arguments=(count --depth "$depth" --device gpu --cache none --format tsv)
+# seconds_of PROGRAM DEPTH NAME: counts into NAME.tsv, which must match the published table.
+seconds_of() {
+    local started
     started=$(date +%s.%N)
-    "$FIFTEEN" "${arguments[@]}" 2>&1 >"$scratch/$depth.tsv" | tee "$scratch/log" >&2
-    seconds[$depth]=$(awk -v from="$started" -v to="$(date +%s.%N)" 'BEGIN { printf "%.1f", to - from }')
-    "$FIFTEEN" verify "$scratch/$depth.tsv" >&2
+    "$1" count --depth "$2" "${options[@]}" 2>&1 >"$scratch/$3.tsv" | tee "$scratch/log" >&2 || exit
+    awk -v from="$started" -v to="$(date +%s.%N)" 'BEGIN { printf "%.1f", to - from }'
+    "$FIFTEEN" verify "$scratch/$3.tsv" >&2
+}
+
+options=(--device gpu --cache none --format tsv)
+declare -A seconds others
+for depth in "${depths[@]}"; do
+    seconds[$depth]=$(seconds_of "$FIFTEEN" "$depth" "$depth")
 done
 
-# Kept before the baseline runs, which takes longest.
+# Kept before the other program runs.
 mkdir -p "$results"
 table=$results/4x4-mtm-depth$depth-gpu.tsv
 {
-    echo "# command: fifteen ${arguments[*]}"
+    echo "# command: fifteen count --depth $depth ${options[*]}"
     echo "# hardware: $(sed -n 's/.*solving on card [0-9]*, \([^:]*\):.*/\1/p' "$scratch/log"), $(nproc) threads of" \
         "$(lscpu | sed -n 's/^Model name: *//p' | head -n 1)"
     echo "# time: ${seconds[$depth]} s, table building included"
@@ -67,13 +78,21 @@ table=$results/4x4-mtm-depth$depth-gpu.tsv
 } >"$table"
 echo "wrote $table" >&2
 
-"$baseline" mtm "$baseline_radius" "${depths[@]}" 2>&1 >"$scratch/baseline.tsv" | tee "$scratch/baseline.log" >&2
-diff <(for depth in "${depths[@]}"; do awk -F '\t' -v OFS='\t' '/^[0-9]/ { print $1, $2 }' "$scratch/$depth.tsv"; done) \
-    "$scratch/baseline.tsv" >&2 || fail "the baseline's counts differ"
+if [[ -n $baseline ]]; then
+    "$baseline" mtm "$baseline_radius" "${depths[@]}" 2>&1 >"$scratch/baseline.tsv" | tee "$scratch/log" >&2
+    diff <(for depth in "${depths[@]}"; do awk -F '\t' -v OFS='\t' '/^[0-9]/ { print $1, $2 }' "$scratch/$depth.tsv"; done) \
+        "$scratch/baseline.tsv" >&2 || fail "the baseline's counts differ"
+fi
+for depth in "${depths[@]}"; do
+    if [[ -n $baseline ]]; then
+        others[$depth]=$(awk -v depth="$depth" '
+            $1 == "table:" || ($1 == "depth" && $2 == depth ":") { sum += $(NF - 1) } END { print sum }' "$scratch/log")
+    else
+        others[$depth]=$(seconds_of "${EARLIER:-$(scripts/bench/build.sh)}" "$depth" earlier)
+    fi
+done
 
 printf 'depth\tfifteen_s\tbaseline_s\tratio\n'
 for depth in "${depths[@]}"; do
-    awk -v depth="$depth" -v ours="${seconds[$depth]}" '
-        $1 == "table:" || ($1 == "depth" && $2 == depth ":") { theirs += $(NF - 1) }
-        END { printf "%d\t%.1f\t%.1f\t%.2f\n", depth, ours, theirs, ours / theirs }' "$scratch/baseline.log"
+    echo "$depth ${seconds[$depth]} ${others[$depth]}" | awk '{ printf "%d\t%.1f\t%.1f\t%.2f\n", $1, $2, $3, $2 / $3 }'
 done

@@ -6,7 +6,7 @@ use fifteen_shared::{Cell, MAX_DEPTH};
 use super::Scatter;
 use super::bitmap::Bitmap;
 use super::lanes::Lanes;
-use super::mark::{Chunks, Stream};
+use super::mark::{Chunks, Conveyor};
 use super::roles::Roles;
 use super::runs::Runs;
 use super::stages::Stages;
@@ -122,7 +122,8 @@ impl Scatter {
             }
         };
         let slot_of = self.roles.slots(tail.taken);
-        let mut stream = Stream::new(lanes, self.content(), &stages.words, &scratch.runs, slot_of, &mut scratch.chunks);
+        let mut conveyor =
+            Conveyor::new(lanes, self.content(), &stages.words, &scratch.runs, slot_of, &mut scratch.chunks);
         let mut marker = scratch.bitmap.marker();
         let (mut positions, mut reduced) = (0, 0);
         for step in &scratch.runs.steps {
@@ -131,9 +132,9 @@ impl Scatter {
             while !ended {
                 let new;
                 (new, ended) = if recount {
-                    stream.mark_chunk::<false>(&mut marker)
+                    conveyor.mark_chunk::<false>(&mut marker)
                 } else {
-                    stream.mark_chunk::<true>(&mut marker)
+                    conveyor.mark_chunk::<true>(&mut marker)
                 };
                 fresh += new;
                 scratch.chunks_marked = (scratch.chunks_marked + 1) % CHUNKS_PER_ADVANCE;

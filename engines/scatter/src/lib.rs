@@ -75,9 +75,7 @@ impl Scatter {
         costs: Costs,
         cache_for: impl Fn(&Sizing) -> Cache,
     ) -> Result<Self, Error> {
-        let roles = Roles::new(job);
-        let graph = Graph::new(&roles, job.metric());
-        let sizer = Sizer::new(job, &roles, &graph, resources).at(costs);
+        let sizer = Sizer::new(job, resources).at(costs);
         let mut too_large = u32::MAX;
         for sizing in sizer.choices()? {
             if sizing.radius < too_large {
@@ -96,9 +94,7 @@ impl Scatter {
 
     /// With a table of this radius, which is at least 1, whatever would be fastest.
     pub(crate) fn with_radius(job: &Job, resources: &Resources, radius: u32) -> Result<Self, Error> {
-        let roles = Roles::new(job);
-        let graph = Graph::new(&roles, job.metric());
-        let sizer = Sizer::new(job, &roles, &graph, resources);
+        let sizer = Sizer::new(job, resources);
         let sizing = sizer.sizing(radius, stages::reach(job).unwrap_or(radius));
         let needed = sizing.bytes();
         Self::open(job, resources, &resources.cache, sizing)?.ok_or_else(|| sizer.refusal(Some(needed)))

@@ -79,7 +79,7 @@ impl Chunks {
 }
 
 /// A batch's entries, chunk by chunk.
-pub(super) struct Stream<'a, L> {
+pub(super) struct Conveyor<'a, L> {
     cutter: Cutter<'a, L>,
     content: &'a [u32],
     slots: &'a mut [u32; CHUNK_ENTRIES + RANKED],
@@ -128,7 +128,7 @@ impl<L: Lanes> Cutter<'_, L> {
     }
 }
 
-impl<'a, L: Lanes> Stream<'a, L> {
+impl<'a, L: Lanes> Conveyor<'a, L> {
     #[inline(always)]
     pub fn new(
         lanes: L,

@@ -61,8 +61,8 @@ impl Sizing {
 
 pub(crate) struct Sizer<'a> {
     job: &'a Job,
-    roles: &'a Roles,
-    graph: &'a Graph,
+    roles: Roles,
+    graph: Graph,
     resources: &'a Resources,
     nodes: Growth,
     /// The share of the batches that the mirror leaves to solve.
@@ -71,7 +71,9 @@ pub(crate) struct Sizer<'a> {
 }
 
 impl<'a> Sizer<'a> {
-    pub fn new(job: &'a Job, roles: &'a Roles, graph: &'a Graph, resources: &'a Resources) -> Self {
+    pub fn new(job: &'a Job, resources: &'a Resources) -> Self {
+        let roles = Roles::new(job);
+        let graph = Graph::new(&roles, job.metric());
         let layers = graph.layers_from(graph.nodes_at(job.puzzle().blank())).map(|layer| layer.len());
         let nodes = Growth::new(layers, graph.nodes(), job.metric());
         let share = if job.numbering().mirror().is_some() { 0.5 } else { 1.0 };
@@ -157,7 +159,7 @@ impl<'a> Sizer<'a> {
         let board = self.job.board();
         let stored_share = if self.roles.mirror.is_some() { 0.5 } else { 1.0 };
         let entries = stored_share * self.nodes.at(layer);
-        let extents = Extents::new(self.roles, doors);
+        let extents = Extents::new(&self.roles, doors);
         let sections = if self.graph.has_classes() {
             self.graph.sections() as f64
         } else {
@@ -173,7 +175,7 @@ impl<'a> Sizer<'a> {
     }
 
     fn name(&self, radius: u32) -> String {
-        let Roles { puzzle, head, tail, stored, mirror } = self.roles;
+        let Roles { puzzle, head, tail, stored, mirror } = &self.roles;
         let tiles: String = head.iter().chain(tail).chain(stored).map(|tile| format!("{tile:x}")).collect();
         format!(
             "scatter{TABLE_VERSION}-{}-{}-blank{}-{}{}{tiles}-{}",

@@ -134,9 +134,7 @@ fn the_table_does_not_depend_on_the_threads() {
 fn the_radius_follows_the_depth_and_the_memory() {
     let radius = |depth, memory| {
         let (job, resources) = (fifteen(depth), Resources { threads: 2, ..Resources::in_memory(memory) });
-        let roles = Roles::new(&job);
-        let graph = Graph::new(&roles, job.metric());
-        Sizer::new(&job, &roles, &graph, &resources).choices().map(|choices| choices[0].radius)
+        Sizer::new(&job, &resources).choices().map(|choices| choices[0].radius)
     };
     assert!(radius(12, 64 << 30).unwrap() <= 11);
     assert!(radius(28, 1 << 30).unwrap() < radius(28, 16 << 30).unwrap());
@@ -168,11 +166,7 @@ fn the_known_answer_test_catches_a_wrong_engine() {
 
 #[test]
 fn no_memory_buys_a_table_beyond_its_addresses() {
-    let choices = |job: Job| {
-        let roles = Roles::new(&job);
-        let graph = Graph::new(&roles, job.metric());
-        Sizer::new(&job, &roles, &graph, &Resources::in_memory(1 << 60)).choices()
-    };
+    let choices = |job: Job| Sizer::new(&job, &Resources::in_memory(1 << 60)).choices();
     let largest = choices(fifteen(32)).unwrap().iter().map(|sizing| sizing.table_bytes).max().unwrap();
     assert!((64 << 30..=256 << 30).contains(&largest), "{largest}");
     assert!(matches!(choices(fifteen(32).with_depth(None)), Err(Error::Unaddressable { deepest: Some(32..), .. })));

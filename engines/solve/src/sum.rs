@@ -17,7 +17,7 @@ use super::vectors::{Bytes, LIST, LISTS_AT_ONCE, NOTHING, Numeral, Simd, each, h
 use super::view::View;
 
 const MOST_VIEWS: usize = 2;
-const MOST_PARTS: usize = size_of::<Bounds>() / MOST_VIEWS;
+const MOST_TERMS: usize = size_of::<Bounds>() / MOST_VIEWS;
 
 const ONE_IN_EACH_BYTE: u64 = u64::MAX / 0xff;
 const ONE_IN_EACH_NIBBLE: u64 = u64::MAX / 0xf;
@@ -28,7 +28,7 @@ const CELL_BITS: Bytes = [1, 2, 4, 8, 16, 32, 64, 128, 0, 0, 0, 0, 0, 0, 0, 0];
 const OTHER_EIGHT: Bytes = [0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 8, 8, 8];
 
 /// One table's tiles.
-struct Part {
+struct Term {
     table: Arc<Table>,
     sets: SetNumbers,
     orders: usize,
@@ -40,27 +40,27 @@ struct Part {
 struct Partition {
     /// The cell of each place, at each station.
     cells: [Bytes; MAX_CELLS],
-    /// The bytes of each part's tiles, twice over.
-    bytes: [Bytes; MOST_PARTS],
-    /// The part of the tile in each nibble of a packed state.
-    part_of_nibble: [u8; MAX_CELLS],
+    /// The bytes of each term's tiles, twice over.
+    bytes: [Bytes; MOST_TERMS],
+    /// The term of the tile in each nibble of a packed state.
+    term_of_nibble: [u8; MAX_CELLS],
 }
 
-/// A node's bounds are each part's entry, view by view.
+/// A node's bounds are each term's entry, view by view.
 pub(super) struct Sum {
     kernel: Kernel,
     numeral: Numeral,
     spare_nibbles: u64,
-    parts: Vec<Part>,
+    terms: Vec<Term>,
     partitions: Vec<Partition>,
 }
 
 impl Sum {
     /// `tables` share all the tiles out between them.
     pub fn new(graph: &Graph, tables: &[Additive], checker: &Checker) -> Result<Self, Error> {
-        let part = |additive: &Additive| {
+        let term = |additive: &Additive| {
             let tiles = additive.tiles.len();
-            Ok(Part {
+            Ok(Term {
                 table: additive.load(checker)?,
                 sets: SetNumbers::new(tiles),
                 orders: lehmer::factorial(tiles) as usize,
@@ -72,27 +72,27 @@ impl Sum {
             kernel: checker.resources.kernel,
             numeral: Numeral::order(),
             spare_nibbles: State(graph.spare_bytes).packed(),
-            parts: tables.iter().map(part).collect::<Result<_, Error>>()?,
+            terms: tables.iter().map(term).collect::<Result<_, Error>>()?,
             partitions: views.map(|view| Partition::new(graph, &view, tables)).collect(),
         })
     }
 
-    /// The first entry for the cells that a part's tiles cover, and the list whose order picks one from there.
+    /// The first entry for the cells that a term's tiles cover, and the list whose order picks one from there.
     #[inline(always)]
-    fn locate(&self, simd: impl Simd, partition: &Partition, part: usize, state: State) -> (usize, u64) {
-        let Part { sets, orders, padding, .. } = &self.parts[part];
-        let places = simd.shuffle(state.0, partition.bytes[part % MOST_PARTS]);
+    fn locate(&self, simd: impl Simd, partition: &Partition, term: usize, state: State) -> (usize, u64) {
+        let Term { sets, orders, padding, .. } = &self.terms[term];
+        let places = simd.shuffle(state.0, partition.bytes[term % MOST_TERMS]);
         let cells = each(simd.shuffle(partition.cells[state.station()], places), *padding, u8::bitor);
         let [low, high] = halves(simd.shuffle(CELL_BITS, each(cells, OTHER_EIGHT, u8::bitxor)));
         (sets.of([sum_of_bytes(low), sum_of_bytes(high)]) * orders, halves(cells)[0] & !(ONE_IN_EACH_BYTE << 7))
     }
 
     #[inline(always)]
-    fn read(&self, simd: impl Simd, partition: &Partition, part: usize, state: State) -> u8 {
-        let (first, list) = self.locate(simd, partition, part, state);
+    fn read(&self, simd: impl Simd, partition: &Partition, term: usize, state: State) -> u8 {
+        let (first, list) = self.locate(simd, partition, term, state);
         let mut numbers = [[list; LISTS_AT_ONCE]];
         simd.number(&mut numbers, &self.numeral);
-        self.parts[part].table.content()[first + numbers[0][0] as usize]
+        self.terms[term].table.content()[first + numbers[0][0] as usize]
     }
 
     /// The nibble of the tile that has just moved, onto the cell that the blank came from.
@@ -104,18 +104,18 @@ impl Sum {
         lowest_zero.trailing_zeros() as usize / 4 % MAX_CELLS
     }
 
-    /// A step moves one tile, so only that tile's part is read again.
+    /// A step moves one tile, so only that tile's term is read again.
     #[inline(always)]
     fn sift_view(&self, simd: impl Simd, view: usize, batch: &mut Batch, remaining: u8) {
         let partition = &self.partitions[view];
-        let tables: [&[u8]; MOST_PARTS] =
-            std::array::from_fn(|part| self.parts[part % self.parts.len()].table.content());
-        let Batch { nodes, alive, numbers, offsets, bytes: parts } = batch;
-        alive.for_each(|rank, index| parts[rank] = partition.part_of_nibble[self.moved_nibble(&nodes[index])]);
+        let tables: [&[u8]; MOST_TERMS] =
+            std::array::from_fn(|term| self.terms[term % self.terms.len()].table.content());
+        let Batch { nodes, alive, numbers, offsets, bytes: terms } = batch;
+        alive.for_each(|rank, index| terms[rank] = partition.term_of_nibble[self.moved_nibble(&nodes[index])]);
         alive.for_each(
             #[inline(always)]
             |rank, index| {
-                let (first, list) = self.locate(simd, partition, parts[rank].into(), nodes[index].state);
+                let (first, list) = self.locate(simd, partition, terms[rank].into(), nodes[index].state);
                 (offsets[rank], numbers[rank]) = (first as u32, list);
             },
         );
@@ -123,11 +123,11 @@ impl Sum {
         numbers.number(simd, count, &self.numeral);
         for rank in 0..count {
             numbers[rank] += u64::from(offsets[rank]);
-            prefetch(&tables[usize::from(parts[rank]) % MOST_PARTS][numbers[rank] as usize]);
+            prefetch(&tables[usize::from(terms[rank]) % MOST_TERMS][numbers[rank] as usize]);
         }
         *alive = alive.filter(|rank, index| {
-            let part = usize::from(parts[rank]) % MOST_PARTS;
-            let (entry, shift) = (tables[part][numbers[rank] as usize], (view % MOST_VIEWS * MOST_PARTS + part) * 8);
+            let term = usize::from(terms[rank]) % MOST_TERMS;
+            let (entry, shift) = (tables[term][numbers[rank] as usize], (view % MOST_VIEWS * MOST_TERMS + term) * 8);
             let others = u64::from_le_bytes(nodes[index].bounds) & !(0xff << shift);
             nodes[index].bounds = (others | u64::from(entry) << shift).to_le_bytes();
             total(nodes[index].bounds, view) <= remaining
@@ -140,13 +140,13 @@ impl Partition {
         let mut partition = Self {
             cells: std::array::from_fn(|station| view.cells(graph, station % graph.stations.len())),
             bytes: Default::default(),
-            part_of_nibble: [0; MAX_CELLS],
+            term_of_nibble: [0; MAX_CELLS],
         };
-        for (part, Additive { tiles, .. }) in tables.iter().enumerate() {
+        for (term, Additive { tiles, .. }) in tables.iter().enumerate() {
             let bytes = view.bytes(graph, tiles);
-            partition.bytes[part] = std::array::from_fn(|at| bytes[at % LIST]);
+            partition.bytes[term] = std::array::from_fn(|at| bytes[at % LIST]);
             for byte in bytes[..tiles.len()].iter().map(|&byte| usize::from(byte)) {
-                partition.part_of_nibble[byte % LIST * 2 + byte / LIST] = part as u8;
+                partition.term_of_nibble[byte % LIST * 2 + byte / LIST] = term as u8;
             }
         }
         partition
@@ -155,7 +155,7 @@ impl Partition {
 
 #[inline(always)]
 fn total(bounds: Bounds, view: usize) -> u8 {
-    sum_of_bytes(u64::from((u64::from_le_bytes(bounds) >> (view % MOST_VIEWS * MOST_PARTS * 8)) as u32))
+    sum_of_bytes(u64::from((u64::from_le_bytes(bounds) >> (view % MOST_VIEWS * MOST_TERMS * 8)) as u32))
 }
 
 /// The sum must fit a byte.
@@ -167,9 +167,9 @@ fn sum_of_bytes(bytes: u64) -> u8 {
 impl Guide for Sum {
     fn bounds(&self, state: State, _remaining: u8) -> Bounds {
         let mut bounds = Bounds::default();
-        for (partition, bounds) in self.partitions.iter().zip(bounds.chunks_mut(MOST_PARTS)) {
-            for (part, bound) in bounds.iter_mut().enumerate().take(self.parts.len()) {
-                *bound = vectorized!(self.kernel, |simd| self.read(simd, partition, part, state));
+        for (partition, bounds) in self.partitions.iter().zip(bounds.chunks_mut(MOST_TERMS)) {
+            for (term, bound) in bounds.iter_mut().enumerate().take(self.terms.len()) {
+                *bound = vectorized!(self.kernel, |simd| self.read(simd, partition, term, state));
             }
         }
         bounds

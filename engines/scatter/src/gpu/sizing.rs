@@ -6,7 +6,6 @@ use fifteen_shared::{ByteSize, Job, MAX_DEPTH};
 use super::card::Facts;
 use super::window::Windows;
 use crate::Scatter;
-use crate::graph::Graph;
 use crate::roles::Roles;
 use crate::sizing::{Costs, Sizer, Sizing};
 
@@ -41,9 +40,7 @@ pub(super) fn costs(job: &Job, resources: &Resources, card: &Facts) -> Costs {
 fn within_card(job: &Job, resources: &Resources, card: &Facts) -> Result<Resources, Error> {
     let room = Resources::memory_for(card.free_bytes.saturating_sub(RESERVED_BYTES));
     let limited = Resources { memory: resources.memory.min(room), ..resources.clone() };
-    let roles = Roles::new(job);
-    let graph = Graph::new(&roles, job.metric());
-    let choices = |job: &Job, resources| Sizer::new(job, &roles, &graph, resources).choices();
+    let choices = |job: &Job, resources| Sizer::new(job, resources).choices();
     let least = choices(job, resources)?.iter().map(Sizing::bytes).min().unwrap_or(0);
     if least <= limited.engine_memory() {
         return Ok(limited);

@@ -8,7 +8,6 @@ use proptest::prelude::*;
 
 use super::emulator::{Emulator, ranker};
 use super::*;
-use crate::graph::Graph;
 use crate::roles::Roles;
 use crate::self_test::first_difference;
 use crate::sizing::{Costs, Sizer};
@@ -221,9 +220,7 @@ fn a_change_to_any_copy_on_the_card_is_seen() {
 fn a_fast_card_takes_a_smaller_table_than_the_cpu() {
     let job = job("4x4", Metric::Mtm, Some(26), None);
     let resources = Resources { threads: 16, ..Resources::in_memory(100 << 30) };
-    let roles = Roles::new(&job);
-    let graph = Graph::new(&roles, job.metric());
-    let radius = |costs| Sizer::new(&job, &roles, &graph, &resources).at(costs).choices().unwrap()[0].radius;
+    let radius = |costs| Sizer::new(&job, &resources).at(costs).choices().unwrap()[0].radius;
     let fast = Emulator::new(H100, 32).facts;
     let slow = card::Facts { processors: 6, ..Emulator::new(48, 32).facts };
     let [fast, slow] = [fast, slow].map(|card| radius(sizing::costs(&job, &resources, &card)));

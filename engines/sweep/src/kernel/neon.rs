@@ -22,14 +22,12 @@ macro_rules! by_lane {
 impl Vector for Neon {
     #[inline(always)]
     fn load(row: &Row) -> Self {
-        // SAFETY: both are 32 bytes, and any bits are valid in either.
-        Self(unsafe { std::mem::transmute::<Row, [uint8x16_t; 2]>(*row) })
+        Self(bytemuck::cast(*row))
     }
 
     #[inline(always)]
     fn store(self, row: &mut Row) {
-        // SAFETY: both are 32 bytes, and any bits are valid in either.
-        *row = unsafe { std::mem::transmute::<[uint8x16_t; 2], Row>(self.0) };
+        *row = bytemuck::cast(self.0);
     }
 
     #[inline(always)]
