@@ -99,6 +99,8 @@ fn fixed(error: &FixedError) -> Option<String> {
 fn notation(error: &NotationError) -> Option<String> {
     let remedy = match error {
         NotationError::UnknownBoard { .. } => "split the rows with / or add --board",
+        NotationError::MovesWithoutBoard => "add --board",
+        NotationError::NoRoom { .. } => "check --board, and with --letters whose way they name",
         NotationError::OtherBoard { .. } => "--board is COLUMNSxROWS, and rows need none",
         NotationError::Unsolvable { other: Some(other), .. } if other.blank() == 0 => "add --goal blank-first",
         NotationError::Unsolvable { other: Some(_), .. } => "leave out --goal and --blank",
@@ -124,8 +126,7 @@ mod tests {
     use std::path::Path;
 
     use fifteen_machine::cache::Cache;
-    use fifteen_notation::position::{check_solvable, read_position};
-    use fifteen_shared::Puzzle;
+    use fifteen_notation::position::{Reading, read_position};
 
     use super::*;
 
@@ -142,10 +143,7 @@ mod tests {
         let small = EngineError::CardTooSmall { card: "a card".into(), needed, free, deepest: Some(9) };
         assert!(explain(&small).ends_with("a card has 1.0 GiB free: try --depth 9 or less, or --device cpu"));
         assert!(explain(&read_position("9 1 2 3 4 5 6 7 8 0", None).unwrap_err()).contains("--board"));
-        let refusal = |text| {
-            let position = read_position(text, None).unwrap();
-            explain(&check_solvable(Puzzle::standard(position.board()), &position).unwrap_err())
-        };
+        let refusal = |text| explain(&Reading::default().problem(text).unwrap_err());
         assert!(refusal("14 13 15 7 11 12 9 5 6 0 2 1 4 8 10 3").contains("--goal blank-first"));
         assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("--goal"));
     }

@@ -1,6 +1,5 @@
 //! From an error to its one line and its exit code.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -12,16 +11,9 @@ const FAILURE: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const REFUSED: u8 = 3;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct BadInput(String);
-
-impl fmt::Display for BadInput {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadInput {}
 
 /// Bad arguments or input.
 pub fn bad_input(error: impl Into<Box<dyn std::error::Error>>) -> anyhow::Error {

@@ -40,6 +40,16 @@ fn a_command_keeps_within_the_memory_that_its_refusal_asks_for() {
 }
 
 #[test]
+fn a_long_file_is_solved_within_the_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.txt", "1 2/0 3\n1 2/3 3\n".repeat(30_000));
+    let (code, output) = run_within(&sandbox, "solve --file long.txt --longest --format json", 40);
+    let json: serde_json::Value = serde_json::from_str(&output).unwrap();
+    let count = |field: &str| json[field].as_array().unwrap().len();
+    assert_eq!((code, count("solutions"), count("errors")), (Some(2), 30_000, 30_000));
+}
+
+#[test]
 fn a_limit_on_addresses_gives_an_error_that_names_it() {
     let sandbox = Sandbox::new();
     let limited = |kib: u32, arguments: &str| {

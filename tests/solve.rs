@@ -125,6 +125,19 @@ fn a_bad_line_is_reported_and_the_others_are_solved() {
 }
 
 #[test]
+fn tables_and_positions_are_read_in_the_forms_that_people_publish() {
+    let sandbox = Sandbox::new();
+    for case in include_str!("forms/cases.tsv").lines().filter(|line| !line.starts_with('#')) {
+        let [arguments, code, phrase] = case.split('\t').collect::<Vec<_>>()[..] else { panic!("{case}") };
+        let mut command = sandbox.command(&format!("{arguments} --metric stm"));
+        let run = Run::of(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/forms")));
+        let lengths = run.stdout.lines().filter_map(|row| row.split_whitespace().nth_back(1)?.parse().ok());
+        let said = format!("{run:?} lengths {:?}", lengths.collect::<Vec<u32>>());
+        assert!(run.code == code.parse().ok() && said.contains(phrase), "{case}: {said}");
+    }
+}
+
+#[test]
 fn a_spreadsheets_failed_cell_is_a_bad_line_and_no_comment() {
     let sandbox = Sandbox::new();
     sandbox.write("sheet.csv", "position\n1 2/3 0\n#N/A\n# a remark\n1 2/0 3\n");

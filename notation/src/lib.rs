@@ -3,6 +3,8 @@
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 pub mod comparison;
+mod fields;
 pub mod position;
 pub mod published;
 pub mod typed_table;
+pub mod verdict;

@@ -7,12 +7,6 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-/// Whether a line starts with a spreadsheet's failed cell, which would otherwise pass for a comment.
-pub fn starts_with_cell_error(line: &str) -> bool {
-    const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
-    ERRORS.iter().any(|error| line.trim_start_matches([' ', '\t', '"']).starts_with(error))
-}
-
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
     match number / 1000 {

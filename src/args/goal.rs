@@ -1,15 +1,10 @@
 //! The arguments that `solve` and `coset` share: what is a move, and what is solved.
 
 use anyhow::Result;
+use fifteen_notation::position::Goal;
 use fifteen_shared::{Board, Metric, Puzzle};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Goal {
-    /// 1 2 3 ... and then the blank
-    BlankLast,
-    /// The blank and then 1 2 3 ..., as in Korf's instances; the same as --blank 0
-    BlankFirst,
-}
+use crate::exit::bad_input;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Puzzle")]
@@ -22,8 +17,8 @@ pub struct GoalArgs {
     #[arg(long, value_name = "COLUMNSxROWS")]
     pub board: Option<Board>,
 
-    /// The solved position [default: blank-last]
-    #[arg(long, ignore_case = true, conflicts_with = "blank")]
+    /// blank-last, or blank-first as in Korf's instances; for solve also snail, or any position [default: blank-last]
+    #[arg(long, conflicts_with = "blank")]
     goal: Option<Goal>,
 
     /// The blank's cell in the goal, from 0 in reading order [default: the last]
@@ -32,7 +27,18 @@ pub struct GoalArgs {
 }
 
 impl GoalArgs {
+    pub fn goal(&self) -> Option<Goal> {
+        self.goal.or(self.blank.map(Goal::BlankOn))
+    }
+
+    /// The puzzle of a goal whose tiles are in order.
     pub fn puzzle(&self, board: Board) -> Result<Puzzle> {
-        super::job::puzzle(board, if self.goal == Some(Goal::BlankFirst) { Some(0) } else { self.blank })
+        let goal = self.goal().unwrap_or_default().on(board).map_err(bad_input)?;
+        let puzzle = Puzzle::new(board, goal.blank().into())?;
+        if puzzle.goal() == goal {
+            Ok(puzzle)
+        } else {
+            Err(bad_input("only solve takes a --goal with its tiles out of order"))
+        }
     }
 }

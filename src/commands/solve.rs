@@ -1,22 +1,27 @@
 //! `fifteen solve`
 
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fifteen_machine::{Device, Resources};
-use fifteen_notation::position::{self, Letters};
-use fifteen_shared::{ByteSize, Move, Position, Puzzle, text};
+use fifteen_notation::position::{Letters, NotationError, Problem, Reading, Survey};
+use fifteen_shared::{Board, ByteSize, Move, Position};
 use fifteen_solve::Solver;
-use tracing::info;
+use tempfile::SpooledTempFile;
+use tracing::{info, warn};
 
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
-use crate::output::solutions::{ReaderGone, Solution, Solutions};
+use crate::output::solutions::{ReaderGone, SPOOL_BYTES, Solution, Solutions};
 use crate::output::{Format, Progress};
 
-/// About three million positions. The file is read whole, so that every bad line is known before the long work.
-const LARGEST_FILE: ByteSize = ByteSize(128 << 20);
+/// A file is read more than once, so a pipe is first copied to the temporary folder. It must not fill that.
+const LARGEST_PIPE: ByteSize = ByteSize(128 << 20);
+
+/// How many positions are held at once.
+const BATCH: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Mover {
@@ -28,7 +33,8 @@ enum Mover {
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A position such as "8 6 7/2 5 4/3 0 1": rows or a flat list, with the blank as 0, x, _ or -
+    /// A position such as "8 6 7/2 5 4/3 0 1": rows or a flat list, with the blank as 0, x, _ or -; or a scramble
+    /// such as "R2 D L"
     #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
     position: Option<String>,
 
@@ -36,7 +42,7 @@ pub struct Args {
     #[arg(hide = true)]
     rest: Vec<String>,
 
-    /// A file of positions: one a line, grids or a spreadsheet's CSV; - is standard input
+    /// A file of positions: one a line, grids, a spreadsheet's CSV or JSON; - is standard input
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
 
@@ -67,130 +73,176 @@ pub struct Args {
     compute: ComputeArgs,
 }
 
-/// The input, sorted into what can be solved and what cannot.
-#[derive(Default)]
-struct Input {
-    positions: Vec<Position>,
-    /// The line of each position, if they come from a file.
-    lines: Vec<usize>,
-    refused: Vec<(usize, String)>,
-}
-
 pub fn run(args: Args) -> Result<()> {
-    let input = match &args.file {
-        Some(path) => read_file(path, &args)?,
-        None => read_argument(&args)?,
+    let letters = if args.letters == Mover::Blank { Letters::Blank } else { Letters::Tile };
+    let reading = Reading { board: args.goal.board, column: args.column.clone(), letters, goal: args.goal.goal() };
+    let solved = match &args.file {
+        Some(path) => solve_file(path, reading, &args).map_err(|error| match error.downcast::<NotationError>() {
+            Ok(cause) => bad_input(cause).context(format!("cannot read {}", path.display())),
+            Err(other) => other,
+        }),
+        None => solve_argument(&reading, &args),
     };
-    for (line, reason) in &input.refused {
-        let _ = writeln!(io::stderr(), "error: line {line}: {reason}");
-    }
-    let resources = args.compute.resources(None)?;
-    if resources.device != Device::Cpu {
-        return Err(bad_input("solve runs on the CPU only: use --device cpu"));
-    }
-    match solve(&input, &args, &resources) {
-        Err(error) if !error.is::<ReaderGone>() => Err(error),
-        _ if input.refused.is_empty() => Ok(()),
-        _ => Err(bad_input(format!(
-            "{} of {} positions could not be solved, the first on line {}",
-            input.refused.len(),
-            input.refused.len() + input.positions.len(),
-            input.refused[0].0
-        ))),
-    }
+    solved.or_else(unless_reader_gone)
 }
 
-fn solvable(position: Position, goal: &GoalArgs) -> Result<Position> {
-    position::check_solvable(goal.puzzle(position.board())?, &position).map_err(bad_input)?;
-    Ok(position)
+fn unless_reader_gone(error: anyhow::Error) -> Result<()> {
+    if error.is::<ReaderGone>() { Ok(()) } else { Err(error) }
 }
 
-fn read_argument(args: &Args) -> Result<Input> {
+fn solve_argument(reading: &Reading, args: &Args) -> Result<()> {
     let words: Vec<&str> = args.position.iter().chain(&args.rest).map(String::as_str).collect();
-    let position = position::read_position(&words.join(" "), args.goal.board).map_err(|error| match words[0] {
+    let problem = reading.problem(&words.join(" ")).map_err(|error| match words[0] {
         word if Path::new(word).is_file() => bad_input(format!("{word} is a file, not a position: try --file {word}")),
         word if word.starts_with("--") => bad_input(format!("unexpected argument '{word}' found")),
         _ => bad_input(error),
     })?;
-    Ok(Input { positions: vec![solvable(position, &args.goal)?], ..Input::default() })
+    let mut batches = Batches::new(args, reading.letters, problem.start.board(), 1)?;
+    batches.add(None, problem)?;
+    batches.finish()?.finish()
 }
 
-fn read_file(path: &Path, args: &Args) -> Result<Input> {
-    let unreadable = |cause: &dyn std::fmt::Display| bad_input(format!("cannot read {}: {cause}", path.display()));
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path).map_err(|cause| unreadable(&cause))?)
-    };
-    let mut bytes = Vec::new();
-    source.take(LARGEST_FILE.0 + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(&cause))?;
-    if bytes.len() as u64 > LARGEST_FILE.0 {
-        return Err(unreadable(&format!("it is larger than {LARGEST_FILE}; split it, and solve each part")));
+fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
+    let mut file = open(path)?;
+    let survey = reading.survey(rewound(&mut file)?)?;
+    log_survey(&survey);
+    if survey.starts == 0 {
+        let example = "write one a line, such as 8 6 7/2 5 4/3 0 1";
+        return Err(bad_input(format!("{} holds no position: {example}", path.display())));
     }
-    let text = text::decode(&bytes);
-    if text.contains('\0') {
-        return Err(unreadable(&"it is not text; save a spreadsheet as CSV"));
-    }
-    let listing = position::read_file(&text, args.goal.board, args.column.as_deref()).map_err(bad_input)?;
-    if listing.entries.is_empty() {
-        return Err(bad_input(format!(
-            "{} holds no position: write one a line, such as 8 6 7/2 5 4/3 0 1",
-            path.display()
-        )));
-    }
-    listing.titles.iter().for_each(|line| info!("line {line} is taken as a title"));
-    let mut input = Input::default();
-    for entry in listing.entries {
-        match entry.position.map_err(bad_input).and_then(|position| solvable(position, &args.goal)) {
-            Ok(position) => {
-                input.positions.push(position);
-                input.lines.push(entry.line);
+    // Every bad line is named before the long work starts.
+    let (mut refused, mut first_refused, mut largest) = (0, None, Board::new(2, 2)?);
+    reading.problems::<NotationError>(rewound(&mut file)?, |line, problem| {
+        match problem {
+            Ok(Problem { start, .. }) => largest = std::cmp::max_by_key(largest, start.board(), |board| board.cells()),
+            Err(reason) => {
+                (refused, first_refused) = (refused + 1, first_refused.or(Some(line)));
+                let _ = io::stderr().write_all(format!("error: line {line}: {}\n", bad_input(reason)).as_bytes());
             }
-            Err(reason) => input.refused.push((entry.line, reason.to_string())),
         }
-    }
-    Ok(input)
+        Ok(())
+    })?;
+    let good = survey.starts.saturating_sub(refused);
+    let mut batches = Batches::new(args, reading.letters, largest, good)?;
+    let solve_all = || {
+        let add = |line, problem: Result<_, _>| problem.map_or(Ok(()), |problem| batches.add(Some(line), problem));
+        reading.problems(rewound(&mut file)?, add)?;
+        ensure!(batches.added == good, "{} changed while it was read", path.display());
+        let mut output = batches.finish()?;
+        if refused > 0 && args.format == Format::Json {
+            reading.problems(rewound(&mut file)?, |line, problem| match problem {
+                Ok(_) => Ok(()),
+                Err(reason) => output.add_error(line, &bad_input(reason).to_string()),
+            })?;
+        }
+        output.finish()
+    };
+    solve_all().or_else(unless_reader_gone)?;
+    let Some(line) = first_refused else { return Ok(()) };
+    Err(bad_input(format!("{refused} of {} positions could not be solved, the first on line {line}", survey.starts)))
 }
 
-fn solve(input: &Input, args: &Args, resources: &Resources) -> Result<()> {
-    let letters = if args.letters == Mover::Blank { Letters::Blank } else { Letters::Tile };
-    let metric = args.goal.metric;
-    let mut output = Solutions::new(args.format, metric, letters, &input.positions);
-    // Rows on a terminal show the progress themselves.
-    let is_silent = args.longest || args.format == Format::Json || !io::IsTerminal::is_terminal(&io::stdout());
-    let progress =
-        (is_silent && input.positions.len() > 1).then(|| Progress::start("solving", input.positions.len() as u64));
-    let mut lines = input.lines.iter().copied();
-    let mut longest: Vec<Solution> = Vec::new();
-    for positions in input.positions.chunk_by(|one, next| one.board() == next.board()) {
-        let puzzle = args.goal.puzzle(positions[0].board())?;
-        let mut solver = Solver::new(puzzle, metric, resources)?;
-        if args.largest_tables {
+trait Rereadable: Read + Seek {}
+impl<T: Read + Seek> Rereadable for T {}
+
+fn open(path: &Path) -> Result<Box<dyn Rereadable>, NotationError> {
+    let pipe: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(io::stdin()),
+        _ if path.is_file() => return Ok(Box::new(File::open(path)?)),
+        _ => Box::new(File::open(path)?),
+    };
+    let mut copy = SpooledTempFile::new(SPOOL_BYTES);
+    match io::copy(&mut pipe.take(LARGEST_PIPE.0 + 1), &mut copy)? {
+        bytes if bytes <= LARGEST_PIPE.0 => Ok(Box::new(copy)),
+        _ => Err(io::Error::other(format!("a pipe may hold at most {LARGEST_PIPE}; save it as a file")).into()),
+    }
+}
+
+fn rewound<F: Seek>(file: &mut F) -> Result<&mut F> {
+    file.rewind().context("cannot go back to the start of the file").map(|()| file)
+}
+
+fn log_survey(survey: &Survey) {
+    if let Some(goal) = survey.goal {
+        info!("the file gives the goal {goal}");
+    }
+    if let Some(lines) = survey.titles.named() {
+        info!("taken as a title, a size or a serial number: {lines}");
+    }
+    if !survey.unread_columns.is_empty() {
+        info!("columns that are not read: {}", survey.unread_columns.join(", "));
+    }
+    if let Some(lines) = survey.partly_read.named() {
+        warn!("what stands beside the position is not read: {lines}");
+    }
+}
+
+/// Solves and prints problems as they come, some at a time.
+struct Batches<'a> {
+    args: &'a Args,
+    letters: Letters,
+    resources: Resources,
+    /// For the board of the problems that wait.
+    solver: Option<Solver>,
+    waiting: Vec<(Option<usize>, Problem)>,
+    added: u64,
+    progress: Option<Progress>,
+    output: Solutions,
+}
+
+impl<'a> Batches<'a> {
+    fn new(args: &'a Args, letters: Letters, largest: Board, count: u64) -> Result<Self> {
+        let resources = args.compute.resources(None)?;
+        if resources.device != Device::Cpu {
+            return Err(bad_input("solve runs on the CPU only: use --device cpu"));
+        }
+        // Rows on a terminal show the progress themselves.
+        let is_silent = args.longest || !io::stdout().is_terminal();
+        let progress = (is_silent && count > 1).then(|| Progress::start("solving", count));
+        let output = Solutions::new(args.format, args.goal.metric, letters, largest, args.longest);
+        Ok(Self { args, letters, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
+    }
+
+    fn add(&mut self, line: Option<usize>, problem: Problem) -> Result<()> {
+        let is_other_puzzle = self.waiting.last().is_some_and(|(_, last)| last.puzzle != problem.puzzle);
+        if is_other_puzzle || self.waiting.len() == BATCH {
+            self.solve_waiting()?;
+        }
+        self.solver.take_if(|_| is_other_puzzle);
+        self.waiting.push((line, problem));
+        self.added += 1;
+        Ok(())
+    }
+
+    fn solve_waiting(&mut self) -> Result<()> {
+        let (Some((_, first)), metric) = (self.waiting.first(), self.args.goal.metric) else { return Ok(()) };
+        let solver = match &mut self.solver {
+            Some(solver) => solver,
+            vacant => vacant.insert(Solver::new(first.puzzle, metric, &self.resources)?),
+        };
+        if self.args.largest_tables {
             solver.use_largest_tables();
         }
-        solver.solve(positions, |position, moves| -> Result<()> {
+        let positions: Vec<Position> = self.waiting.iter().map(|(_, problem)| problem.renamed).collect();
+        let mut problems = self.waiting.drain(..);
+        solver.solve(&positions, |_, moves| {
+            let (line, problem) = problems.next().context("a solution has no position")?;
             let length = moves.iter().map(|&slide| metric.cost(slide)).sum();
-            let moves = replayed_letters(puzzle, position, moves, letters)?;
-            let solution = Solution { line: lines.next(), position: position.to_string(), length, moves };
-            progress.iter().for_each(|progress| progress.advance(1));
-            match longest.first().map(|best| length.cmp(&best.length)) {
-                _ if !args.longest => output.add(solution)?,
-                Some(std::cmp::Ordering::Less) => {}
-                Some(std::cmp::Ordering::Equal) => longest.push(solution),
-                _ => longest = vec![solution],
-            }
-            Ok(())
-        })?;
+            let moves = replayed_letters(&problem, moves, self.letters)?;
+            self.progress.iter().for_each(|progress| progress.advance(1));
+            self.output.add(&Solution { line, position: problem.start.to_string(), length, moves })
+        })
     }
-    drop(progress);
-    longest.into_iter().try_for_each(|solution| output.add(solution))?;
-    output.finish(&input.refused)
+
+    fn finish(mut self) -> Result<Solutions> {
+        self.solve_waiting().map(|()| self.output)
+    }
 }
 
 /// The moves as text, once that very text has been read back and seen to solve the position.
-fn replayed_letters(puzzle: Puzzle, position: &Position, moves: &[Move], letters: Letters) -> Result<String> {
+fn replayed_letters(problem: &Problem, moves: &[Move], letters: Letters) -> Result<String> {
     let text = letters.write(moves);
-    let end = letters.read(&text)?.into_iter().try_fold(*position, Position::after);
-    ensure!(end == Some(puzzle.goal()), "the moves {text} do not solve {position}");
+    let end = letters.read(&text).ok().and_then(|moves| moves.into_iter().try_fold(problem.start, Position::after));
+    ensure!(end == Some(problem.goal), "the moves {text} do not solve {}", problem.start);
     Ok(text)
 }

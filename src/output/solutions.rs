@@ -1,15 +1,19 @@
 //! Solutions in each format, printed as they come so that a stopped run keeps what it found.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, Write};
 
 use anyhow::{Context, Result};
 use fifteen_notation::position::Letters;
-use fifteen_shared::{Metric, Position};
+use fifteen_shared::{Board, Metric, Puzzle};
 use serde::Serialize;
 use serde_json::json;
+use tempfile::SpooledTempFile;
 
 use super::Format;
 use crate::BUILD;
+
+/// Text that must be kept goes to a temporary file once it is longer than this.
+pub const SPOOL_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Solution {
@@ -22,92 +26,101 @@ pub struct Solution {
 }
 
 /// Standard output has no reader any more, so there is nothing left to solve for.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
 pub struct ReaderGone;
-
-impl std::fmt::Display for ReaderGone {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("standard output is closed")
-    }
-}
-
-impl std::error::Error for ReaderGone {}
 
 pub struct Solutions {
     format: Format,
-    metric: Metric,
-    letters: Letters,
+    /// What stands above the rows.
+    heading: String,
     position_width: usize,
-    has_heading: bool,
-    /// JSON is one object, so it waits for the end.
-    held: Vec<Solution>,
+    rows: u64,
+    errors: u64,
+    /// Where only the longest are wanted: their length so far, and all the output for them.
+    longest: Option<(u32, SpooledTempFile)>,
 }
 
 impl Solutions {
-    pub fn new(format: Format, metric: Metric, letters: Letters, positions: &[Position]) -> Self {
-        let position_width = positions.iter().map(|position| position.to_string().len()).max().unwrap_or(0);
-        Self { format, metric, letters, position_width, has_heading: false, held: Vec::new() }
-    }
-
-    pub fn add(&mut self, solution: Solution) -> Result<()> {
-        let Solution { position, length, moves, .. } = &solution;
-        let row = match self.format {
-            Format::Table => self.table_row(position, &length.to_string(), moves),
-            Format::Tsv => format!("{position}\t{length}\t{moves}\n"),
-            Format::Json => {
-                self.held.push(solution);
-                return Ok(());
-            }
-        };
-        write(&(self.heading() + &row))
-    }
-
-    /// `refused` is each bad line's number, with the reason.
-    pub fn finish(mut self, refused: &[(usize, String)]) -> Result<()> {
-        if self.format != Format::Json {
-            return write(&self.heading());
-        }
-        let errors: Vec<_> =
-            refused.iter().map(|(line, message)| json!({ "line": line, "message": message })).collect();
-        write(&super::json(&json!({
-            "build": BUILD,
-            "metric": self.metric,
-            "letters": self.mover(),
-            "solutions": self.held,
-            "errors": errors,
-        }))?)
-    }
-
-    /// The lines above the rows, the first time that they are asked for.
-    fn heading(&mut self) -> String {
-        let (metric, mover) = (self.metric, self.mover());
+    pub fn new(format: Format, metric: Metric, letters: Letters, largest: Board, only_longest: bool) -> Self {
+        let position_width = Puzzle::standard(largest).goal().to_string().len().max("Position".len());
+        let mover = if letters == Letters::Tile { "tile" } else { "blank" };
         let about =
             format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
-        match self.format {
-            _ if std::mem::replace(&mut self.has_heading, true) => String::new(),
-            Format::Table => format!("{about}\n\n{}", self.table_row("Position", "Length", "Moves")),
-            _ => format!(
+        let heading = match format {
+            Format::Table => format!("{about}\n\n{:position_width$}  Length  Moves\n", "Position"),
+            Format::Tsv => format!(
                 "# {about}.\n# build: fifteen {BUILD}\n# Every solution was replayed.\nposition\tlength\tmoves\n"
             ),
+            Format::Json => format!(
+                "{{\n  \"build\": \"{BUILD}\",\n  \"letters\": \"{mover}\",\n  \"metric\": \"{metric}\",\n  \"solutions\": ["
+            ),
+        };
+        let longest = only_longest.then(|| (0, SpooledTempFile::new(SPOOL_BYTES)));
+        Self { format, heading, position_width, rows: 0, errors: 0, longest }
+    }
+
+    pub fn add(&mut self, solution: &Solution) -> Result<()> {
+        let (Solution { position, length, moves, .. }, width) = (solution, self.position_width);
+        match self.longest {
+            Some((most, _)) if *length < most => return Ok(()),
+            Some((most, _)) if *length > most => {
+                (self.longest, self.rows) = (Some((*length, SpooledTempFile::new(SPOOL_BYTES))), 0);
+            }
+            _ => {}
+        }
+        let row = match self.format {
+            Format::Table => format!("{position:width$}  {length:>6}  {moves}").trim_end().to_owned() + "\n",
+            Format::Tsv => format!("{position}\t{length}\t{moves}\n"),
+            Format::Json => json_element(self.rows, solution)?,
+        };
+        let text = self.unwritten_heading().to_owned() + &row;
+        self.rows += 1;
+        self.write(&text)
+    }
+
+    /// Adds a bad line to the JSON, once every solution is in.
+    pub fn add_error(&mut self, line: usize, message: &str) -> Result<()> {
+        let element = json_element(self.errors, &json!({ "line": line, "message": message }))?;
+        let text = self.end_of_solutions() + &element;
+        self.errors += 1;
+        self.write(&text)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.write(&(self.end_of_solutions() + if self.format == Format::Json { "\n  ]\n}\n" } else { "" }))?;
+        let Some((_, mut held)) = self.longest else { return Ok(()) };
+        held.rewind()?;
+        to_standard_output(|out| io::copy(&mut held, out).map(drop))
+    }
+
+    fn unwritten_heading(&self) -> &str {
+        if self.rows == 0 { &self.heading } else { "" }
+    }
+
+    fn end_of_solutions(&self) -> String {
+        match self.format {
+            Format::Json if self.errors > 0 => String::new(),
+            Format::Json => format!("{}\n  ],\n  \"errors\": [", self.unwritten_heading()),
+            _ => self.unwritten_heading().to_owned(),
         }
     }
 
-    fn table_row(&self, position: &str, length: &str, moves: &str) -> String {
-        let width = self.position_width.max("Position".len());
-        format!("{position:width$}  {length:>6}  {moves}").trim_end().to_owned() + "\n"
-    }
-
-    fn mover(&self) -> &'static str {
-        match self.letters {
-            Letters::Tile => "tile",
-            Letters::Blank => "blank",
+    fn write(&mut self, text: &str) -> Result<()> {
+        match &mut self.longest {
+            Some((_, held)) => held.write_all(text.as_bytes()).context("cannot keep solutions in the temporary folder"),
+            None => to_standard_output(|out| out.write_all(text.as_bytes())),
         }
     }
 }
 
-fn write(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+/// The element at `index` of an array.
+fn json_element(index: u64, value: &impl Serialize) -> Result<String> {
+    Ok(format!("{}\n    {}", if index == 0 { "" } else { "," }, serde_json::to_string(value)?))
+}
+
+fn to_standard_output(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<()> {
+    match write(&mut io::stdout()).and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Err(ReaderGone.into()),
         written => written.context("cannot write to standard output"),
     }

@@ -2,6 +2,8 @@
 
 use fifteen_shared::{BLANK, Board, BoardError, Position, PositionError, Puzzle, Token};
 
+use super::file::LONGEST_LINE;
+
 /// The most characters of a user's word that a message repeats.
 const LONGEST_QUOTE: usize = 24;
 
@@ -39,10 +41,48 @@ pub enum NotationError {
     NoSuchColumn(String),
     #[error("{} is not a move: write U, D, L or R and the number of tiles, such as R3", quoted(.0))]
     NotAMove(String),
+    #[error("moves need a board to start from")]
+    MovesWithoutBoard,
+    #[error("move {number} of the scramble, {slide}, goes off the board")]
+    NoRoom { number: usize, slide: String },
+    #[error("either the first number or the last is no tile, so this is {0} or {1}: take out the one that is not")]
+    EitherEnd(Position, Position),
+    #[error("{} is no goal: write blank-last, blank-first, snail or a position", quoted(.0))]
+    NotAGoal(String),
+    #[error("the goal {goal} is not of the {board} board")]
+    GoalOfOtherBoard { goal: Position, board: Board },
+    #[error("cannot read the goal on line {line}: {cause}")]
+    BadGoal { line: usize, cause: Box<Self> },
+    #[error("line {line} gives the goal {goal}, and another was given before: a file can have only one")]
+    SecondGoal { line: usize, goal: Position },
+    #[error(
+        "from line {0} there is one number a line, which may be the tile on each cell or the cell of each tile: write \
+         each position as rows of tiles"
+    )]
+    OneNumberALine(usize),
+    #[error("line {0} is longer than {LONGEST_LINE} bytes: write one position a line")]
+    LongLine(usize),
+    #[error("it is not text; save a spreadsheet as CSV")]
+    NotText,
+    #[error("{0}")]
+    Unreadable(String),
     #[error(transparent)]
     Board(#[from] BoardError),
     #[error(transparent)]
     Position(#[from] PositionError),
+}
+
+impl NotationError {
+    /// Whether the cells fit a board, so that the fault is in what they hold.
+    pub(super) fn is_wrong_tile(&self) -> bool {
+        matches!(self, Self::NoSuchTile { .. } | Self::Position(_))
+    }
+}
+
+impl From<std::io::Error> for NotationError {
+    fn from(cause: std::io::Error) -> Self {
+        Self::Unreadable(cause.to_string())
+    }
 }
 
 fn quoted(word: &str) -> String {

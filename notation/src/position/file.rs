@@ -1,204 +1,209 @@
-//! A file of positions: one a line, or grids, or a spreadsheet.
+//! A file of positions: lists, grids, a spreadsheet or JSON. It is read as a stream, so its size costs no memory.
 
-use fifteen_shared::{Board, MAX_CELLS, Position};
+use std::io::{BufReader, Read};
+use std::{iter, mem};
 
-use super::NotationError;
-use super::columns::{self, Columns};
-use super::grid::{self, Grid};
-use super::rows::{self, Mark, Row};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use fifteen_shared::{Board, Position};
 
-/// The longest row of any board.
-const WIDEST_ROW: usize = MAX_CELLS / 2;
+use super::grid::{Grid, Margins};
+use super::header::{self, Header};
+use super::json::{self, Part};
+use super::line::{self, LOOKAHEAD, Line};
+use super::rows::{self, FEWEST_CELLS, is_mark, words};
+use super::{NotationError, Reading};
+use crate::fields::{Separator, without_comment};
 
-/// What stands at one place in a file.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
-    /// The first line, counted from 1.
-    pub line: usize,
-    pub position: Result<Position, NotationError>,
+/// These two bound the memory: JSON is held whole, and other text some lines at a time.
+const MOST_JSON_BYTES: u64 = 1 << 20;
+pub(super) const LONGEST_LINE: usize = 16 << 10;
+
+/// A flat list shorter than this in a field of its own is more likely one row of a position.
+const SHORTEST_FLAT_FIELD: usize = 9;
+
+/// What stands on a line.
+pub(super) enum Item {
+    Start(Result<Position, NotationError>),
+    Goal(Result<Position, NotationError>),
+    Title,
+    /// A header, with the columns that are not read.
+    Header(Vec<String>),
+    /// Something beside a position.
+    Unread,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Listing {
-    pub entries: Vec<Entry>,
-    /// Lines of text above the first position that were passed over as titles.
-    pub titles: Vec<usize>,
-}
-
-/// A line that holds a position, or a row of one.
-struct Line {
-    number: usize,
-    rows: Vec<Row>,
-    board: Option<Board>,
-    /// Whether an empty line or a comment comes just before.
-    after_gap: bool,
-}
-
-/// Reads every position in a file's text. `column` names the spreadsheet column that holds them.
-pub fn read_file(text: &str, board: Option<Board>, column: Option<&str>) -> Result<Listing, NotationError> {
-    let mut listing = Listing::default();
-    let mut header: Option<Columns> = None;
-    let mut lines: Vec<Line> = Vec::new();
-    let mut after_gap = true;
-    for (number, text) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
-        let rows = rows::split(text);
-        if rows.is_empty() {
-            after_gap = true;
-        } else if lines.is_empty() && columns::is_heading(rows::without_comment(text)) && read(&rows, board).is_err() {
-            match Columns::of_header(text, column) {
-                Some(columns) => header = Some(columns),
-                None => listing.titles.push(number),
+/// Passes each item to `each`, with its first line, counted from 1.
+pub(super) fn scan<E: From<NotationError>>(
+    source: impl Read,
+    reading: &Reading,
+    mut each: impl FnMut(usize, Item) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).build(source);
+    let mut head = Vec::new();
+    text.by_ref().take(MOST_JSON_BYTES).read_to_end(&mut head).map_err(NotationError::from)?;
+    let mut scanner = Scanner { reading, each: &mut each, state: State::default() };
+    let whole = str::from_utf8(&head).ok().filter(|head| (head.len() as u64) < MOST_JSON_BYTES);
+    if let Some(parts) = whole.and_then(|whole| json::parts(whole, reading.column.as_deref())) {
+        let (mut number, mut counted) = (1, 0);
+        for (part, text) in parts {
+            let start = text.as_ptr().addr() - head.as_ptr().addr();
+            number += head[mem::replace(&mut counted, start)..start].iter().filter(|&&byte| byte == b'\n').count();
+            scanner.state.is_goal = part == Part::Goal;
+            match part {
+                Part::Unread => (scanner.each)(number, Item::Unread)?,
+                _ => scanner.queue(number, &text.split_whitespace().collect::<Vec<_>>().join(" "), None)?,
             }
-        } else {
-            let (rows, board) = cells_of(text, rows, header.as_ref(), board);
-            lines.push(Line { number, rows, board, after_gap });
-            after_gap = false;
+        }
+    } else {
+        for (number, line) in (1..).zip(lines(head.chain(text))) {
+            scanner.add(number, &line?)?;
         }
     }
-    if let (Some(name), None) = (column, &header) {
-        return Err(NotationError::NoSuchColumn(name.to_owned()));
+    while !scanner.state.waiting.is_empty() {
+        scanner.take_first()?;
     }
-    listing.entries = group(&lines);
-    Ok(listing)
+    Ok(())
 }
 
-fn read(rows: &[Row], board: Option<Board>) -> Result<Position, NotationError> {
-    Grid::new(rows, board)?.position()
-}
-
-/// The rows in the part of a line that is the position, and their board if it is known.
-fn cells_of(text: &str, whole: Vec<Row>, header: Option<&Columns>, board: Option<Board>) -> (Vec<Row>, Option<Board>) {
-    if let Some((selected, own_board)) = header.and_then(|header| header.select(text)) {
-        return (rows::split(&selected), own_board.or(board));
-    }
-    let field = read(&whole, board).err().and_then(|_| columns::position_field(rows::without_comment(text), board));
-    (field.map_or(whole, |field| rows::split(&field)), board)
-}
-
-/// Joins the lines that are rows of one grid.
-fn group(mut lines: &[Line]) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = Vec::new();
-    while let [first, rest @ ..] = lines {
-        if first.is_lone_number() && rest.first().is_some_and(|next| next.is_grid_row() || entries.is_empty()) {
-            lines = rest; // a serial number above its grid, or a count at the top
-            continue;
+/// Lines with any ending, each cut just past the longest that is allowed.
+fn lines(text: impl Read) -> impl Iterator<Item = Result<String, NotationError>> {
+    let mut bytes = BufReader::new(text).bytes().peekable();
+    iter::from_fn(move || {
+        bytes.peek()?;
+        let mut line = Vec::new();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                Ok(b'\r') if matches!(bytes.peek(), Some(Ok(b'\n'))) => {}
+                Ok(b'\r' | b'\n') => break,
+                Ok(0) => return Some(Err(NotationError::NotText)),
+                Ok(byte) => line.extend((line.len() <= LONGEST_LINE).then_some(byte)),
+                Err(cause) => return Some(Err(cause.into())),
+            }
         }
-        let (own, rest) = lines.split_at(height(lines));
-        let position = read_together(own).or_else(|error| {
-            // In a numbered 3x3 list, the ninth line is also a 5x2 or 2x5 position.
-            let previous = entries.last().and_then(|entry| entry.position.as_ref().ok()).map(Position::board);
-            let is_serial = matches!(error, NotationError::UnknownBoard { found, .. }
-                if previous.is_some_and(|board| board.cells() + 1 == found));
-            if is_serial { read(&first.rows, previous) } else { Err(error) }
-        });
-        entries.push(Entry { line: first.number, position });
-        lines = rest;
-    }
-    entries
-}
-
-fn read_together(lines: &[Line]) -> Result<Position, NotationError> {
-    read(&lines.iter().flat_map(|line| line.rows.clone()).collect::<Vec<_>>(), lines[0].board)
-}
-
-/// How many of `lines` make up the first position.
-fn height(lines: &[Line]) -> usize {
-    let run = lines.iter().take(2 * WIDEST_ROW).take_while(|line| line.is_grid_row()).count();
-    if run < 2 {
-        return 1;
-    }
-    let gap_from = |start: usize| (start..run).find(|&index| lines[index].after_gap).unwrap_or(run);
-    // The top rows of a spoilt grid may pass for a smaller board; then too few lines are left for another.
-    let is_position = |&height: &usize| {
-        let left = gap_from(height) - height;
-        (left == 0 || left >= height) && read_together(&lines[..height]).is_ok()
-    };
-    (2..=run.min(WIDEST_ROW)).rev().find(is_position).unwrap_or_else(|| {
-        let (width, paragraph) = (lines[0].rows[0].len(), gap_from(1));
-        match lines[0].board {
-            Some(board) => paragraph.min(board.rows().into()),
-            None if lines[..paragraph].iter().filter(|line| line.is_whole_list()).count() * 2 > paragraph => 1,
-            None if paragraph * width <= MAX_CELLS => paragraph,
-            None => paragraph.min(width).min(MAX_CELLS / width),
-        }
+        Some(Ok(String::from_utf8_lossy(&line).into_owned()))
     })
 }
 
-impl Line {
-    fn is_lone_number(&self) -> bool {
-        matches!(&self.rows[..], [row] if row.len() == 1 && Mark::read(&row[0]).is_ok())
-    }
-
-    fn is_grid_row(&self) -> bool {
-        let widest = self.board.map_or(WIDEST_ROW, |board| usize::from(board.columns()) + 1);
-        matches!(&self.rows[..], [row] if (2..=widest).contains(&row.len()) && row.iter().any(|word| Mark::read(word).is_ok()))
-    }
-
-    /// Whether a short line is a flat list of a whole small board, with or without a serial number.
-    fn is_whole_list(&self) -> bool {
-        let marks: Vec<Mark> = self.rows[0].iter().filter_map(|word| Mark::read(word).ok()).collect();
-        marks.len() >= 4 && (grid::is_whole(&marks) || marks.len() > 4 && grid::is_whole(&marks[1..]))
-    }
+struct Scanner<'a, E> {
+    reading: &'a Reading,
+    each: &'a mut dyn FnMut(usize, Item) -> Result<(), E>,
+    state: State,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+#[derive(Default)]
+struct State {
+    header: Option<Header>,
+    waiting: Vec<Line>,
+    /// Those of the last position; `None` before the first.
+    margins: Option<Margins>,
+    /// What holds for the next line.
+    after_gap: bool,
+    is_goal: bool,
+}
 
-    const FIRST: &str = "8 6 7/2 5 4/3 0 1";
-    const SECOND: &str = "1 2 3/4 5 0/7 8 6";
-
-    /// Each position, or the line of each error.
-    fn contents(text: &str, board: Option<&str>, column: Option<&str>) -> Vec<String> {
-        let listing = read_file(text, board.map(|board| board.parse().unwrap()), column).unwrap();
-        let show = |entry: Entry| entry.position.map_or(format!("line {}", entry.line), |read| read.to_string());
-        listing.entries.into_iter().map(show).collect()
-    }
-
-    #[test]
-    fn reads_lists_grids_and_spreadsheets_alike() {
-        for text in [
-            "8 6 7/2 5 4/3 0 1\n1 2 3 4 5 0 7 8 6\n",
-            "My 2 scrambles\n\n# a comment\n8 8 6 7 2 5 4 3 0 1\r9 1 2 3 4 5 0 7 8 6 # the ninth\r",
-            "8 6 7\n2 5 4\n3 0 1\n1 2 3\n4 5 0\n7 8 6\n",
-            "2\n8,6,7\r\n2,5,4\r\n3,x,1\r\n,,\r\n1,2,3\r\n\r\n4,5,x\r\n7,8,6\r\n",
-            "Case 1:\n8 6 7\n2 5 4\n3 0 1\n\n2\n1 2 3\n4 5 0\n7 8 6",
-            "Scrambles\nID,Position,Length\n1,\"8,6,7,2,5,4,3,0,1\",31\n2,1 2 3/4 5 0/7 8 6,1\n",
-            "name;c0;c1;c2;c3;c4;c5;c6;c7;c8;stm\nhard;8;6;7;2;5;4;3;0;1;31\neasy;1;2;3;4;5;0;7;8;6;1\n",
-            "id,1,2,3,4,5,6,7,8,9\n1,8,6,7,2,5,4,3,0,1\n2,1,2,3,4,5,0,7,8,6\n",
-            "a,b,c,d,e,f,g,h,i\n8,6,7,2,5,4,3,0,1\n1,2,3,4,5,0,7,8,6\n",
-            "hard\t8 6 7 2 5 4 3 0 1\t31\neasy\t1 2 3/4 5 0/7 8 6\t1\n",
-            "position\n8,6,7/2,5,4/3,0,1\n1,2,3,4,5,0,7,8,6\n",
-            "867254301\n123450786\n",
-        ] {
-            assert_eq!(contents(text, None, None), [FIRST, SECOND], "{text:?}");
-            assert_eq!(contents(text, Some("3x3"), None), [FIRST, SECOND], "{text:?}");
+impl<E: From<NotationError>> Scanner<'_, E> {
+    fn add(&mut self, number: usize, whole: &str) -> Result<(), E> {
+        let Reading { board, ref column, .. } = *self.reading;
+        let goal = header::after_goal_label(without_comment(whole));
+        let text = goal.unwrap_or(without_comment(whole));
+        self.state.is_goal |= goal.is_some();
+        let is_at_top = self.state.margins.is_none() && self.state.waiting.is_empty() && !self.state.is_goal;
+        if text.len() > LONGEST_LINE {
+            return Err(NotationError::LongLine(number).into());
+        } else if rows::split(text).is_empty() {
+            self.state.after_gap = true;
+            return Ok(());
+        } else if is_at_top && self.is_heading(text) {
+            let header = Header::read(whole, column.as_deref());
+            let item = header.as_ref().map_or(Item::Title, |header| Item::Header(header.unread()));
+            self.state.header = header.or(self.state.header.take());
+            return (self.each)(number, item);
+        }
+        match (self.state.header.as_ref().map(|header| header.select(whole)), column) {
+            (None, Some(name)) => Err(NotationError::NoSuchColumn(name.clone()).into()),
+            (Some(Some((start, goal, board))), _) => {
+                self.queue(number, &start, board)?;
+                self.state.is_goal = goal.is_some();
+                goal.map_or(Ok(()), |goal| self.queue(number, &goal, board))
+            }
+            _ => {
+                let (positions, has_more) = positions_in(text, board);
+                positions.iter().try_for_each(|position| self.queue(number, position, None))?;
+                if has_more { (self.each)(number, Item::Unread) } else { Ok(()) }
+            }
         }
     }
 
-    #[test]
-    fn a_bad_line_spoils_only_its_own_position() {
-        let lists = "8 6 7/2 5 4/3 0 1\nno position\n1 2 3\n1 1 3/4 5 0/7 8 6\n1 2 3/4 5 0/7 8 6\n";
-        assert_eq!(contents(lists, None, None), [FIRST, "line 2", "line 3", "line 4", SECOND]);
-        let grids = "1 2 3\n4 5 0\n7 8 8\n\n1 2 3\n4 5\n7 8 6\n\n8 6 7\n2 5 4\n3 0 1\n";
-        assert_eq!(contents(grids, None, None), ["line 1", "line 5", FIRST]);
-        assert_eq!(contents("8 6 7 2 five 4 3 0 1\n1 2 3/4 5 0/7 8 6", None, None), ["line 1", SECOND]);
+    /// Hexadecimal cells and moves are letters too.
+    fn is_heading(&self, text: &str) -> bool {
+        let is_position = || Grid::within(&rows::split(text), self.reading.board, (0, 0)).is_ok();
+        header::is_heading(text) && !is_position() && self.reading.scramble(text).is_none()
     }
 
-    #[test]
-    fn tells_a_short_list_from_the_row_of_a_grid() {
-        assert_eq!(contents("1 1 0 3\n1 2 3 0\n1 2 0 3\n", None, None), ["line 1", "1 2/3 0", "1 2/0 3"]);
-        assert_eq!(contents("1 2 3 0\n5 6 7 4\n", None, None), ["1 2 3 0/5 6 7 4"]);
-        assert_eq!(contents("1 2 3 0\n5 6 7 7\n", None, None), ["line 1"]);
-        assert_eq!(contents("1 2 3 4 5 0\n1 2 3 4 0 5\n", None, None), ["line 1", "line 2"]);
-        assert_eq!(contents("1 2 3 4 5 0\n1 2 3 4 0 5\n", Some("2x3"), None), ["1 2/3 4/5 0", "1 2/3 4/0 5"]);
+    fn queue(&mut self, number: usize, text: &str, board: Option<Board>) -> Result<(), E> {
+        if text.len() > LONGEST_LINE {
+            return Err(NotationError::LongLine(number).into());
+        }
+        let (after_gap, is_goal) = (mem::take(&mut self.state.after_gap), mem::take(&mut self.state.is_goal));
+        let (rows, board) = (rows::split(text), board.or(self.reading.board));
+        self.state.waiting.push(Line { number, text: text.to_owned(), rows, board, after_gap, is_goal });
+        if self.state.waiting.len() > LOOKAHEAD { self.take_first() } else { Ok(()) }
     }
 
-    #[test]
-    fn columns_give_the_board_and_can_be_chosen() {
-        let text = "board\tposition\tother\n3x2\t1 2 3 4 5 0\t0 1 2 3 4 5\n2x2\t1 2 3 0\t0 1 2 3\n";
-        assert_eq!(contents(text, None, None), ["1 2 3/4 5 0", "1 2/3 0"]);
-        assert_eq!(contents(text, None, Some("Other")), ["0 1 2/3 4 5", "0 1/2 3"]);
-        assert_eq!(read_file(text, None, Some("third")), Err(NotationError::NoSuchColumn("third".to_owned())));
+    /// Passes on the first of the waiting lines' items.
+    fn take_first(&mut self) -> Result<(), E> {
+        let State { waiting, margins, .. } = &mut self.state;
+        let (number, is_goal) = (waiting[0].number, waiting[0].is_goal);
+        if waiting.get(..FEWEST_CELLS).is_some_and(|lines| lines.iter().all(Line::is_lone_tile)) {
+            return Err(NotationError::OneNumberALine(number).into());
+        }
+        // Where the first line leaves its margins in doubt, those below may settle them.
+        let below = || waiting.chunks(1).find_map(|line| Some(line::read_together(line, (0, 0)).ok()?.margins));
+        let usual = margins.or_else(below).unwrap_or_default();
+        let Some(height) = line::height(waiting, usual, margins.is_none()) else {
+            waiting.remove(0);
+            waiting.iter_mut().take(1).for_each(|next| next.is_goal |= is_goal);
+            return (self.each)(number, Item::Title);
+        };
+        let grid = line::read_together(&waiting[..height], usual);
+        let own = grid.as_ref().map(|grid| grid.margins).ok();
+        *margins = own.or(Some(usual));
+        let scramble = || self.reading.scramble(&waiting[0].text).filter(|_| height == 1);
+        let position = grid.and_then(|grid| grid.position()).or_else(|error| scramble().unwrap_or(Err(error)));
+        waiting.drain(..height);
+        if own.is_some_and(|own| own != (0, 0)) {
+            (self.each)(number, Item::Unread)?;
+        }
+        (self.each)(number, if is_goal { Item::Goal(position) } else { Item::Start(position) })
     }
+}
+
+fn reads(text: &str, board: Option<Board>) -> bool {
+    Grid::find(&rows::split(text), board, (0, 0)).is_ok()
+}
+
+/// The parts of a line with no header that are meant as positions, and whether it holds more than those.
+fn positions_in(text: &str, board: Option<Board>) -> (Vec<String>, bool) {
+    let fields = Separator::of_csv(text).split(text);
+    if fields.len() > 1 && !reads(text, board) {
+        let is_long = |part: &&String| {
+            let enough =
+                if part.contains('/') { FEWEST_CELLS } else { board.map_or(SHORTEST_FLAT_FIELD, Board::cells) };
+            let count = words(part).count();
+            (enough..words(text).count()).contains(&count) || (count == 1 && reads(part, board))
+        };
+        let bracketed = text.split([']', ')', '}']).map(str::to_owned).collect();
+        // A field for each cell. Two such runs are one position with a slip in it.
+        let runs = || fields.chunk_by(|one, next| is_mark(one) && is_mark(next));
+        let is_one_run = runs().filter(|run| run.len() > 1).count() == 1;
+        let cells = runs().filter(|_| is_one_run).map(|run| run.join(" ")).collect();
+        for parts in [fields, bracketed, cells] {
+            let (long, other): (Vec<_>, Vec<_>) = parts.iter().partition(is_long);
+            // With commas between the cells too, several fields hold a `/`, and none is whole.
+            if !long.is_empty() && !other.iter().any(|part| part.contains('/') && words(part).all(is_mark)) {
+                return (long.into_iter().cloned().collect(), other.iter().any(|part| words(part).next().is_some()));
+            }
+        }
+    }
+    (vec![text.to_owned()], false)
 }

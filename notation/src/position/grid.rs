@@ -1,85 +1,115 @@
 //! Fitting rows of words to a board.
 
-use fifteen_shared::{BLANK, Board, MAX_CELLS, Position, Token};
+use fifteen_shared::{BLANK, Board, FixedSet, MAX_CELLS, Position, Token};
 
 use super::NotationError;
 use super::rows::{Mark, Row};
 
-/// A board's cells in reading order, with `None` for a free tile. Tokens may still be repeated.
+/// How many words stand before a position, such as a serial number, and after it, such as its length.
+pub(super) type Margins = (usize, usize);
+
 pub(super) struct Grid {
-    board: Board,
-    tokens: Vec<Option<Token>>,
+    /// It has the unwritten tokens on the free cells, in ascending order.
+    pub member: Position,
+    pub written: FixedSet,
+    pub margins: Margins,
 }
 
 impl Grid {
-    pub(super) fn new(rows: &[Row], expected: Option<Board>) -> Result<Self, NotationError> {
-        let read_row = |row: &Row| row.iter().map(|word| Mark::read(word)).collect::<Result<Vec<_>, _>>();
-        let mut rows = rows.iter().map(read_row).collect::<Result<Vec<_>, _>>()?;
-        if rows.iter().all(|row| row.len() == 1) && !rows.is_empty() {
-            rows = vec![rows.concat()];
-        } else if rows.first().is_some_and(|serial| serial.len() == 1) {
-            rows.remove(0);
+    /// Finds a board's cells in `rows`. Where they could lie in several places, a file's `usual` margins decide.
+    pub fn find(rows: &[Row], board: Option<Board>, usual: Margins) -> Result<Self, NotationError> {
+        if let Some(Ok(own)) = rows.first().map(|row| row[0].parse()) {
+            return Self::find(&inside(rows, (1, 0)), Some(own), usual);
         }
-        let board = match &rows[..] {
-            [] => return Err(NotationError::Empty),
-            [list] => board_of_list(list, expected)?,
+        let refusal = match Self::within(rows, board, (0, 0)) {
+            Ok(grid) => return Ok(grid),
+            Err(refusal) => refusal,
+        };
+        // Margins must not find a small board within a row, or within a larger board that is spoilt or not expected.
+        const NO_TILE: Mark = Mark::Number(u32::MAX);
+        let marks: Vec<Mark> = rows.iter().flatten().map(|word| Mark::read(word).unwrap_or(NO_TILE)).collect();
+        let (count, has_text) = (marks.len(), marks.contains(&NO_TILE));
+        let fits_unnamed_board = board.is_none() && Board::all().any(|board| board.cells() == count);
+        let is_narrow = |&(before, after): &Margins| {
+            let (extra, cells) = (before + after, count.saturating_sub(before + after));
+            let cuts_a_board = || match extra {
+                1 => fits_unnamed_board && is_whole(&marks),
+                _ => [&marks[..], &marks[1..], &marks[..count - 1]].into_iter().any(is_whole),
+            };
+            extra > 0
+                && (if has_text { 9 } else { 0 }.max(3 * extra)..=MAX_CELLS).contains(&cells)
+                && after < rows[rows.len() - 1].len()
+                && ((before, after) == usual || !cuts_a_board())
+        };
+        let margins = (0..=1).flat_map(|before| (0..=4).map(move |after| (before, after))).filter(is_narrow);
+        let mut found: Vec<Self> = margins.filter_map(|margins| Self::within(rows, board, margins).ok()).collect();
+        match (found.iter().position(|grid| grid.margins == usual), &found[..]) {
+            (Some(index), _) => Ok(found.swap_remove(index)),
+            (_, [_]) => Ok(found.swap_remove(0)),
+            (_, [one, other, ..]) => Err(NotationError::EitherEnd(one.member, other.member)),
+            // A slip in a numbered line is a wrong tile, and not one cell too many.
+            (_, []) => match Self::within(rows, board, if usual == (0, 0) { (1, 0) } else { usual }) {
+                Err(slip) if slip.is_wrong_tile() && !refusal.is_wrong_tile() => Err(slip),
+                _ => Err(refusal),
+            },
+        }
+    }
+
+    pub fn within(rows: &[Row], expected: Option<Board>, margins: Margins) -> Result<Self, NotationError> {
+        let read_row = |row: &Row| row.iter().map(|word| Mark::read(word)).collect::<Result<Vec<_>, _>>();
+        let rows = inside(rows, margins).iter().map(read_row).collect::<Result<Vec<_>, _>>()?;
+        let marks = rows.concat();
+        let board = match rows.len() {
+            0 => return Err(NotationError::Empty),
+            height if height == 1 || height == marks.len() => board_of_list(&marks, expected)?,
             _ => board_of_rows(&rows, expected)?,
         };
-        let marks = rows.concat();
-        let after_serial = &marks[marks.len() - board.cells()..];
         let token = |mark: &Mark| match *mark {
             Mark::Free => Ok(None),
             Mark::Number(number) if number as usize > board.cells() => Err(NotationError::NoSuchTile { board, number }),
             Mark::Number(number) if number as usize == board.cells() => Ok(Some(BLANK)),
             Mark::Number(number) => Ok(Some(number as Token)),
         };
-        Ok(Self { board, tokens: after_serial.iter().map(token).collect::<Result<_, _>>()? })
+        let tokens: Vec<Option<Token>> = marks.iter().map(token).collect::<Result<_, _>>()?;
+        let mut unwritten = (0..).filter(|&token| !tokens.contains(&Some(token)));
+        let filled: Vec<Token> = tokens.iter().filter_map(|token| token.or_else(|| unwritten.next())).collect();
+        let written = FixedSet::of(&tokens.iter().flatten().copied().collect::<Vec<_>>());
+        Ok(Self { member: Position::new(board, &filled)?, written, margins })
     }
 
-    pub(super) fn written_tokens(&self) -> Vec<Token> {
-        self.tokens.iter().flatten().copied().collect()
-    }
-
-    pub(super) fn position(&self) -> Result<Position, NotationError> {
-        if self.tokens.contains(&None) { Err(NotationError::FreeTile) } else { self.filled() }
-    }
-
-    /// The position that has the unwritten tokens on the free cells, in ascending order.
-    pub(super) fn filled(&self) -> Result<Position, NotationError> {
-        let mut unwritten = (0..).filter(|&token| !self.tokens.contains(&Some(token)));
-        let tokens: Vec<Token> = self.tokens.iter().filter_map(|token| token.or_else(|| unwritten.next())).collect();
-        Ok(Position::new(self.board, &tokens)?)
+    pub fn position(&self) -> Result<Position, NotationError> {
+        if self.written.count() < self.member.board().cells() { Err(NotationError::FreeTile) } else { Ok(self.member) }
     }
 }
 
-/// The board of a flat list, which may start with a serial number.
+fn inside(rows: &[Row], (before, after): Margins) -> Vec<Row> {
+    let mut rows = rows.to_vec();
+    rows.iter_mut().take(1).for_each(|first| drop(first.drain(..before)));
+    rows.iter_mut().rev().take(1).for_each(|last| last.truncate(last.len().saturating_sub(after)));
+    rows.retain(|row| !row.is_empty());
+    rows
+}
+
 fn board_of_list(list: &[Mark], expected: Option<Board>) -> Result<Board, NotationError> {
     let found = list.len();
     let square = |cells: usize| Board::all().find(|board| board.cells() == cells && *board == board.transposed());
     let missing = only_missing(list);
-    if let Some(board) = expected {
-        let one_short = found + 1 == board.cells();
-        let error = NotationError::WrongLength { board, found, missing: missing.filter(|_| one_short) };
-        return (board.cells()..=board.cells() + 1).contains(&found).then_some(board).ok_or(error);
-    }
-    let fills_a_board = is_whole(list) && Board::all().any(|board| board.cells() == found);
-    match (square(found), square(found - 1), square(found + 1)) {
-        (Some(board), ..) => Ok(board),
-        (_, Some(board), _) if !fills_a_board => Ok(board),
-        (.., Some(board)) if !fills_a_board && missing.is_some() => {
-            Err(NotationError::WrongLength { board, found, missing })
+    let fills_a_board = || is_whole(list) && Board::all().any(|board| board.cells() == found);
+    let nearly_square = || square(found + 1).filter(|_| missing.is_some() && !fills_a_board());
+    match expected.or_else(|| square(found)).or_else(nearly_square) {
+        Some(board) if board.cells() == found => Ok(board),
+        Some(board) => {
+            Err(NotationError::WrongLength { board, found, missing: missing.filter(|_| found + 1 == board.cells()) })
         }
-        (.., larger) => Err(NotationError::UnknownBoard { found, missing: larger.and(missing) }),
+        None => Err(NotationError::UnknownBoard { found, missing: square(found + 1).and(missing) }),
     }
 }
 
-/// The board of two or more rows, of which the first may start with a serial number.
 fn board_of_rows(rows: &[Vec<Mark>], expected: Option<Board>) -> Result<Board, NotationError> {
     let lengths = || rows.iter().take(MAX_CELLS).map(Vec::len);
     let commonest = lengths().max_by_key(|&length| lengths().filter(|&other| other == length).count());
     let columns = commonest.unwrap_or_default();
-    let fits = |row: usize| rows[row].len() == columns || (row == 0 && rows[row].len() == columns + 1);
-    if let Some(row) = (0..rows.len()).find(|&row| !fits(row)) {
+    if let Some(row) = rows.iter().position(|row| row.len() != columns) {
         let missing = only_missing(&rows.concat()).filter(|_| rows[row].len() < columns);
         return Err(NotationError::Ragged { row: row + 1, found: rows[row].len(), columns, missing });
     }
@@ -94,7 +124,7 @@ fn board_of_rows(rows: &[Vec<Mark>], expected: Option<Board>) -> Result<Board, N
 /// The tokens of a board of `cells` cells that `marks` leaves out.
 fn absent(marks: &[Mark], cells: usize) -> impl Iterator<Item = Token> {
     let written = move |number: usize| marks.contains(&Mark::Number(number as u32));
-    (0..cells.min(MAX_CELLS))
+    (0..cells.min(2 * MAX_CELLS))
         .filter(move |&token| !(written(token) || token == 0 && written(cells)))
         .map(|t| t as Token)
 }

@@ -1,31 +1,40 @@
 //! Positions, patterns and moves as people write them.
 
-mod columns;
 mod error;
 mod file;
+mod goal;
 mod grid;
+mod header;
+mod json;
+mod line;
 mod moves;
+mod reading;
 mod rows;
 
 pub use error::NotationError;
-use fifteen_shared::{BLANK, Board, FixedSet, Pattern, Position, Puzzle};
-pub use file::{Entry, Listing, read_file};
+use fifteen_shared::{BLANK, Board, Pattern, Position, PositionError};
+pub use goal::{Goal, Problem};
 use grid::Grid;
 pub use moves::Letters;
+pub use reading::{Reading, Survey};
+
+/// A text that stands alone may have a serial number in front, and nothing behind: no note could say that it was dropped.
+fn grid_of(text: &str, board: Option<Board>) -> Result<Grid, NotationError> {
+    let rows = rows::split(text);
+    let grid = Grid::find(&rows, board, (0, 0))?;
+    let has_word_in_front = grid.margins.0 > 0 && !rows::is_mark(&rows[0][0]);
+    if grid.margins.1 > 0 || has_word_in_front { Grid::within(&rows, board, (0, 0)) } else { Ok(grid) }
+}
 
 /// Reads one position. `board` settles a flat list; rows must agree with it.
 pub fn read_position(text: &str, board: Option<Board>) -> Result<Position, NotationError> {
-    Grid::new(&rows::split(text), board)?.position()
+    grid_of(text, board)?.position()
 }
 
 /// Reads one pattern: a position with `*` for each free tile.
 pub fn read_pattern(text: &str, board: Option<Board>) -> Result<Pattern, NotationError> {
-    let grid = Grid::new(&rows::split(text), board)?;
-    let fixed = FixedSet::of(&grid.written_tokens());
-    let member = grid.filled().map_err(|error| match error {
-        NotationError::Position(fifteen_shared::PositionError::Repeated { repeated, .. }) => {
-            NotationError::Repeated(repeated)
-        }
+    let Grid { member, written: fixed, .. } = grid_of(text, board).map_err(|error| match error {
+        NotationError::Position(PositionError::Repeated { repeated, .. }) => NotationError::Repeated(repeated),
         other => other,
     })?;
     match member.board().cells() - fixed.count() {
@@ -33,17 +42,6 @@ pub fn read_pattern(text: &str, board: Option<Board>) -> Result<Pattern, Notatio
         free @ 0..2 => Err(NotationError::TooFewFree(free)),
         _ => Ok(Pattern::of(&member, fixed)),
     }
-}
-
-/// Refuses a position that cannot reach the goal, naming the other usual goal if it can reach that.
-pub fn check_solvable(puzzle: Puzzle, position: &Position) -> Result<(), NotationError> {
-    if puzzle.is_solvable(position) {
-        return Ok(());
-    }
-    let board = puzzle.board();
-    let other =
-        Puzzle::new(board, 0).into_iter().chain([Puzzle::standard(board)]).find(|other| other.is_solvable(position));
-    Err(NotationError::Unsolvable { goal: puzzle.goal(), other })
 }
 
 #[cfg(test)]
@@ -121,10 +119,7 @@ mod tests {
 
     #[test]
     fn hints_at_the_blank_first_goal_only_where_it_helps() {
-        let refusal = |text| {
-            let position = read_position(text, None).unwrap();
-            check_solvable(Puzzle::standard(position.board()), &position).unwrap_err().to_string()
-        };
+        let refusal = |text| Reading::default().problem(text).unwrap_err().to_string();
         assert!(refusal("14 13 15 7 11 12 9 5 6 0 2 1 4 8 10 3").contains("blank first"));
         assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("if the goal"));
     }
@@ -136,11 +131,13 @@ mod tests {
             ..Default::default()
         })]
         #[test]
-        fn no_text_causes_a_panic(text in "([0-9]{1,3}|[-x*_/;,|:.#\"é\\[\\]]|[ \t\n]{1,2}|id|position){0,60}") {
+        fn no_text_causes_a_panic(text in "([0-9]{1,3}|[-x*_/;,|:.#\"é\\[\\]]|[ \t\n]{1,2}|id|position|goal|R|3x3){0,60}") {
             let _ = (read_position(&text, None), read_pattern(&text, None));
             for board in [None, "3x2".parse().ok()] {
-                let lines = text.lines().count();
-                proptest::prop_assert!(read_file(&text, board, None).unwrap().entries.iter().all(|entry| entry.line <= lines));
+                let _ = Reading { board, ..Reading::default() }.problems::<NotationError>(text.as_bytes(), |line, _| {
+                    assert!(line <= text.lines().count());
+                    Ok(())
+                });
             }
         }
     }

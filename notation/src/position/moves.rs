@@ -8,8 +8,9 @@ const LETTERS: [(char, Direction); 4] =
     [('U', Direction::Up), ('D', Direction::Down), ('L', Direction::Left), ('R', Direction::Right)];
 
 /// Whose motion a letter names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Letters {
+    #[default]
     Tile,
     Blank,
 }

@@ -3,6 +3,10 @@
 use fifteen_shared::MAX_CELLS;
 
 use super::NotationError;
+use crate::fields::without_comment;
+
+/// The cells of the smallest board.
+pub(super) const FEWEST_CELLS: usize = 4;
 
 /// What is written on one cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,7 +19,9 @@ pub(super) enum Mark {
 impl Mark {
     pub(super) fn read(word: &str) -> Result<Self, NotationError> {
         match word {
-            "x" | "X" | "_" | "__" | "-" | "--" | "\u{2013}" | "\u{2014}" | "\u{2212}" => Ok(Self::Number(0)),
+            "null" | "None" | "x" | "X" | "_" | "__" | "-" | "--" | "\u{2013}" | "\u{2014}" | "\u{2212}" => {
+                Ok(Self::Number(0))
+            }
             "*" | "?" | "." => Ok(Self::Free),
             _ => {
                 // Spreadsheets may save whole numbers as 7.0.
@@ -27,6 +33,10 @@ impl Mark {
     }
 }
 
+pub(super) fn is_mark(word: &str) -> bool {
+    Mark::read(word).is_ok()
+}
+
 pub(super) type Row = Vec<String>;
 
 /// The rows of `text`, without comments, labels or empty rows.
@@ -34,16 +44,8 @@ pub(super) fn split(text: &str) -> Vec<Row> {
     text.split(['\n', '\r']).flat_map(split_line).collect()
 }
 
-pub(super) fn without_comment(line: &str) -> &str {
-    let line = line
-        .split_once('#')
-        .filter(|_| !fifteen_shared::text::starts_with_cell_error(line))
-        .map_or(line, |(before, _)| before);
-    line.split_once("//").map_or(line, |(before, _)| before)
-}
-
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let separates = |c: char| c.is_whitespace() || ",\"'`[({\u{201c}\u{201d}\u{feff}".contains(c) || ends_row(c);
+    let separates = |c: char| c.is_whitespace() || ",:\"'`[({\u{201c}\u{201d}\u{feff}".contains(c) || ends_row(c);
     text.split(separates).filter(|word| !word.is_empty())
 }
 
@@ -66,16 +68,25 @@ fn split_line(line: &str) -> Vec<Row> {
     spelled_out(&words).unwrap_or_else(|| vec![words])
 }
 
-/// Drops `Case 7:`, `7.` or `7)` from the front.
-fn without_label(line: &str) -> &str {
-    let line = line.split_once(':').map_or(line, |(_, after)| after).trim_start();
+/// Drops `Case 7:`, `7.` or `7)` from the front. What could be a position is no label.
+pub(super) fn without_label(line: &str) -> &str {
+    let is_label = |label: &str| words(label).filter(|word| is_mark(word)).count() < FEWEST_CELLS && !is_code(label);
+    let line = line.split_once(':').filter(|(label, _)| is_label(label)).map_or(line, |(_, after)| after).trim_start();
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let after_serial = after_digits.strip_prefix(['.', ')']).filter(|rest| rest.starts_with(char::is_whitespace));
     after_serial.filter(|_| after_digits.len() < line.len()).unwrap_or(line)
 }
 
+/// Whether a text is one word that is much like a position with a character for each cell.
+pub(super) fn is_code(text: &str) -> bool {
+    words(text).count() == 1 && text.matches(char::is_numeric).count() > FEWEST_CELLS
+}
+
 /// Reads rows that have one character for each cell, as in `123/456/780` or `-123456789ABCDEF`.
-fn spelled_out(words: &[String]) -> Option<Vec<Row>> {
+pub(super) fn spelled_out(words: &[String]) -> Option<Vec<Row>> {
+    if let Some(digits) = words[0].strip_prefix("0x").filter(|digits| words.len() == 1 && digits.len() == MAX_CELLS) {
+        return spelled_out(&[digits.to_owned()]);
+    }
     let width = words[0].len();
     // A lone short number is a serial number.
     let narrowest = if words.len() == 1 { 4 } else { 2 };
@@ -84,7 +95,7 @@ fn spelled_out(words: &[String]) -> Option<Vec<Row>> {
     }
     let cell = |c: char| {
         let word = c.to_digit(MAX_CELLS as u32).map_or(c.to_string(), |number| number.to_string());
-        Mark::read(&word).is_ok().then_some(word)
+        is_mark(&word).then_some(word)
     };
     words.iter().map(|word| word.chars().map(cell).collect()).collect()
 }

@@ -1,55 +1,15 @@
 //! From a line to its cells, and from a cell to its number.
 
+use crate::fields::Separator;
+
 /// Marks that group thousands, in one country or another.
 const GROUP_MARKS: [char; 9] = [',', '.', '\'', '’', '_', ' ', '\u{a0}', '\u{2009}', '\u{202f}'];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Separator {
-    Byte(u8),
-    /// Two spaces or more, where one may group thousands or join the words of a heading.
-    Gap,
-    Space,
-    /// A comma and a space, where a comma alone may group thousands.
-    CommaSpace,
-}
-
-impl Separator {
-    /// Of two that read a table equally well, the earlier is right.
-    pub const ALL: [Self; 7] = [
-        Self::Byte(b'\t'),
-        Self::Byte(b';'),
-        Self::Byte(b'|'),
-        Self::Gap,
-        Self::Space,
-        Self::CommaSpace,
-        Self::Byte(b','),
-    ];
-
-    pub fn split(self, line: &str) -> Vec<String> {
-        let at_spaces = |cells: &mut dyn Iterator<Item = &str>| {
-            cells.map(tidy).filter(|cell| !cell.is_empty() && cell != "=").collect()
-        };
-        match self {
-            // A CSV reader is slow to make, and most lines have no use for one.
-            Self::Byte(byte) if !line.contains('"') => line.split(char::from(byte)).map(tidy).collect(),
-            Self::Byte(byte) => {
-                let mut reader = csv::ReaderBuilder::new()
-                    .has_headers(false)
-                    .delimiter(byte)
-                    .buffer_capacity(256)
-                    .from_reader(line.as_bytes());
-                reader
-                    .records()
-                    .flatten()
-                    .take(1)
-                    .flat_map(|record| record.iter().map(tidy).collect::<Vec<_>>())
-                    .collect()
-            }
-            Self::Gap => at_spaces(&mut line.replace('\u{a0}', " ").replace('\t', "  ").split("  ")),
-            Self::Space => at_spaces(&mut line.split([' ', '\t'])),
-            Self::CommaSpace => line.trim_end().trim_end_matches(',').split(", ").map(tidy).collect(),
-        }
-    }
+/// Where spaces separate, there are no empty cells.
+pub(super) fn split(separator: Separator, line: &str) -> Vec<String> {
+    let is_spaced = matches!(separator, Separator::Gap | Separator::Space);
+    let cells = separator.split(line).into_iter().map(|field| tidy(&field));
+    cells.filter(|cell| !is_spaced || !(cell.is_empty() || cell == "=")).collect()
 }
 
 /// Drops the quotes, bold marks and colons around a cell, and the placeholders for an empty one.

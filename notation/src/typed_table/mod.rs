@@ -1,15 +1,16 @@
 //! Depth tables as people type them, or paste them from a forum post, a spreadsheet or an OEIS b-file.
 
 mod cells;
-mod grid;
+mod labelled;
 mod roles;
+mod sheet;
 
 use std::collections::BTreeMap;
 
-use fifteen_shared::{Column, Job, MAX_DEPTH};
+use fifteen_shared::{Column, DepthCounts, Job, MAX_DEPTH};
 
-use self::grid::{Grid, Row};
 use self::roles::Role;
+use self::sheet::{Record, Sheet};
 use crate::comparison::Series;
 
 const MAX_LINES: usize = 10_000;
@@ -19,6 +20,10 @@ const MAX_COLUMNS: usize = 64;
 pub enum TableError {
     #[error("it holds no depth table: expected lines with a depth and a count, such as `3 54`")]
     NoTable,
+    #[error("it is neither text nor a ledger: save a spreadsheet as CSV in UTF-8")]
+    NotText,
+    #[error("it is neither an array of counts nor the JSON that this program prints: {0}")]
+    Json(String),
     #[error("a table may have at most {MAX_LINES} lines and {MAX_COLUMNS} columns, with a row for each depth")]
     TooLarge,
     #[error("line {line}: {fault}")]
@@ -35,60 +40,85 @@ pub struct StatedSum {
     pub sum: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TypedTable {
     /// The job that a table printed by this program names.
     pub job: Option<Job>,
     pub series: Vec<Series>,
     pub sums: Vec<StatedSum>,
-    /// The headings of the columns that hold something else.
-    pub ignored: Vec<String>,
+    /// The columns that hold something else, by heading or else by number.
+    pub unread_columns: Vec<String>,
+    /// The lines that hold anything else, comments aside.
+    pub unread_lines: Vec<u32>,
+}
+
+/// What this program prints as JSON.
+#[derive(serde::Deserialize)]
+struct Printed {
+    job: Job,
+    counts: DepthCounts,
 }
 
 impl TypedTable {
+    pub fn of(job: &Job, counts: &DepthCounts) -> Self {
+        let series = Column::BOTH.map(|column| Series::of(counts, column, counts.deepest().unwrap_or(0)));
+        Self { job: Some(job.clone()), series: series.to_vec(), ..Self::default() }
+    }
+
     pub fn read(text: &str) -> Result<Self, TableError> {
+        if text.contains('\0') {
+            return Err(TableError::NotText);
+        } else if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+            let printed: Printed = serde_json::from_str(text).map_err(|cause| TableError::Json(cause.to_string()))?;
+            return Ok(Self::of(&printed.job, &printed.counts));
+        }
         let lines: Vec<&str> = if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() };
         if lines.len() > MAX_LINES {
             return Err(TableError::TooLarge);
         }
-        let grid = Grid::find(&lines)?;
-        if grid.rows.iter().any(|row| row.cells.len() > MAX_COLUMNS) {
+        let sheet = Sheet::find(&lines)?;
+        if sheet.rows.iter().any(|row| row.cells.len() > MAX_COLUMNS) {
             return Err(TableError::TooLarge);
         }
-        let roles = roles::assign(&grid)?;
+        let roles = roles::assign(&sheet)?;
         let depth_column = roles
             .iter()
             .position(|role| *role == Role::Depth)
             .ok_or(TableError::Ambiguous("which column is the depth"))?;
-        let (body, sum_rows): (Vec<&Row>, Vec<&Row>) =
-            grid.rows.iter().partition(|row| !row.cells[depth_column].is_empty());
+        // Only below the last depth is a row without one a row of sums.
+        let end = sheet.rows.iter().rposition(|row| !row.cells[depth_column].is_empty()).map_or(0, |last| last + 1);
+        let (body, sum_rows) = sheet.rows.split_at(end);
+        if let Some(row) = body.iter().find(|row| row.cells[depth_column].is_empty()) {
+            return Err(row.fault("it has no depth"));
+        }
 
         let job = lines.iter().find_map(|line| Job::from_arguments(line.split_once("# job:")?.1));
-        let mut table = Self { job, series: Vec::new(), sums: Vec::new(), ignored: Vec::new() };
+        let mut table = Self { job, unread_lines: sheet.unread_lines.clone(), ..Self::default() };
         let mut columns = Vec::new();
         for (index, role) in roles.iter().enumerate() {
             match *role {
                 Role::Count { column, cumulative } => {
-                    table.series.push(Series { column, cumulative, counts: counts(&body, depth_column, index)? });
+                    table.series.push(Series { column, cumulative, counts: counts(body, depth_column, index)? });
                     columns.push(index);
                 }
-                Role::Other => table
-                    .ignored
-                    .extend(grid.header.iter().map(|header| header[index].clone()).filter(|name| !name.is_empty())),
-                Role::Depth => {}
+                _ if index == depth_column || body.iter().all(|row| row.cells[index].is_empty()) => {}
+                _ => {
+                    let heading = sheet.header.as_ref().map(|header| &header[index]).filter(|name| !name.is_empty());
+                    table.unread_columns.push(heading.map_or((index + 1).to_string(), |name| format!("{name:?}")));
+                }
             }
         }
         if table.series.iter().all(|series| series.counts.is_empty()) {
             return Err(TableError::NoTable);
         }
-        for row in sum_rows.into_iter().chain(&grid.sums) {
+        for row in sum_rows.iter().chain(&sheet.sums) {
             table.read_sums(row, &columns, roles.len())?;
         }
         Ok(table)
     }
 
     /// `columns` has the place of each series among the table's `width` columns.
-    fn read_sums(&mut self, row: &Row, columns: &[usize], width: usize) -> Result<(), TableError> {
+    fn read_sums(&mut self, row: &Record, columns: &[usize], width: usize) -> Result<(), TableError> {
         let plain: Vec<usize> = (0..columns.len()).filter(|&series| !self.series[series].cumulative).collect();
         let filled: Vec<usize> = (0..row.cells.len()).filter(|&index| !row.cells[index].is_empty()).collect();
         let positions = plain.iter().find(|&&series| self.series[series].column == Column::Positions);
@@ -109,7 +139,7 @@ impl TypedTable {
     }
 }
 
-fn counts(rows: &[&Row], depth_column: usize, column: usize) -> Result<BTreeMap<u32, u64>, TableError> {
+fn counts(rows: &[Record], depth_column: usize, column: usize) -> Result<BTreeMap<u32, u64>, TableError> {
     let mut counts = BTreeMap::new();
     for row in rows.iter().filter(|row| !row.cells[column].is_empty()) {
         let (depth, count) = (row.number(depth_column)?, row.number(column)?);

@@ -8,7 +8,7 @@ use fifteen_shared::{Column, MAX_DEPTH};
 
 use super::TableError;
 use super::cells::{looks_numeric, number};
-use super::grid::Grid;
+use super::sheet::Sheet;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -27,7 +27,7 @@ pub(super) enum Heading {
 }
 
 impl Heading {
-    fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         let text = text.to_lowercase();
         let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         let has = |stems: &[&str]| words.iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)));
@@ -41,7 +41,8 @@ impl Heading {
             count(Column::Reduced)
         } else if has(&["total", "sum"]) && !cumulative {
             Self::Vague
-        } else if has(&["pos", "count", "state", "node", "number", "config", "unreduced", "new"]) || words == ["a", "n"]
+        } else if has(&["pos", "count", "state", "node", "number", "config", "unreduced", "new", "found"])
+            || words == ["a", "n"]
         {
             count(Column::Positions)
         } else if cumulative {
@@ -65,12 +66,12 @@ impl Heading {
 /// A column's numbers by depth.
 type Numbers = BTreeMap<u64, u64>;
 
-pub(super) fn assign(grid: &Grid) -> Result<Vec<Role>, TableError> {
-    let width = grid.rows.first().ok_or(TableError::NoTable)?.cells.len();
+pub(super) fn assign(sheet: &Sheet) -> Result<Vec<Role>, TableError> {
+    let width = sheet.rows.first().ok_or(TableError::NoTable)?.cells.len();
     let mut headings: Vec<_> = (0..width)
-        .map(|index| grid.header.as_ref().map_or(Heading::Vague, |header| Heading::of(&header[index])))
+        .map(|index| sheet.header.as_ref().map_or(Heading::Vague, |header| Heading::of(&header[index])))
         .collect();
-    let values = |index: usize| -> Vec<u64> { grid.rows.iter().filter_map(|row| number(&row.cells[index])).collect() };
+    let values = |index: usize| -> Vec<u64> { sheet.rows.iter().filter_map(|row| number(&row.cells[index])).collect() };
     let vague = |headings: &[Heading]| -> Vec<usize> {
         (0..width).filter(|&index| headings[index] == Heading::Vague).collect()
     };
@@ -89,13 +90,13 @@ pub(super) fn assign(grid: &Grid) -> Result<Vec<Role>, TableError> {
     headings[depth] = Heading::Says(Role::Depth);
     // Row numbers, remarks and fractions.
     for index in vague(&headings) {
-        if 2 * values(index).len() < grid.rows.len() || (grid.rows.len() >= 3 && width > 2 && is_run(values(index))) {
+        if 2 * values(index).len() < sheet.rows.len() || (sheet.rows.len() >= 3 && width > 2 && is_run(values(index))) {
             headings[index] = Heading::Says(Role::Other);
         }
     }
 
     let pairs = |index: usize| -> Numbers {
-        grid.rows.iter().filter_map(|row| Some((number(&row.cells[depth])?, number(&row.cells[index])?))).collect()
+        sheet.rows.iter().filter_map(|row| Some((number(&row.cells[depth])?, number(&row.cells[index])?))).collect()
     };
     let numbers: Vec<Numbers> = (0..width).map(pairs).collect();
     let is_count = |heading: Heading| !matches!(heading, Heading::Says(Role::Depth | Role::Other));
@@ -104,7 +105,7 @@ pub(super) fn assign(grid: &Grid) -> Result<Vec<Role>, TableError> {
         counts.iter().copied().find(|&other| other != index && is_running_sum(&numbers[index], &numbers[other]))
     };
     for index in vague(&headings) {
-        if summed(index).is_some() || (grid.said_cumulative && counts.len() == 1) {
+        if summed(index).is_some() || (sheet.said_cumulative && counts.len() == 1) {
             headings[index] = Heading::Cumulative;
         }
     }
@@ -151,7 +152,7 @@ fn name_by_size(
 }
 
 /// Whether the values are consecutive, in some order.
-fn is_run(mut values: Vec<u64>) -> bool {
+pub(super) fn is_run(mut values: Vec<u64>) -> bool {
     values.sort_unstable();
     values.windows(2).all(|pair| pair[1] - pair[0] == 1)
 }

@@ -33,6 +33,10 @@ fn every_spelling_of_one_column_reads_the_same() {
         "> [code]486 5\n> 1457 6\n> 4334 7[/code]\n",
         ",DEPTH,POSITIONS,ratio\n0,5.0,486.0,3\n1,6.0,1457.0,2.998\n2,7.0,4334.0,2.97\n",
         "5 486\n6\t1457\n7   4334\n7 4334\n",
+        "Level: 5; found: 486 took: 0:01 (3%)\nLevel: 6; found: 1,457\nLevel: 7; found: 4334\nDone in 7 s",
+        "12:00 INFO depth 5: 486 positions; 1 MiB\n12:01 INFO depth 6: 1,457 positions\nINFO depth 7: 4,334 positions",
+        "486 states at distance 5\n1457 states at distance 6\n4334 states at distance 7.",
+        "[\n{\"depth\": 5, \"count\": 486},\n{\"depth\": 6, \"count\": 1457},\n{\"depth\": 7, \"count\": 4334}\n]",
     ] {
         assert_eq!(read(text), [POSITIONS], "{text}");
     }
@@ -63,9 +67,27 @@ fn a_sum_row_is_read_with_or_without_its_label() {
 
 #[test]
 fn counts_alone_start_at_depth_zero() {
-    for text in ["1, 6, 18, 54, 162, 486", "1\n6\n18\n54\n162\n486\n"] {
-        assert_eq!(read(text), ["positions: 0=1 1=6 2=18 3=54 4=162 5=486"]);
+    for text in [
+        "1, 6, 18, 54, 162, 486",
+        "1\n6\n18\n54\n162\n486\n",
+        "1, 6,\n18, 54, 162,\n486",
+        "%I A1\n%S A1 1,6,18,\n%T A1 54,162,486\n%O A1 0,2\n",
+        "int counts[] = {1, 6, 18, 54, 162, 486};",
+        "[\n  1,\n  6,\n  18,\n  54,\n  162,\n  486\n]",
+        "depth states depth states\n0 1 4 162\n1 6 5 486\n2 18\n3 54\n",
+        "0,1,1,6,2,18\n3,54,4,162,5,486\n",
+    ] {
+        assert_eq!(read(text), ["positions: 0=1 1=6 2=18 3=54 4=162 5=486"], "{text}");
     }
+    assert_eq!(read("[1, 6, null, 54, 162, 486, 1457]"), ["positions: 0=1 1=6 3=54 4=162 5=486 6=1457"]);
+}
+
+#[test]
+fn whatever_is_not_read_is_named() {
+    let table =
+        TypedTable::read("A title\n# remark\ndepth count time\n5 486 1.5\n---\n6 1457 2.5\nSee page 7").unwrap();
+    assert_eq!((table.unread_lines, table.unread_columns), (vec![1, 7], vec!["\"time\"".to_owned()]));
+    assert_eq!(TypedTable::read("depth 0: 1 state\ndepth 1: 6 states, 2 s\n1 6").unwrap().unread_lines, [2, 3]);
 }
 
 #[test]
@@ -83,6 +105,9 @@ fn a_row_that_cannot_be_read_is_named_and_never_dropped() {
         ("5 486\n6 1457\n6 1458\n", "line 3: depth 6 is given twice"),
         ("depth count\n5 486\n600 1457\n", "line 3: depth 600 is past the limit"),
         ("5 486\n6 1457\n7 99999999999999999999999\n", "line 3"),
+        ("depth,count\n,162\n5,486\n6,1457\n", "line 2: it has no depth"),
+        ("1, 6, 18, 54, 162, 486,\n14S7, 4334", "line 2: \"14S7\""),
+        ("depth 5: 486 states\ndepth 6: 14S7 states", "line 2: \"14S7\""),
         ("1\n6\n1B\n54\n", "line 3"),
         ("5 9 486 300\n6 70 1457 800\n", "cannot tell what each column holds"),
         (&"0 1\n".repeat(10_001), "at most 10000 lines"),

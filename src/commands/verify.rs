@@ -1,0 +1,159 @@
+//! `fifteen verify`
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use fifteen_ledger::{Archive, Shard, UnitComparison};
+use fifteen_notation::comparison::{Comparison, depth_runs};
+use fifteen_notation::typed_table::TypedTable;
+use fifteen_notation::verdict::Verdict;
+use fifteen_shared::{ByteSize, Engine, Job, text};
+
+use crate::args::JobArgs;
+use crate::exit::bad_input;
+use crate::output::{self, Format};
+
+/// A whole table is a few kilobytes; this leaves room for the page that it was pasted with.
+const LARGEST_TEXT: ByteSize = ByteSize(1 << 20);
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "A ledger, and a table that this program printed as tsv, json or bfile, name their own job. \
+                        --depth leaves out the rows past it.")]
+pub struct Args {
+    /// A ledger, or a table from a forum post, a spreadsheet or an OEIS b-file; - for standard input
+    file: PathBuf,
+
+    /// Compare with this table or ledger in place of the published table; two ledgers are compared unit by unit
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+
+    /// How to print the result
+    #[arg(long, default_value = "table", ignore_case = true)]
+    format: Format,
+
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let ours = Input::read(&args.file)?;
+    let theirs = args.against.as_deref().map(Input::read).transpose()?;
+    let inputs = || [Some(&ours), theirs.as_ref()].into_iter().flatten();
+    let job = args.job.or_from(inputs().find_map(Input::job)).job(Engine::Scatter)?;
+    inputs().try_for_each(|input| input.check_job(&job))?;
+
+    let units = match (&ours.content, theirs.as_ref().map(|theirs| &theirs.content)) {
+        (Content::Ledger(ours), Some(Content::Ledger(theirs))) => fifteen_ledger::compare(ours, theirs)?,
+        _ => None,
+    };
+    let verdict = match &units {
+        Some(units) => Verdict { fault: units.first.is_some().then(|| units.to_string()), ..Verdict::default() },
+        None => compare_tables(&job, &ours, theirs.as_ref())?,
+    };
+    output::print(&render(&verdict, units, &job, args.format)?)?;
+    verdict.fault.map_or(Ok(()), |fault| Err(anyhow!(fault)))
+}
+
+fn compare_tables(job: &Job, ours: &Input, theirs: Option<&Input>) -> Result<Verdict> {
+    let (table, other) = (ours.table()?, theirs.map(Input::table).transpose()?);
+    Verdict::of(job, &table, theirs.map(|theirs| theirs.name.as_str()).zip(other.as_ref())).ok_or_else(|| {
+        let (name, puzzle, metric, fixed) = (&ours.name, job.puzzle(), job.metric(), job.numbering().fixed());
+        bad_input(match theirs {
+            Some(theirs) => format!("{name} and {} share no column and depth", theirs.name),
+            None => format!(
+                "no published table covers {name} (board {puzzle}; {metric}; fixed tokens {fixed}): check --board, \
+                 --metric, --blank and --fixed, or give --against FILE"
+            ),
+        })
+    })
+}
+
+struct Input {
+    name: String,
+    content: Content,
+}
+
+enum Content {
+    Ledger(Box<Archive>),
+    Text(TypedTable),
+}
+
+impl Input {
+    fn read(path: &Path) -> Result<Self> {
+        let is_stdin = path == Path::new("-");
+        let name =
+            if is_stdin { "standard input".into() } else { path.to_string_lossy().replace(char::is_control, " ") };
+        if !is_stdin && Archive::is_ledger(path) {
+            return Ok(Self { name, content: Content::Ledger(Box::new(Archive::read(path, crate::engines::plan)?)) });
+        }
+        let read = || -> Result<TypedTable, Box<dyn std::error::Error>> {
+            let source: Box<dyn Read> = if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+            let mut bytes = Vec::new();
+            if source.take(LARGEST_TEXT.0 + 1).read_to_end(&mut bytes)? as u64 > LARGEST_TEXT.0 {
+                return Err(format!("it is no ledger, and a table as text may have at most {LARGEST_TEXT}").into());
+            }
+            Ok(TypedTable::read(&text::decode(&bytes))?)
+        };
+        let table = read().map_err(bad_input).with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, content: Content::Text(table) })
+    }
+
+    /// The job that the file says it is of.
+    fn job(&self) -> Option<&Job> {
+        match &self.content {
+            Content::Ledger(archive) => Some(archive.job()),
+            Content::Text(table) => table.job.as_ref(),
+        }
+    }
+
+    /// Refuses a ledger of another puzzle or metric. A text's comment may be stale, so the arguments overrule it.
+    fn check_job(&self, job: &Job) -> Result<()> {
+        let (name, puzzle, metric) = (&self.name, job.puzzle(), job.metric());
+        match (&self.content, self.job()) {
+            (Content::Ledger(_), Some(own)) if (own.puzzle(), own.metric()) != (puzzle, metric) => {
+                Err(bad_input(format!("{name} is of another job ({own}), not of board {puzzle} in {metric}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn table(&self) -> Result<TypedTable> {
+        match &self.content {
+            Content::Text(table) => Ok(table.clone()),
+            Content::Ledger(archive) if archive.shard() != Shard::WHOLE => Err(bad_input(format!(
+                "{} is only shard {}: check all the shards with `fifteen merge`, or this one with --against another ledger",
+                self.name,
+                archive.shard()
+            ))),
+            Content::Ledger(archive) => Ok(TypedTable::of(archive.job(), &archive.table()?.counts)),
+        }
+    }
+}
+
+fn render(verdict: &Verdict, units: Option<UnitComparison>, job: &Job, format: Format) -> Result<String> {
+    let remarks = units.iter().map(|units| format!("Units: {units}.")).chain(verdict.notes.iter().cloned());
+    Ok(match format {
+        Format::Table => {
+            let columns = verdict.comparisons.iter().map(|comparison| format!("Column {comparison}."));
+            [output::puzzle_line(job)].into_iter().chain(columns).chain(remarks).map(|line| line + "\n").collect()
+        }
+        Format::Tsv => {
+            let row = |Comparison { column, depths, difference, .. }: &Comparison| {
+                let difference =
+                    difference.map_or("\t\t".into(), |at| format!("{}\t{}\t{}", at.depth, at.found, at.expected));
+                format!("{column}\t{}\t{difference}\n", depth_runs(depths))
+            };
+            let comments = remarks.map(|remark| format!("# {remark}\n"));
+            let header = "column\tdepths\tfirst_difference\tfound\texpected\n".to_owned();
+            comments.chain([header]).chain(verdict.comparisons.iter().map(row)).collect()
+        }
+        Format::Json => {
+            let mut object = serde_json::to_value(verdict)?;
+            object["units"] = serde_json::to_value(&units)?;
+            object["agrees"] = verdict.fault.is_none().into();
+            output::json(&object)?
+        }
+    })
+}
