@@ -7,6 +7,7 @@ use std::iter;
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
 use fifteen_shared::{ByteSize, FixedError, JobError};
+use fifteen_sweep::StoreError;
 use fifteen_worker::remote::RemoteError;
 
 pub const OUT_OF_MEMORY: &str = "raise ulimit -v, or give less --memory or fewer --threads";
@@ -19,10 +20,13 @@ pub fn explain(error: &(dyn Error + 'static)) -> String {
 
 pub fn remedy(error: &(dyn Error + 'static)) -> Option<String> {
     let listen = || "choose another address with --listen; port 0 takes any free one".to_owned();
+    let newest = || "give the newest ledger as --state; if that is lost, start again with a new --store".to_owned();
     None.or_else(|| engine(error.downcast_ref()?))
         .or_else(|| job(error.downcast_ref()?))
         .or_else(|| fixed(error.downcast_ref()?))
         .or_else(|| notation(error.downcast_ref()?))
+        .or_else(|| store(error.downcast_ref()?))
+        .or_else(|| matches!(error.downcast_ref()?, fifteen_ledger::Error::NotNewest).then(newest))
         .or_else(|| remote(error.downcast_ref()?))
         .or_else(|| matches!(error.downcast_ref()?, fifteen_server::Error::Listen { .. }).then(listen))
 }
@@ -109,11 +113,28 @@ fn notation(error: &NotationError) -> Option<String> {
     Some(remedy.into())
 }
 
+fn store(error: &StoreError) -> Option<String> {
+    let remedy = match error {
+        StoreError::Unusable { .. } => "give a folder that you can write to",
+        StoreError::OtherVersion(..) => return None,
+        StoreError::OtherJob { .. } => "give that job, or another --store",
+        StoreError::DamagedLabel(_) | StoreError::NoLabel(_) => "restore that file, or give another --store",
+        StoreError::OtherLedger(_) => "give the --state that it was started with, or another --store",
+        StoreError::NotTheLedgers(_) => "give the --store that it started with",
+        StoreError::NotTheServers(_) => "give --store the folder that the server uses, as this machine mounts it",
+        StoreError::TooSmall { deepest, .. } => {
+            return Some(any_of([Some("--store on a larger disk".into()), deepest.map(shallower)]));
+        }
+    };
+    Some(remedy.into())
+}
+
 fn remote(error: &RemoteError) -> Option<String> {
     let remedy = match error {
         RemoteError::Unauthenticated { .. } => "set FIFTEEN_TOKEN or --token-file",
         RemoteError::Untrusted { .. } => "check its name, and give its authority with --tls-ca",
         RemoteError::AuthorityWithoutTls(_) => "leave out --tls-ca",
+        RemoteError::SetAside(_) => "`fifteen serve --reinstate` lets a host or a table be used again",
         RemoteError::GaveUp { .. } => "--give-up-after sets how long to wait",
         _ => return None,
     };
@@ -149,15 +170,14 @@ mod tests {
     }
 
     /// A job's text is a stored format that is made of flags.
-    const MAY_QUOTE: &[&str] =
-        &["shared/src/job.rs", "ledger/", "engines/sweep/src/store/", "engines/sweep/src/sweeper.rs"];
+    const MAY_QUOTE: &str = "shared/src/job.rs";
 
     fn lines_with_flags(path: &Path) -> Vec<String> {
         if path.is_dir() {
             return fs::read_dir(path).unwrap().flat_map(|entry| lines_with_flags(&entry.unwrap().path())).collect();
         }
         let name = path.to_string_lossy();
-        if !name.ends_with(".rs") || !name.contains("/src/") || MAY_QUOTE.iter().any(|start| name.starts_with(start)) {
+        if !name.ends_with(".rs") || !name.contains("/src/") || name == MAY_QUOTE {
             return Vec::new();
         }
         let has_flag = |line: &&str| line.split("--").skip(1).any(|rest| rest.starts_with(char::is_lowercase));

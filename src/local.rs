@@ -2,19 +2,28 @@
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Result, bail};
-use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Totals};
-use fifteen_machine::{Device, Resources, UnitSolver};
+use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Steward, Totals};
+use fifteen_machine::{Device, Error as EngineError, Resources, UnitSolver};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::Report;
 use fifteen_shared::text::grouped;
 use fifteen_worker::{Answer, Ending, Source, Stop};
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::output::{Progress, log};
 use crate::{BUILD, signals};
+
+/// How long a report waits for the store's chores: while the engine has other work, while it has none, and at the end.
+const BUSY_PATIENCE: Duration = Duration::from_millis(20);
+const IDLE_PATIENCE: Duration = Duration::from_millis(200);
+const LAST_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Past this many, a changed table is the machine's fault, and another would change too.
+const MAX_TABLES: u32 = 3;
 
 /// Counts a job or a shard of it. With a `state` file, a count that was interrupted goes on where it stopped.
 pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings) -> Result<Totals> {
@@ -28,37 +37,65 @@ pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Set
     if ledger.is_complete() {
         return Ok(ledger.table()?);
     }
-    let solver = match prepare(job, resources, &mut ledger, clock) {
-        Ok(solver) => solver,
-        Err(error) => {
-            drop(ledger);
-            new_state.map(fs::remove_file).transpose()?;
-            return Err(error);
-        }
-    };
-    log::engine(job, resources);
-    drive(&mut ledger, solver, clock, state.is_some())?;
+    let mut runner = Runner { clock, steward: Steward::default(), can_resume: state.is_some(), stop: None };
+    let counted = with_fresh_tables(|| {
+        let solver = prepare(job, resources, &mut ledger, clock)?;
+        log::engine(job, resources);
+        runner.drive(&mut ledger, solver)
+    });
+    if let Err(error) = counted {
+        drop(ledger);
+        new_state.filter(|_| runner.stop.is_none()).map(fs::remove_file).transpose()?;
+        return Err(error);
+    }
     Ok(ledger.table()?)
 }
 
-/// Works a ledger to its end. One that `can_resume` is stopped cleanly by a signal.
-pub fn drive(ledger: &mut Ledger, solver: Arc<dyn UnitSolver>, clock: Clock, can_resume: bool) -> Result<()> {
-    let stop = Stop::default();
-    if can_resume {
-        let stop = stop.clone();
-        signals::on_stop(move || stop.request())?;
+/// Runs `attempt`, which prepares an engine and works with it, again if it ends with a changed table.
+pub fn with_fresh_tables<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    for _ in 1..MAX_TABLES {
+        match attempt() {
+            Err(error) if matches!(error.downcast_ref(), Some(EngineError::TableChanged { .. })) => {
+                warn!("{error}; going on with a fresh one");
+            }
+            ending => return ending,
+        }
     }
-    let identity = fifteen_worker::identify("count", &Owner::this_process().host, BUILD, &*solver);
-    let mut source = Local { instance: identity.instance, ledger, clock, bar: None };
-    source.ledger.join_alone(identity, clock.now())?;
-    // This clears a sweep's store of what the last run left unfinished.
-    source.ledger.commit(clock.now())?;
-    let ending = fifteen_worker::work(&mut source, solver, &stop).map_err(worker_error)?;
-    drop(source);
-    if ending != Ending::Complete {
-        bail!("stopped with {}: run the same command again to go on", units_done(&ledger.progress(clock.now())));
+    attempt()
+}
+
+/// Works ledgers on this machine.
+pub struct Runner {
+    pub clock: Clock,
+    pub steward: Steward,
+    /// Whether a signal stops the work cleanly.
+    pub can_resume: bool,
+    /// `None` until work has begun.
+    pub stop: Option<Stop>,
+}
+
+impl Runner {
+    /// Works a ledger to its end.
+    pub fn drive(&mut self, ledger: &mut Ledger, solver: Arc<dyn UnitSolver>) -> Result<()> {
+        let listens = self.can_resume && self.stop.is_none();
+        let (stop, steward, clock) = (&*self.stop.get_or_insert_default(), &self.steward, self.clock);
+        if listens {
+            let stop = stop.clone();
+            signals::on_stop(move || stop.request())?;
+        }
+        let identity = fifteen_worker::identify("count", &Owner::this_process().host, BUILD, &*solver);
+        let instance = identity.instance;
+        ledger.join_alone(identity, clock.now())?;
+        // This clears a sweep's store of what the last run left unfinished.
+        steward.commit(ledger, clock, LAST_PATIENCE)?;
+        let ending = fifteen_worker::work(&mut Local { ledger, steward, clock, instance, bar: None }, solver, stop);
+        let ending = ending.map_err(worker_error)?;
+        steward.commit(ledger, clock, LAST_PATIENCE)?;
+        if ending != Ending::Complete && !ledger.is_complete() {
+            bail!("stopped with {}: run the same command again to go on", units_done(&ledger.progress(clock.now())));
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 pub fn log_resumption(ledger: &Ledger, clock: Clock) {
@@ -80,6 +117,7 @@ pub fn worker_error<E: Into<anyhow::Error>>(error: fifteen_worker::Error<E>) -> 
         fifteen_worker::Error::Solver { unit, source } => {
             anyhow::Error::from(source).context(format!("cannot solve {unit}"))
         }
+        fifteen_worker::Error::Table(error) => error.into(),
         fifteen_worker::Error::Thread(cause) => anyhow::Error::from(cause).context("cannot start a thread"),
     }
 }
@@ -105,6 +143,7 @@ fn prepare(job: &Job, resources: &Resources, ledger: &mut Ledger, clock: Clock) 
 
 struct Local<'a> {
     ledger: &'a mut Ledger,
+    steward: &'a Steward,
     clock: Clock,
     instance: u64,
     bar: Option<Bar>,
@@ -118,11 +157,10 @@ struct Bar {
 }
 
 impl Local<'_> {
-    fn show_progress(&mut self) {
-        let progress = self.ledger.progress(self.clock.now());
-        let fifteen_ledger::Progress { round, work, work_solved, sweep, .. } = progress;
+    fn show_progress(&mut self, progress: &fifteen_ledger::Progress) {
+        let fifteen_ledger::Progress { round, work, work_solved, sweep, .. } = *progress;
         if self.bar.take_if(|bar| bar.round != round).is_some() {
-            crate::sweep::log_depth(&progress);
+            crate::sweep::log_depth(progress);
         }
         let bar = self.bar.get_or_insert_with(|| {
             let label = sweep.map_or("cosets".to_owned(), |sweep| format!("depth {}", sweep.depth));
@@ -137,15 +175,22 @@ impl Source for Local<'_> {
     type Error = anyhow::Error;
 
     fn exchange(&mut self, report: &Report) -> Result<Answer> {
-        let reply = self.ledger.exchange(self.instance, report.clone(), self.clock.now());
-        self.ledger.commit(self.clock.now())?;
+        let (mut report, clock) = (report.clone(), self.clock);
+        let is_idle = report.wants_work && report.held.is_empty();
+        // Results go first, so that the lease can be of the round that they open, and use the room that they free.
+        let taken = self.ledger.take_in(self.instance, &mut report, clock.now());
+        self.steward.commit(self.ledger, clock, if is_idle { IDLE_PATIENCE } else { BUSY_PATIENCE })?;
+        let reply = taken.and_then(|_| self.ledger.exchange(self.instance, report, clock.now()));
+        let is_waiting = self.ledger.is_waiting();
+        self.steward.commit(self.ledger, clock, Duration::ZERO)?;
         let reply = reply?;
-        self.show_progress();
+        let progress = self.ledger.progress(clock.now());
+        let has_abandoned = progress.units_abandoned > 0;
+        self.show_progress(&progress);
         if let Some(obstacle) = self.ledger.obstacle() {
             bail!(obstacle);
         }
-        let is_idle = report.wants_work && report.held.is_empty() && reply.lease.is_none();
-        if is_idle && !reply.complete && !self.ledger.is_short_of_room() {
+        if has_abandoned || is_idle && reply.lease.is_none() && !reply.complete && !is_waiting {
             bail!(
                 "the count cannot go on: {}; with --state, each new run of this command is a new worker",
                 self.ledger.problems().join("; ")

@@ -125,7 +125,7 @@ impl Book {
         author.last_result = Some(at);
         self.update(unit, |entry| {
             entry.evidence.add(Witness { worker, lease, outcome });
-            entry.failures = 0;
+            entry.failed_by.clear();
         });
     }
 
@@ -135,7 +135,12 @@ impl Book {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.current().is_settled() && !self.plan.has_round_after(&self.tallies())
+        self.is_past_the_end() || self.current().is_settled() && !self.plan.has_round_after(&self.tallies())
+    }
+
+    /// Whether the closed rounds are enough, as when a sweep is asked for less than the depth that it has reached.
+    pub fn is_past_the_end(&self) -> bool {
+        self.rounds.len() > 1 && !self.plan.has_round_after(&self.tallies()[..self.rounds.len() - 1])
     }
 
     pub fn open_round(&mut self) {
@@ -143,9 +148,8 @@ impl Book {
     }
 
     /// Drops a round and those after it, and opens it anew.
-    pub fn restart_at(&mut self, round: u32, void_lease: u64) {
+    pub fn restart_at(&mut self, round: u32) {
         self.rounds.truncate(round as usize);
-        self.void_lease = void_lease;
         self.open_round();
     }
 
@@ -166,7 +170,7 @@ impl Book {
             job: self.plan.job().clone(),
             shard: self.settings.shard,
             counts: self.plan.counts(&self.rounds.iter().map(Round::add_up).collect::<Vec<_>>()),
-            units: self.rounds.iter().map(|round| round.entries().len() as u64).sum(),
+            units: self.rounds.iter().map(|round| round.sums().solved).sum(),
             recomputed: self.rounds.iter().map(|round| round.sums().recomputed).sum(),
             incidents: set_aside.chain(self.roster.table_conflicts()).collect(),
         }

@@ -30,6 +30,10 @@ pub enum Error {
     Unwritable { path: PathBuf, reason: String },
     #[error("the ledger's rows do not add up to its running totals: resume it, to count from the rows alone")]
     Drift,
+    #[error("this ledger is an older copy of the one that last worked in the store, and both are left as they are")]
+    NotNewest,
+    #[error("the thread that looks after the store has failed")]
+    NoSteward,
     #[error("{0}")]
     Unfinished(String),
     /// Ledgers that cannot be merged or compared.
@@ -40,7 +44,7 @@ pub enum Error {
 impl Error {
     /// Whether the files that were named are at fault, rather than something that happened on the way.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::TakenOver { .. } | Self::Unwritable { .. } | Self::Drift)
+        !matches!(self, Self::TakenOver { .. } | Self::Unwritable { .. } | Self::Drift | Self::NoSteward)
     }
 }
 
@@ -50,6 +54,8 @@ pub enum Refusal {
     Unknown,
     #[error("{0}")]
     SetAside(String),
+    #[error("this worker is turned away: {0}")]
+    TurnedAway(String),
     #[error("a worker's {0} must be at most {MAX_NAME_BYTES} bytes, with no control characters")]
     BadName(&'static str),
     #[error("a worker may have 1 to {MAX_HELD} threads, and list at most that many units at once")]

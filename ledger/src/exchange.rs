@@ -1,14 +1,10 @@
 //! The calls that workers make.
 
-use fifteen_shared::exchange::{Failed, Identity, MAX_HELD, MAX_NAME_BYTES, Reply, Report, Solved};
+use fifteen_shared::exchange::{Identity, MAX_HELD, MAX_NAME_BYTES, Reply, Report};
 
-use crate::database::{Change, ResultRow};
-use crate::evidence::Standing;
+use crate::database::Change;
 use crate::roster::{MAX_ACTIVE_WORKERS, Worker, WorkerId};
 use crate::{Ledger, Refusal, Time};
-
-/// How much of a worker's account of a failure is kept.
-const MAX_REASON_CHARACTERS: usize = 400;
 
 impl Ledger {
     /// Enrols a worker, and returns its number. Joining twice is harmless.
@@ -50,6 +46,9 @@ impl Ledger {
 
     fn admit(&mut self, id: WorkerId, now: Time) -> Result<(), Refusal> {
         self.check_not_set_aside(id)?;
+        if let Some(reason) = self.leases.turned_away.get(&id) {
+            return Err(Refusal::TurnedAway(reason.clone()));
+        }
         if !self.leases.sessions().contains_key(&id) {
             self.check_room()?;
         }
@@ -60,17 +59,35 @@ impl Ledger {
     /// Takes a worker's results, squares its leases, and gives it more work if it wants some.
     pub fn exchange(&mut self, instance: u64, mut report: Report, now: Time) -> Result<Reply, Refusal> {
         let id = self.book.roster.find(instance).ok_or(Refusal::Unknown)?;
+        let _span = tracing::debug_span!("exchange", worker = id.0, round = self.book.current().number()).entered();
+        let has_news = self.take_in(instance, &mut report, now)?;
+        Ok(self.reply(id, &report, has_news, now))
+    }
+
+    /// The first half of an exchange: takes the results and failures out of a report, and says whether any result was new.
+    pub fn take_in(&mut self, instance: u64, report: &mut Report, now: Time) -> Result<bool, Refusal> {
+        let id = self.book.roster.find(instance).ok_or(Refusal::Unknown)?;
         if report.solved.len().max(report.failed.len()).max(report.held.len()) > MAX_HELD {
             return Err(Refusal::TooLarge);
         }
         self.admit(id, now)?;
+        let session = self.leases.hear(id, &self.book.roster, now);
+        if let Some(through) = report.checked_through.filter(|&through| through > session.checked_through) {
+            session.checked_through = through;
+            for solved in self.leases.take_unchecked(id, through, &mut self.book) {
+                self.accept(id, solved, false, now)?;
+            }
+        }
+        let unchecked = report.checked_through.filter(|&through| through < report.sequence).map(|_| report.sequence);
         let mut has_news = false;
         for solved in std::mem::take(&mut report.solved) {
-            has_news |= self.accept(id, solved, now)?;
+            has_news |= self.receive(id, solved, unchecked, now)?;
         }
-        report.failed.iter().for_each(|failed| self.note_failure(id, failed, now));
+        for failed in std::mem::take(&mut report.failed) {
+            self.note_failure(id, failed, now)?;
+        }
         self.advance();
-        Ok(self.reply(id, &report, has_news, now))
+        Ok(has_news)
     }
 
     fn reply(&mut self, id: WorkerId, report: &Report, has_news: bool, now: Time) -> Reply {
@@ -85,7 +102,7 @@ impl Ledger {
             }
             session.stuck &= !progressed && !report.held.is_empty();
             reply.withdrawn = session.reconcile(&report.held, progressed, &mut self.book, now);
-            if report.wants_work && !report.leaving {
+            if report.wants_work && !report.leaving && !reply.complete {
                 reply.lease = self.leases.grant(id, &self.pace, &mut self.book, self.custody.as_mut(), now);
             }
         }
@@ -98,73 +115,10 @@ impl Ledger {
         reply
     }
 
-    /// Records a result, and says whether it was new.
-    fn accept(&mut self, worker: WorkerId, mut solved: Solved, now: Time) -> Result<bool, Refusal> {
-        let unit = solved.outcome.unit;
-        if let Err(impossible) = self.book.plan.check(&solved.outcome) {
-            return Err(self.discredit(worker, &format!("it reported an {impossible}")));
-        }
-        if !(1..=self.leases.last_id()).contains(&solved.lease) {
-            return Err(self.discredit(worker, &format!("it reported {unit} under a lease that was never granted")));
-        }
-        if let Some(custody) = &mut self.custody {
-            custody.hear_of(&solved.outcome);
-        }
-        if !self.book.is_open_to(unit, solved.lease) {
-            self.compare_late(worker, &solved);
-            return Ok(false);
-        }
-        let Some(entry) = self.book.entry(unit) else {
-            return Err(self.discredit(worker, &format!("it reported {unit}, which is in another shard")));
-        };
-        let (work, was_disputed) = (entry.work, entry.standing() == Standing::Disputed);
-        let is_new = !entry.evidence.is_repeat(worker, solved.lease, &solved.outcome);
-        if is_new && entry.evidence.has_had_its_say(worker) {
-            return Err(self.discredit(worker, &format!("it gave different results for {unit}")));
-        }
-        if is_new
-            && let Some(custody) = &mut self.custody
-            && let Err(reason) = custody.receive(&self.book, &mut solved.outcome, now)
-        {
-            self.note_failure(worker, &Failed { unit, reason, damaged: None }, now);
-            return Ok(false);
-        }
-        let session = self.leases.hear(worker, &self.book.roster, now);
-        if is_new {
-            session.pace.record(work, solved.took);
-            session.release(unit, &mut self.book);
-            self.pace.record(work, solved.took);
-            self.write(|| Change::Solved(ResultRow { worker, solved: solved.clone(), at: now }));
-            self.book.record(worker, solved, now);
-            if self.book.entry(unit).is_some_and(|entry| entry.standing() == Standing::Disputed) {
-                if !was_disputed {
-                    tracing::warn!("{unit} is disputed: {} gave a differing result", self.book.roster[worker]);
-                }
-                self.decide_dispute(unit);
-                self.check_not_set_aside(worker)?;
-            }
-        }
-        Ok(is_new)
-    }
-
-    /// A result for a round that is not open cannot be counted, but one that differs is worth knowing of.
-    fn compare_late(&mut self, worker: WorkerId, Solved { lease, outcome, .. }: &Solved) {
-        if *lease > self.book.void_lease
-            && self.book.accepted(outcome.unit).is_some_and(|accepted| !accepted.agrees_with(outcome))
-        {
-            let (worker, unit) = (&self.book.roster[worker], outcome.unit);
-            self.note(format!("{worker} gave a differing result for {unit} after that round had closed"));
-        }
-    }
-
-    fn note_failure(&mut self, worker: WorkerId, &Failed { unit, ref reason, ref damaged }: &Failed, now: Time) {
-        if self.leases.hear(worker, &self.book.roster, now).release(unit, &mut self.book)
-            && !damaged.as_ref().is_some_and(|name| self.confirm_damage(unit, name))
-        {
-            self.book.update(unit, |entry| entry.failures += 1);
-            let reason: String = reason.chars().take(MAX_REASON_CHARACTERS).collect();
-            self.note(format!("{} could not solve {unit}: {reason:?}", self.book.roster[worker]));
-        }
+    /// Whether there may be more to do once a check has ended, or room has been freed.
+    pub fn is_waiting(&self) -> bool {
+        self.leases.waiting().next().is_some()
+            || self.custody.as_ref().is_some_and(|custody| custody.is_short_of_room())
     }
 
     /// Lets time pass: leases without progress lapse. Call it a few times a second.

@@ -27,7 +27,7 @@ pub struct Ledger {
     pub(crate) incidents: VecDeque<String>,
     /// A sweep's files.
     pub(crate) custody: Option<Custody>,
-    database: Option<Database>,
+    pub(crate) database: Option<Database>,
     run: u64,
 }
 
@@ -38,11 +38,27 @@ impl Ledger {
 
     /// Starts a ledger in a file, or resumes the one there. A file that is refused is not changed.
     pub fn open(path: &Path, plan: Arc<dyn Plan>, settings: Settings, owner: &Owner, now: Time) -> Result<Self, Error> {
+        Self::examine(path, plan, settings, owner, now)?.claim()
+    }
+
+    /// As [`open`](Self::open), for a caller with checks of its own: the file is held, and is left as it was if the
+    /// ledger is dropped before [`claim`](Self::claim).
+    pub fn examine(
+        path: &Path,
+        plan: Arc<dyn Plan>,
+        settings: Settings,
+        owner: &Owner,
+        now: Time,
+    ) -> Result<Self, Error> {
         let (database, (book, barred)) = Database::open(path, &*plan, settings.shard, owner, now, |mut contents| {
             let barred = std::mem::take(&mut contents.barred);
             Ok((Book::replay(plan.clone(), settings, contents)?, barred))
         })?;
         Ok(Self::assemble(book, barred, Some(database), now))
+    }
+
+    pub fn claim(mut self) -> Result<Self, Error> {
+        self.database.as_mut().map_or(Ok(()), Database::claim).map(|()| self)
     }
 
     fn assemble(book: Book, barred: Barred, database: Option<Database>, now: Time) -> Self {
@@ -80,17 +96,17 @@ impl Ledger {
         self.book.is_complete()
     }
 
+    /// The round whose units are being handed out, unless the job is complete.
+    pub fn open_round(&self) -> Option<u32> {
+        (!self.is_complete()).then(|| self.book.current().number())
+    }
+
     /// Makes every change so far durable, in one transaction. After a failure they are kept for the next try.
     ///
     /// Call it every few seconds even with nothing to write: it also shows other hosts that the owner is alive.
     pub fn commit(&mut self, now: Time) -> Result<(), Error> {
         let round = self.book.current().number();
-        self.database.as_mut().map_or(Ok(()), |database| database.commit(round, now))?;
-        let awaits_workers = self.leases.awaits_returns(self.book.settings.lease_timeout, now);
-        if let Some(Err(cause)) = self.custody.as_mut().map(|custody| custody.tend(&self.book, awaits_workers, now)) {
-            self.note(format!("cannot free files in the store: {cause}"));
-        }
-        Ok(())
+        self.database.as_mut().map_or(Ok(()), |database| database.commit(round, now))
     }
 
     /// The finished table, added up again from the committed rows and checked against the running totals.
@@ -125,6 +141,12 @@ impl Ledger {
             self.leases.release_all(&mut self.book);
             self.book.open_round();
         }
+    }
+
+    /// Takes back every lease, and shuts out their results, whose sources are in doubt.
+    pub(crate) fn void_leases(&mut self) -> u64 {
+        self.book.void_lease = self.leases.void(&mut self.book);
+        self.book.void_lease
     }
 
     /// Logs something that went wrong, and keeps it for the status.

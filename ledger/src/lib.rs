@@ -1,6 +1,6 @@
 //! What is done and who holds what: results, leases, audits and merging, kept in SQLite.
 //!
-//! Everything here is synchronous and takes the time as an argument, so any schedule can be replayed.
+//! A ledger is synchronous, takes the time as an argument and touches no store, so any schedule can be replayed.
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod archive;
@@ -17,20 +17,23 @@ mod ledger;
 mod merge;
 mod pace;
 mod progress;
+mod results;
 mod roster;
 mod round;
 mod settings;
+mod steward;
 mod trust;
 
 pub use archive::Archive;
 pub use book::Totals;
 pub use clock::{Clock, Time};
 pub use compare::{UnitComparison, UnitDifference, compare};
-pub use custody::{Keep, SweepProgress};
-pub use database::{HEARTBEAT_INTERVAL, Owner};
+pub use custody::{Chores, Findings, Inventory, Keep, SweepProgress};
+pub use database::{HEARTBEAT_INTERVAL, Mark, Owner};
 pub use error::{Error, Refusal};
 pub use ledger::Ledger;
 pub use merge::merge;
 pub use progress::{Progress, WorkerProgress, WorkerState};
 pub use settings::{Audit, SettingError, Settings, Shard};
+pub use steward::Steward;
 pub use trust::Suspect;

@@ -172,7 +172,7 @@ impl Ledger {
         if let Some(&first) = queues.abandoned.first() {
             problems.push(format!(
                 "the job cannot finish: {}{} has failed, or been lost with its worker, {} times; \
-                 see the workers' logs, and restart the server to try again",
+                 see the workers' logs, then add a worker on another machine, or restart the server",
                 round.entries()[first].unit,
                 and_others(queues.abandoned.len()),
                 self.book.settings.max_attempts,

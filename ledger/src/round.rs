@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fifteen_shared::{Plan, Tallies, Unit};
 
 use crate::evidence::{Evidence, Standing};
-use crate::roster::Roster;
+use crate::roster::{Roster, WorkerId};
 use crate::{Settings, Time};
 
 /// A unit's place in its round's order, within the shard.
@@ -19,12 +19,14 @@ pub struct Entry {
     pub audited: bool,
     pub evidence: Evidence,
     standing: Standing,
-    /// How many workers hold it.
+    /// How many workers hold it, or have had their word on it put aside to wait for a check.
     pub holders: u32,
+    /// How many of those have given a result.
+    pub awaited: u32,
     /// When the last of them should have finished it.
     pub due: Time,
-    /// How often it has been lost with its worker, or has failed, since its last result.
-    pub failures: u32,
+    /// Who has failed at it, or been lost with it, each time since its last result.
+    pub failed_by: Vec<WorkerId>,
 }
 
 impl Entry {
@@ -34,11 +36,12 @@ impl Entry {
 
     /// How many more times it is expected to be computed.
     fn computations_left(&self) -> u64 {
-        match self.standing {
-            Standing::Open => 1 + u64::from(self.audited),
+        let needed = match self.standing {
+            Standing::Open => 1 + u32::from(self.audited),
             Standing::Unconfirmed | Standing::Disputed => 1,
             Standing::Settled => 0,
-        }
+        };
+        needed.saturating_sub(self.awaited).into()
     }
 }
 
@@ -50,6 +53,7 @@ pub struct Sums {
     pub solved: u64,
     pub recomputed: u64,
     pub settled: u64,
+    /// This and `work_solved` show progress, so they include results that wait for a check.
     pub cosets_solved: u64,
     pub cosets: u64,
     pub work_solved: u64,
@@ -69,11 +73,13 @@ impl Sums {
         change(&mut self.work, entry.work);
         change(&mut self.work_left, entry.work * entry.computations_left());
         change(&mut self.settled, (entry.standing == Standing::Settled).into());
+        if entry.awaited > 0 || entry.evidence.accepted().is_some() {
+            change(&mut self.cosets_solved, entry.cosets);
+            change(&mut self.work_solved, entry.work);
+        }
         let Some(outcome) = entry.evidence.accepted() else { return };
         change(&mut self.solved, 1);
         change(&mut self.recomputed, (entry.evidence.witnesses().len() > 1).into());
-        change(&mut self.cosets_solved, entry.cosets);
-        change(&mut self.work_solved, entry.work);
         let values = outcome.tallies.values();
         self.tallies.resize(self.tallies.len().max(values.len()), 0);
         self.tallies.iter_mut().zip(values).for_each(|(sum, &value)| change(sum, value));
@@ -89,7 +95,7 @@ pub struct Queues {
     pub second_opinions: BTreeSet<Place>,
     /// With a holder, the soonest due first.
     pub held: BTreeSet<(Time, Place)>,
-    /// No longer handed out, after too many failures.
+    /// With no holder, after too many failures.
     pub abandoned: BTreeSet<Place>,
     /// These are in one of the other queues too.
     pub disputed: BTreeSet<Place>,
@@ -106,8 +112,8 @@ impl Queues {
         }
         match entry.standing {
             Standing::Settled => {}
-            _ if entry.failures >= max_attempts => set(&mut self.abandoned, place, included),
             _ if entry.holders > 0 => set(&mut self.held, (entry.due, place), included),
+            _ if entry.failed_by.len() >= max_attempts as usize => set(&mut self.abandoned, place, included),
             Standing::Open => set(&mut self.open, place, included),
             Standing::Unconfirmed | Standing::Disputed => set(&mut self.second_opinions, place, included),
         }
@@ -150,7 +156,8 @@ impl Round {
                 standing: Standing::Open,
                 holders: 0,
                 due: Time::ZERO,
-                failures: 0,
+                awaited: 0,
+                failed_by: Vec::new(),
             });
             round.include(place, true);
         }

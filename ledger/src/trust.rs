@@ -8,6 +8,7 @@ use fifteen_shared::Unit;
 use crate::database::Change;
 use crate::evidence::Verdict;
 use crate::roster::{Worker, WorkerId};
+use crate::round::Entry;
 use crate::{Ledger, Refusal};
 
 /// A possible cause of wrong results that outlives a worker process.
@@ -44,7 +45,7 @@ impl fmt::Display for Suspect {
 pub type Barred = BTreeMap<Suspect, String>;
 
 pub fn describe_bar(suspect: &Suspect, reason: &str) -> String {
-    format!("{suspect} is set aside until `fifteen serve --reinstate`: {reason}")
+    format!("{suspect} is set aside until it is reinstated: {reason}")
 }
 
 impl Ledger {
@@ -78,6 +79,27 @@ impl Ledger {
         self.decide_disputes();
         self.advance();
         refusal(reason)
+    }
+
+    /// A panic says that a worker's memory may have been wrong for a while, so its results are computed again.
+    pub(crate) fn distrust(&mut self, worker: WorkerId, reason: &str) -> Refusal {
+        let Some(custody) = &self.custody else { return self.discredit(worker, reason) };
+        // Striking out a sweep's earlier rounds would let one worker undo the job. Each of their files was checked as
+        // it was read, so only what can still be built again is.
+        let is_own =
+            |entry: &&Entry| entry.evidence.has_heard_from(worker) || self.leases.is_waiting(worker, entry.unit);
+        let own = self.book.current().entries().iter().filter(is_own).map(|entry| entry.unit);
+        for unit in own.filter(|&unit| custody.has_sources(&self.book, unit)).collect::<Vec<_>>() {
+            self.book.update(unit, |entry| entry.audited = true);
+        }
+        self.turn_away(worker, reason)
+    }
+
+    pub(crate) fn turn_away(&mut self, worker: WorkerId, reason: &str) -> Refusal {
+        self.leases.dismiss(worker, &mut self.book);
+        self.leases.turned_away.insert(worker, reason.to_owned());
+        self.note(format!("{} is turned away: {reason}", self.book.roster[worker]));
+        Refusal::TurnedAway(reason.to_owned())
     }
 
     pub(crate) fn decide_dispute(&mut self, unit: Unit) {
@@ -150,9 +172,7 @@ impl Ledger {
         self.book.reconsider();
         let round = self.book.current().number();
         if round < before {
-            self.leases.release_all(&mut self.book);
-            let void_lease = self.leases.last_id();
-            self.book.void_lease = void_lease;
+            let void_lease = self.void_leases();
             self.write(|| Change::WentBack { round, void_lease });
             self.note(format!("the count goes back from round {before} to round {round}, which has lost a result"));
         }

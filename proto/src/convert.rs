@@ -98,6 +98,7 @@ impl v1::ExchangeRequest {
             unit: Some(failed.unit.into()),
             reason: failed.reason.clone(),
             damaged: failed.damaged.clone(),
+            out_of_room: failed.out_of_room,
         };
         let held = |&Held { lease, unit, started }: &Held| v1::Held { lease, unit: Some(unit.into()), started };
         Self {
@@ -109,6 +110,7 @@ impl v1::ExchangeRequest {
             progress: report.progress,
             wants_work: report.wants_work,
             leaving: report.leaving,
+            checked_through: report.checked_through,
         }
     }
 }
@@ -117,16 +119,11 @@ impl TryFrom<v1::ExchangeRequest> for Report {
     type Error = Malformed;
 
     fn try_from(request: v1::ExchangeRequest) -> Result<Self, Malformed> {
-        let v1::ExchangeRequest { sequence, solved, failed, held, progress, wants_work, leaving, .. } = request;
-        Ok(Self {
-            sequence,
-            solved: each(solved)?,
-            failed: each(failed)?,
-            held: each(held)?,
-            progress,
-            wants_work,
-            leaving,
-        })
+        let v1::ExchangeRequest {
+            sequence, solved, failed, held, progress, wants_work, leaving, checked_through, ..
+        } = request;
+        let (solved, failed, held) = (each(solved)?, each(failed)?, each(held)?);
+        Ok(Self { sequence, solved, failed, held, progress, wants_work, leaving, checked_through })
     }
 }
 
@@ -143,7 +140,12 @@ impl TryFrom<v1::Failed> for Failed {
     type Error = Malformed;
 
     fn try_from(failed: v1::Failed) -> Result<Self, Malformed> {
-        Ok(Self { unit: unit(failed.unit)?, reason: failed.reason, damaged: failed.damaged })
+        Ok(Self {
+            unit: unit(failed.unit)?,
+            reason: failed.reason,
+            damaged: failed.damaged,
+            out_of_room: failed.out_of_room,
+        })
     }
 }
 
@@ -213,11 +215,17 @@ mod tests {
         let report = Report {
             sequence: 2,
             solved: vec![Solved { lease: 4, outcome: outcome(), took: Duration::from_nanos(1234) }],
-            failed: vec![Failed { unit: UNIT, reason: "why".to_owned(), damaged: Some("which".to_owned()) }],
+            failed: vec![Failed {
+                unit: UNIT,
+                reason: "why".to_owned(),
+                damaged: Some("which".to_owned()),
+                out_of_room: true,
+            }],
             held: vec![Held { lease: 6, unit: UNIT, started: true }],
             progress: 8,
             wants_work: true,
             leaving: true,
+            checked_through: Some(0),
         };
         assert_eq!(v1::ExchangeRequest::new(v1::Caller::default(), &report).try_into(), Ok(report));
 

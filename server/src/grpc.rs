@@ -1,5 +1,7 @@
 //! The Coordinator service.
 
+use std::time::Duration;
+
 use fifteen_ledger::{Ledger, Refusal};
 use fifteen_proto::v1::{self, coordinator_server};
 use fifteen_proto::{Malformed, PROTOCOL};
@@ -8,6 +10,9 @@ use tonic::{Request, Response, Status};
 use tracing::info;
 
 use crate::ledger_thread::LedgerHandle;
+
+/// Well within the shortest deadline that a worker gives a call.
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Coordinator {
     handle: LedgerHandle,
@@ -58,7 +63,7 @@ fn malformed(error: Malformed) -> Status {
 fn refused(refusal: Refusal) -> Status {
     let message = refusal.to_string();
     match refusal {
-        Refusal::Unknown => Status::failed_precondition(message),
+        Refusal::Unknown | Refusal::TurnedAway(_) => Status::failed_precondition(message),
         Refusal::SetAside(_) => Status::permission_denied(message),
         Refusal::BadName(_) | Refusal::TooLarge => Status::invalid_argument(message),
         Refusal::Full => Status::resource_exhausted(message),
@@ -96,8 +101,19 @@ impl coordinator_server::Coordinator for Coordinator {
         let request = request.into_inner();
         let instance = self.check(request.caller)?;
         let report = Report::try_from(request).map_err(malformed)?;
-        let reply = self.handle.call(move |ledger, now| ledger.exchange(instance, report, now)).await?;
-        Ok(Response::new(reply.map_err(refused)?.into()))
+        let is_idle = report.wants_work && report.held.is_empty();
+        let exchange = move |ledger: &mut Ledger, now| {
+            (ledger.exchange(instance, report, now), ledger.open_round().filter(|_| ledger.plan().writes_files()))
+        };
+        let (reply, round) = self.handle.call(exchange).await?;
+        let mut reply = reply.map_err(refused)?;
+        // A worker with nothing to do spends its pause here, so that it hears of the next round at once.
+        if let Some(round) = round.filter(|_| is_idle && reply.lease.is_none()) {
+            let pause = reply.report_after.min(LONGEST_PAUSE);
+            let has_ended = tokio::time::timeout(pause, self.handle.end_of(round)).await.is_ok();
+            reply.report_after -= if has_ended { reply.report_after } else { pause };
+        }
+        Ok(Response::new(reply.into()))
     }
 
     async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Result<Response<v1::Status>, Status> {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use fifteen_ledger::{Clock, Error, Ledger, Time, Totals};
+use fifteen_ledger::{Clock, Error, Ledger, Steward, Time, Totals};
 use fifteen_proto::v1;
 use tokio::sync::{oneshot, watch};
 use tonic::Status;
@@ -24,6 +24,10 @@ const MAX_WAITING_CALLS: usize = 16_384;
 /// longer time if some are known to be.
 const SHORTEST_FAREWELL: Duration = Duration::from_secs(2);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(20);
+
+/// How long a server that stops waits for the store's chores: briefly, unless it has a finished job to tidy up after.
+const LAST_CHORES: Duration = Duration::from_secs(2);
+const LAST_CHORES_WHEN_DONE: Duration = Duration::from_secs(60);
 
 /// Changes the ledger, and returns what answers the caller once the commit has succeeded or failed.
 type Call = Box<dyn FnOnce(&mut Ledger, Time) -> Answer + Send>;
@@ -52,6 +56,8 @@ impl Stopper {
 pub struct LedgerHandle {
     calls: mpsc::SyncSender<Call>,
     status: watch::Receiver<Arc<v1::Status>>,
+    /// The open round; `None` once the job is complete.
+    round: watch::Receiver<Option<u32>>,
     /// Workers that have asked for the job and have not joined yet.
     preparing: Arc<AtomicUsize>,
 }
@@ -72,6 +78,11 @@ impl LedgerHandle {
         answer.await.unwrap_or_else(|_| Err(Status::unavailable("it cannot write its ledger, or is stopping")))
     }
 
+    /// Resolves when the open round is no longer this one.
+    pub async fn end_of(&self, round: u32) {
+        let _ = self.round.clone().wait_for(|&open| open != Some(round)).await;
+    }
+
     pub fn status(&self) -> Arc<v1::Status> {
         self.status.borrow().clone()
     }
@@ -87,6 +98,8 @@ impl LedgerHandle {
 
 pub struct LedgerThread<'a> {
     ledger: &'a mut Ledger,
+    steward: Steward,
+    round: watch::Sender<Option<u32>>,
     clock: Clock,
     writer: StatusWriter,
     calls: mpsc::Receiver<Call>,
@@ -98,14 +111,26 @@ pub struct LedgerThread<'a> {
 }
 
 impl<'a> LedgerThread<'a> {
-    pub fn new(ledger: &'a mut Ledger, clock: Clock, build: &str) -> (Self, LedgerHandle) {
+    pub fn new(ledger: &'a mut Ledger, steward: Steward, clock: Clock, build: &str) -> (Self, LedgerHandle) {
         let writer = StatusWriter::new(ledger.plan(), build);
-        let (call_sender, calls) = mpsc::sync_channel(MAX_WAITING_CALLS);
+        let (call_sender, calls) = mpsc::sync_channel::<Call>(MAX_WAITING_CALLS);
         let (status, status_receiver) =
             watch::channel(Arc::new(writer.write(ledger.progress(clock.now()), clock.now())));
+        let (round, round_receiver) = watch::channel(ledger.open_round());
+        let waker = call_sender.clone();
+        // An empty call brings a commit, which takes the findings. If the queue is full, one is coming anyway.
+        steward.on_findings(move || drop(waker.try_send(Box::new(|_, _| Box::new(drop)))));
         let preparing = Arc::new(AtomicUsize::new(0));
-        let handle = LedgerHandle { calls: call_sender, status: status_receiver, preparing: preparing.clone() };
-        (Self { ledger, clock, writer, calls, status, preparing, unwritable: None, completed: None }, handle)
+        let handle = LedgerHandle {
+            calls: call_sender,
+            status: status_receiver,
+            round: round_receiver,
+            preparing: preparing.clone(),
+        };
+        (
+            Self { ledger, steward, round, clock, writer, calls, status, preparing, unwritable: None, completed: None },
+            handle,
+        )
     }
 
     pub fn run(mut self, stopper: &Stopper, exit_when_done: bool, mut observe: impl FnMut(Event)) -> Result<(), Error> {
@@ -138,7 +163,8 @@ impl<'a> LedgerThread<'a> {
                 break;
             }
         }
-        self.ledger.commit(self.clock.now())?;
+        let patience = if self.ledger.is_complete() { LAST_CHORES_WHEN_DONE } else { LAST_CHORES };
+        self.steward.commit(self.ledger, self.clock, patience)?;
         // A server that exits prints last of all, so that a straggler's differing result still counts against it.
         if exit_when_done && self.ledger.is_complete() {
             observe(Event::Complete(self.ledger.table()?));
@@ -162,8 +188,10 @@ impl<'a> LedgerThread<'a> {
 
     /// The inner error is a failure that may pass, such as a full disk.
     fn commit(&mut self) -> Result<Result<(), Status>, Error> {
-        match self.ledger.commit(self.clock.now()) {
+        match self.steward.commit(self.ledger, self.clock, Duration::ZERO) {
             Ok(()) => {
+                let open = self.ledger.open_round();
+                self.round.send_if_modified(|round| std::mem::replace(round, open) != open);
                 if self.unwritable.take().is_some() {
                     info!("the ledger can be written again");
                 }

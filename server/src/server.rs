@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::middleware;
-use fifteen_ledger::{Clock, Ledger};
+use fifteen_ledger::{Clock, Ledger, Steward};
 use fifteen_proto::v1::coordinator_server::CoordinatorServer;
 use fifteen_proto::{DESCRIPTORS, KEEP_ALIVE, MAX_REQUEST_BYTES};
 use tokio::net::TcpListener;
@@ -41,6 +41,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     stopper: Stopper,
+    steward: Steward,
     runtime: Runtime,
 }
 
@@ -53,7 +54,7 @@ impl Server {
             Ok((listener.local_addr()?, listener))
         });
         let (address, listener) = bound.map_err(|cause| Error::Listen { address: config.listen, cause })?;
-        Ok(Self { config, listener, address, stopper: Stopper::default(), runtime })
+        Ok(Self { config, listener, address, stopper: Stopper::default(), steward: Steward::default(), runtime })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -64,11 +65,16 @@ impl Server {
         self.stopper.clone()
     }
 
+    /// For a ledger that has a store.
+    pub fn with_steward(self, steward: Steward) -> Self {
+        Self { steward, ..self }
+    }
+
     /// Serves a ledger from this thread, until it is stopped or, if so configured, done.
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
-        let Self { config, listener, stopper, runtime, .. } = self;
+        let Self { config, listener, stopper, steward, runtime, .. } = self;
         let offer = Coordinator::offer(ledger, &config.build);
-        let (ledger_thread, handle) = LedgerThread::new(ledger, clock, &config.build);
+        let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
         let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer), handle, config.access));
         let routes = routes.map_err(|cause| Error::Start(cause.to_string()))?;
         let (serving, ended) = oneshot::channel::<()>();

@@ -106,7 +106,7 @@ async fn every_call_is_checked_for_its_job_run_and_worker() {
 async fn oversized_and_impossible_reports_are_refused() {
     let server = Running::start(Access::default()).await;
     let request = v1::ExchangeRequest { caller: Some(server.joined().await), sequence: 1, ..Default::default() };
-    let failed = vec![v1::Failed { unit: None, reason: "x".repeat(MAX_REQUEST_BYTES), damaged: None }];
+    let failed = vec![v1::Failed { reason: "x".repeat(MAX_REQUEST_BYTES), ..Default::default() }];
     let result = server.client().exchange(v1::ExchangeRequest { failed, ..request.clone() }).await;
     assert_refused(result, Code::OutOfRange, "too large");
 

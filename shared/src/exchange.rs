@@ -10,6 +10,9 @@ pub const MAX_HELD: usize = 2048;
 /// The longest name, in bytes, that a worker may give for itself, its host, build, kernel or table.
 pub const MAX_NAME_BYTES: usize = 128;
 
+/// The reason that every release gives for a unit on which its engine panicked.
+pub const PANICKED: &str = "the engine panicked";
+
 /// One worker process.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {
@@ -38,6 +41,8 @@ pub struct Failed {
     pub reason: String,
     /// The name of a sweep's source file, if the worker found it missing or damaged.
     pub damaged: Option<String>,
+    /// Whether a file could not be written for want of room, or of quota.
+    pub out_of_room: bool,
 }
 
 /// A unit that a worker has been leased and has not finished.
@@ -62,6 +67,9 @@ pub struct Report {
     pub progress: u64,
     pub wants_work: bool,
     pub leaving: bool,
+    /// The worker's table was found unchanged after the results of all reports up to this one had been computed. Later
+    /// results do not count yet. `None` if it has no table, or is of a release that does not check.
+    pub checked_through: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

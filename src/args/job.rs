@@ -6,6 +6,7 @@ use anyhow::Result;
 use fifteen_shared::{Board, Engine, FixedSet, Job, Metric, Puzzle};
 use tracing::warn;
 
+use super::values;
 use crate::exit::bad_input;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -38,7 +39,7 @@ pub struct JobArgs {
     pub engine: Option<Engine>,
 
     /// The folder where a sweep keeps its levels
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = values::store())]
     pub store: Option<PathBuf>,
 }
 

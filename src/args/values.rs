@@ -1,8 +1,10 @@
 //! Parsers for the values of the cluster's settings.
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use fifteen_proto::DEFAULT_PORT;
 use fifteen_shared::exchange::MAX_NAME_BYTES;
 
@@ -32,6 +34,14 @@ pub fn name(text: &str) -> Result<String, String> {
         return Err(format!("a name is 1 to {MAX_NAME_BYTES} bytes, with no control characters"));
     }
     Ok(text.to_owned())
+}
+
+/// A store's folder. A URL would pass for a relative path, and fill a local disk.
+pub fn store() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let is_url = path.to_string_lossy().split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/'));
+        if is_url { Err("a store is a folder, and this is a URL: mount it, and give the folder") } else { Ok(path) }
+    })
 }
 
 pub fn digest(text: &str) -> Result<u64, &'static str> {

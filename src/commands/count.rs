@@ -45,6 +45,7 @@ pub fn run(args: Args) -> Result<()> {
     if is_plain && job.engine() == Engine::Scatter && is_better_in_memory(&job, &resources) {
         job = job.with_engine(Engine::Sweep);
     }
+    let _span = tracing::info_span!("count", %job).entered();
     if args.estimate {
         return estimate::print(&job, &resources, settings.shard, args.report.format);
     }

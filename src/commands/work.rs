@@ -11,13 +11,14 @@ use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_machine::UnitSolver;
 use fifteen_shared::Engine;
+use fifteen_sweep::{SweepPlan, label};
 use fifteen_worker::remote::Remote;
 use fifteen_worker::{Ending, Stop};
-use tracing::{info, warn};
+use tracing::{field, info, info_span, warn};
 
 use crate::args::{ComputeArgs, ConnectionArgs, values};
 use crate::exit::bad_input;
-use crate::local::worker_error;
+use crate::local::{with_fresh_tables, worker_error};
 use crate::output::log;
 use crate::{BUILD, signals};
 
@@ -32,7 +33,7 @@ pub struct Args {
     host: Option<String>,
 
     /// The folder of a sweep's levels: the server's --store, as this machine sees it
-    #[arg(long, value_name = "DIR", env = "FIFTEEN_STORE")]
+    #[arg(long, value_name = "DIR", env = "FIFTEEN_STORE", value_parser = values::store())]
     store: Option<PathBuf>,
 
     /// How long to wait for a server that does not answer
@@ -83,6 +84,10 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
         (Engine::Sweep, store) => store,
         (Engine::Scatter | Engine::Bfs, _) => None,
     };
+    if let Some(folder) = &store {
+        label::check(folder, &SweepPlan::new(&job), remote.run()).map_err(bad_input)?;
+    }
+    let span = info_span!("work", %job, worker = field::Empty).entered();
     let resources = args.compute.resources(store)?;
     log::engine(&job, &resources);
     match crate::engines::self_test(&job, &resources) {
@@ -90,13 +95,18 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
         tested => tested.context("this machine fails the known-answer test, and takes no work")?,
     }
     info!("passed the known-answer test");
-    let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
 
     let Owner { host, pid } = Owner::this_process();
     let name = args.name.unwrap_or_else(|| format!("{host}-{pid}"));
-    let identity = fifteen_worker::identify(&name, &args.host.unwrap_or(host), BUILD, &*solver);
-    let Some(number) = remote.join(identity)? else { return Ok(Ending::Complete) };
-    has_joined.store(true, Relaxed);
-    info!("joined as worker {number}");
-    fifteen_worker::work(remote, solver, stop).map_err(worker_error)
+    let host = args.host.unwrap_or(host);
+    with_fresh_tables(|| {
+        has_joined.store(false, Relaxed);
+        let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
+        let identity = fifteen_worker::identify(&name, &host, BUILD, &*solver);
+        let Some(number) = remote.join(identity)? else { return Ok(Ending::Complete) };
+        has_joined.store(true, Relaxed);
+        span.record("worker", number);
+        info!("joined as worker {number}");
+        fifteen_worker::work(remote, solver, stop).map_err(worker_error)
+    })
 }

@@ -1,26 +1,49 @@
 //! The sweep's wiring: its store, its estimate, and what it can write beside the table.
 
 mod extras;
-mod store;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
-use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings};
-use fifteen_machine::Resources;
+use anyhow::{Result, bail};
+use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings, Steward};
+use fifteen_machine::{Error, Resources};
 use fifteen_shared::text::{duration, grouped};
-use fifteen_shared::{ByteSize, Job};
-use fifteen_sweep::{Effort, Estimate, Folder, Forecast, SweepPlan, Sweeper};
+use fifteen_shared::{ByteSize, FileName, Job};
+use fifteen_sweep::{Effort, Estimate, Forecast, SweepPlan, Sweeper, owner};
 use tracing::info;
 
 pub use self::extras::ExtraArgs;
-pub use self::store::StoreArgs;
-use crate::local;
+use crate::exit::bad_input;
+use crate::local::{self, Runner};
 use crate::output::{Report, ReportArgs};
 
 /// A sweep that writes less than this is over before it is worth measuring the machine.
 const WORTH_TIMING: u64 = 4 << 30;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Sweep")]
+pub struct StoreArgs {
+    /// auto keeps an earlier level while the store's disk has room, to go back to after damage; none keeps none
+    #[arg(long, value_name = "auto|none", default_value = "auto")]
+    keep: Keep,
+}
+
+impl StoreArgs {
+    pub fn open(
+        &self,
+        job: &Job,
+        folder: Option<&Path>,
+        state: Option<&Path>,
+        settings: Settings,
+        clock: Clock,
+    ) -> Result<(Ledger, Steward)> {
+        let Some(folder) = folder else {
+            return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
+        };
+        Ok(owner::open(folder, state, Arc::new(SweepPlan::new(job)), (settings, self.keep), clock.now())?)
+    }
+}
 
 /// Says how long the rounds from `round` on will take.
 fn announce(plan: &SweepPlan, resources: &Resources, round: u32) -> Result<()> {
@@ -52,25 +75,50 @@ pub fn count(
     (store_args, extras, report): (&StoreArgs, &ExtraArgs, &ReportArgs),
 ) -> Result<()> {
     let (clock, store) = (Clock::start(), resources.store.as_deref());
-    let sweeper = Arc::new(Sweeper::new(job, resources, store.map(|path| Arc::new(Folder::at(path)) as _))?);
-    let plan = sweeper.plan().clone();
-    let mut ledger = if store.is_some() || state.is_some() {
-        store_args.open(store, state, plan, settings, clock)?
+    let sweeper = Arc::new(Sweeper::prepare(job, resources)?);
+    let (mut ledger, steward) = if store.is_some() || state.is_some() {
+        store_args.open(job, store, state, settings, clock)?
     } else {
-        let mut ledger = Ledger::in_memory(plan, settings, clock.now());
-        ledger.keep_store(sweeper.keeper(), Keep::Nothing)?;
-        ledger
+        sweeper.caretaker().start(sweeper.plan().clone(), settings, clock.now())?
     };
+    let mut runner = Runner { clock, steward, can_resume: store.is_some(), stop: None };
     local::log_resumption(&ledger, clock);
     if !ledger.is_complete() {
         crate::output::log::engine(job, resources);
         announce(sweeper.plan(), resources, ledger.progress(clock.now()).round)?;
-        local::drive(&mut ledger, sweeper.clone(), clock, store.is_some())?;
-        store::log_traffic(sweeper.plan(), &ledger, clock, store.is_some());
+        runner.drive(&mut ledger, sweeper.clone())?;
+        log_traffic(sweeper.plan(), &ledger.progress(clock.now()), store.is_some());
     }
     let table = ledger.table()?;
     let counts = table.counts.clone();
     // The table comes first: it is hours of work, and what follows may yet be refused.
     Report::of_ledger(table).publish(report)?;
-    extras.write(&sweeper, &ledger, &counts, report)
+    // The ledger goes back only a few times, so this ends.
+    while let Err(error) = extras.write(&sweeper, &ledger, &counts, report) {
+        let Some(Error::Damaged { name, .. }) = error.downcast_ref() else { return Err(error) };
+        let damage = FileName::parse(name).and_then(|name| Some((name, sweeper.caretaker().damage(&name)?)));
+        let Some((name, damage)) = damage else { return Err(error) };
+        ledger.recover(&name, &damage);
+        if ledger.obstacle().is_some() {
+            bail!(
+                "{damage}; the table stands, but for the antipodes restore the file from a copy, or count again with a new --store"
+            );
+        }
+        runner.drive(&mut ledger, sweeper.clone())?;
+    }
+    Ok(())
+}
+
+/// Says what this run stored and moved.
+fn log_traffic(plan: &SweepPlan, progress: &Progress, on_disk: bool) {
+    let Some(sweep) = progress.sweep else { return };
+    let levels = sweep.peak_bytes as f64 / plan.level_bytes() as f64;
+    let peak = format!("{} at most ({levels:.2} dense levels)", ByteSize(sweep.peak_bytes));
+    if on_disk {
+        let times = sweep.read_bytes as f64 / sweep.written_bytes.max(1) as f64;
+        let (written, read) = (ByteSize(sweep.written_bytes), ByteSize(sweep.read_bytes));
+        info!("the store held {peak}; this run wrote {written}, and read {read} ({times:.2} times as much)");
+    } else {
+        info!("the levels took {peak}");
+    }
 }

@@ -1,5 +1,6 @@
 //! The table is exact, whatever happens to the processes that count it.
 
+use std::os::unix::fs::FileExt;
 use std::process::Command;
 
 use fifteen_bfs::CosetPlan;
@@ -197,7 +198,7 @@ fn a_worker_that_reports_wrong_counts_is_outvoted_and_set_aside() {
     assert!(disputed["problems"][0].as_str().unwrap().contains("must join to decide"));
     let third = worker(&sandbox, "third", "--address-file address");
     server.status_when("the verdict", |status| first_worker(status)["state"] == "set aside");
-    assert!(matches!(liar.exchange(Vec::new(), true), Err(RemoteError::Refused(_))));
+    assert!(matches!(liar.exchange(Vec::new(), true), Err(RemoteError::SetAside(_))));
     [second, third].into_iter().for_each(|worker| drop(worker.finish().succeeded()));
 
     let table = server.finish_exact(&sandbox).stdout;
@@ -245,4 +246,30 @@ fn a_worker_of_another_run_is_refused() {
     stall.cut();
     stray.finish().failed(3, &["another run"]);
     assert_eq!(server.status_when("a snapshot", |_| true)["units_solved"], 0);
+}
+
+#[test]
+fn a_table_that_changes_under_a_count_or_a_worker_is_replaced_and_spoils_nothing() {
+    const JOB: &str = "--depth 13 --engine scatter";
+    let spoil = |sandbox: &Sandbox, process: &mut Process, phrase| {
+        process.logged(phrase);
+        process.signal(Signal::STOP);
+        for entry in std::fs::read_dir(sandbox.path("cache")).unwrap() {
+            let file = std::fs::File::options().write(true).open(entry.unwrap().path()).unwrap();
+            let half = file.metadata().unwrap().len() / 2;
+            file.write_all_at(&vec![0; half as usize / 8], half).unwrap();
+        }
+        process.signal(Signal::CONT);
+    };
+    let sandbox = Sandbox::new();
+    let mut count = Process::start(&sandbox, "count", sandbox.command(&format!("count {JOB} --threads 1")));
+    spoil(&sandbox, &mut count, "scatter engine");
+    let run = count.finish().succeeded();
+    assert!(run.stderr.contains("has changed since it was loaded") && run.stdout.contains("agrees"), "{run:#?}");
+
+    let server = Server::start(&sandbox, &format!("{JOB} --exit-when-done"));
+    let mut spoilt = worker(&sandbox, "spoilt", "--address-file address");
+    spoil(&sandbox, &mut spoilt, "joined as");
+    assert!(spoilt.finish().succeeded().stderr.contains("joined as worker 2"));
+    assert!(server.process.finish().succeeded().stdout.contains("agrees"));
 }

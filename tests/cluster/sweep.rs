@@ -36,7 +36,23 @@ fn the_server_and_each_worker_need_the_store() {
     let sandbox = Sandbox::new();
     sandbox.run(&serve_arguments("--board 4x3 --engine sweep")).failed(2, &["--store"]);
     let server = Server::start(&sandbox, JOB);
-    for (arguments, phrase) in [("", "give --store"), ("--store elsewhere", "not this sweep's store")] {
+    sandbox.run("count --board 4x3 --metric stm --depth 1 --store another").succeeded();
+    for (arguments, phrase) in [
+        ("", "give --store"),
+        ("--store elsewhere", "not this sweep's store"),
+        ("--store another", "not this sweep's store"),
+    ] {
         worker(&sandbox, "lost", &format!("--server {} {arguments}", server.address)).finish().failed(2, &[phrase]);
     }
+}
+
+#[test]
+fn a_worker_on_a_copy_of_the_store_is_refused_and_the_job_goes_on() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(&sandbox, "--board 4x3 --depth 6 --store store --exit-when-done");
+    std::fs::create_dir(sandbox.path("copy")).unwrap();
+    std::fs::copy(sandbox.path("store/store.txt"), sandbox.path("copy/store.txt")).unwrap();
+    worker(&sandbox, "astray", "--address-file address --store copy").finish().failed(3, &["is a copy"]);
+    worker(&sandbox, "sound", "--address-file address --store store").finish().succeeded();
+    assert!(server.process.finish().succeeded().stdout.contains("depths 0 to 6: agrees with the published table"));
 }

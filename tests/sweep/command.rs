@@ -1,5 +1,6 @@
 //! `count` with the sweep engine, as a user runs it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -121,6 +122,7 @@ fn what_cannot_fit_or_be_written_is_refused_before_any_work() {
         ("--board 7x2 --engine sweep --memory 1GiB", &["memory", "--store DIR"][..]),
         ("--board 7x2 --store store --memory 100MiB", &["--memory", "MiB or more"]),
         ("--board 4x3 --store file/store", &["file/store"]),
+        ("--board 4x3 --store s3://bucket/x", &["URL"]),
         ("--board 4x3 --store store --device gpu", &["CPU"]),
         ("--board 4x3 --store store --shard 0/2", &["no shards"]),
         ("--board 4x3 --antipodes a.txt --depth 9", &["--depth"]),
@@ -177,4 +179,81 @@ fn an_estimate_forecasts_what_a_run_then_writes_and_leaves_nothing() {
     let sum = "SELECT total(value ->> 'bytes') FROM results, json_each(stored)";
     let written: f64 = ledger.query_one(sum, [], |row| row.get(0)).unwrap();
     assert!((0.75..1.25).contains(&(figure("written_bytes") / written)), "{estimate} against {written}");
+}
+
+/// The name and content of each file of the sandbox and of its store.
+fn snapshot(sandbox: &Sandbox) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let entries = ["", "store"].into_iter().flat_map(|folder| fs::read_dir(sandbox.path(folder)).unwrap());
+    entries.map(|entry| entry.unwrap().path()).map(|path| (path.clone(), fs::read(path).ok())).collect()
+}
+
+#[test]
+fn an_older_copy_of_the_ledger_is_refused_and_changes_nothing() {
+    let sandbox = Sandbox::new();
+    let count = |state: &str, depth: u32| {
+        sandbox.run(&format!("count --board 4x3 --store store --state {state} --depth {depth}"))
+    };
+    count("real.db", 4).succeeded();
+    fs::copy(sandbox.path("real.db"), sandbox.path("early.db")).unwrap();
+    count("real.db", 7).succeeded();
+    // This one differs only by a result of the same round, so only the mark tells.
+    fs::copy(sandbox.path("real.db"), sandbox.path("late.db")).unwrap();
+    let forget = "DELETE FROM results WHERE id = (SELECT max(id) FROM results)";
+    rusqlite::Connection::open(sandbox.path("late.db")).unwrap().execute(forget, []).unwrap();
+    let assert_refused = |state| {
+        let before = snapshot(&sandbox);
+        count(state, 9).failed(2, &["older copy", "--state"]);
+        assert!(snapshot(&sandbox) == before);
+    };
+    assert_refused("late.db");
+    assert_refused("early.db");
+    // The first release left no mark.
+    fs::remove_file(sandbox.path("store/newest.txt")).unwrap();
+    assert_refused("early.db");
+    assert!(count("real.db", 9).succeeded().stdout.contains(AGREES));
+}
+
+#[test]
+fn a_refusal_or_a_lesser_depth_leaves_the_ledgers_job_alone() {
+    let sandbox = Sandbox::new();
+    let count = |arguments: &str| sandbox.run(&format!("count --board 4x3 --state real.db --format tsv {arguments}"));
+    let table = count("--depth 6 --store store").succeeded();
+    let before = snapshot(&sandbox);
+    count("--depth 9 --store typo").failed(2, &["not this ledger's store"]);
+    assert!(snapshot(&sandbox) == before);
+    count("--depth 3 --store store").succeeded();
+    assert_eq!(sandbox.run("merge real.db --format tsv").succeeded().data(), table.data());
+
+    // In mid-round, the lesser depth is read off and nothing is computed.
+    let ledger = rusqlite::Connection::open(sandbox.path("real.db")).unwrap();
+    ledger.execute("DELETE FROM results WHERE round = 6 AND unit > 3", []).unwrap();
+    fs::remove_file(sandbox.path("store/newest.txt")).unwrap();
+    let lesser = count("--depth 5 --store store").succeeded();
+    assert!(!lesser.stderr.contains("sweep engine") && lesser.data() == table.data()[..7], "{lesser:#?}");
+    sandbox.run("merge real.db").failed(2, &["not finished", "round 6"]);
+}
+
+#[test]
+fn a_label_left_by_a_start_that_failed_does_not_bar_its_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.run("count --board 4x3 --depth 2 --store first").succeeded();
+    fs::create_dir(sandbox.path("store")).unwrap();
+    fs::copy(sandbox.path("first/store.txt"), sandbox.path("store/store.txt")).unwrap();
+    for _ in 0..2 {
+        assert!(sandbox.run("count --board 4x3 --depth 2 --store store").succeeded().stdout.contains(AGREES));
+    }
+}
+
+#[test]
+fn a_damaged_level_is_built_again_for_the_antipodes() {
+    let sandbox = Sandbox::new();
+    let count = "count --board 3x3 --store store --antipodes last.txt --from-depth 20";
+    sandbox.run(count).succeeded();
+    let antipodes = fs::read(sandbox.path("last.txt")).unwrap();
+    fs::write(levels(&sandbox, 18).remove(0), "spoilt").unwrap();
+    assert!(sandbox.run(count).succeeded().stderr.contains("goes back to depth 18"));
+    assert_eq!(fs::read(sandbox.path("last.txt")).unwrap(), antipodes);
+
+    (0..=18).flat_map(|depth| levels(&sandbox, depth)).for_each(|path| fs::remove_file(path).unwrap());
+    sandbox.run(count).failed(1, &["is missing", "restore the file", "new --store"]);
 }

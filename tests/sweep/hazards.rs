@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use fifteen_ledger::{Audit, Keep, Suspect};
-use fifteen_shared::exchange::Failed;
+use fifteen_ledger::{Audit, Keep, Refusal, Suspect};
+use fifteen_shared::exchange::{Failed, PANICKED};
 use fifteen_sweep::Medium;
 
 use crate::rig::{Results, Rig, Worker};
@@ -49,7 +49,7 @@ fn a_result_whose_files_are_not_in_the_store_is_not_counted() {
     let results = rig.solve(&mut worker);
     let name = &results.solved[0].outcome.stored.iter().find(|file| file.bytes > 0).unwrap().name.clone();
     rig.disk.remove(name).unwrap();
-    rig.tell(&mut worker, results);
+    rig.deliver(&mut worker, results);
     assert!(rig.problems().contains(name) && !rig.level(BUSY_ROUND).contains(name));
     rig.finish_exact(&mut [&mut worker]);
 }
@@ -144,14 +144,14 @@ fn a_file_that_only_seems_missing_is_waited_for() {
 fn damage_needs_a_live_lease_and_the_owners_own_eyes() {
     let (mut rig, mut worker) = busy(Keep::Nothing, "none");
     let (unit, name) = (worker.tasks[0].1.unit, worker.a_source());
-    let failed = vec![Failed { unit, reason: "it is missing".into(), damaged: Some(name.clone()) }];
+    let failed = vec![Failed { unit, reason: "it is missing".into(), damaged: Some(name.clone()), out_of_room: false }];
     let complaint = Results { failed, ..Results::default() };
-    rig.tell(&mut worker, complaint.clone());
+    rig.deliver(&mut worker, complaint.clone());
     assert_eq!(rig.ledger().obstacle(), None);
 
     rig.wait(2 * rig.settings.lease_timeout);
     rig.disk.remove(&name).unwrap();
-    rig.tell(&mut worker, complaint);
+    rig.deliver(&mut worker, complaint);
     assert_eq!(rig.ledger().obstacle(), None);
 
     // Missing never means empty.
@@ -260,7 +260,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
     let results = rig.solve(&mut worker);
     assert!(results.solved.is_empty() && results.failed[0].reason.contains("no storage space"));
     assert_eq!(rig.files(), files);
-    rig.tell(&mut worker, results);
+    rig.deliver(&mut worker, results);
     rig.wait(Duration::from_secs(10));
     assert!(worker.tasks.is_empty() && rig.progress().full && rig.problems().contains("the store is full"));
 
@@ -282,4 +282,44 @@ fn orphans_go_on_resuming_once_no_worker_can_come_back_for_them() {
     assert!(rig.files().is_superset(&with_orphans));
     rig.join_alone();
     assert_eq!(Vec::from_iter(&rig.files() - &recorded), ["notes.txt"]);
+}
+
+#[test]
+fn a_quota_makes_the_kept_levels_give_way() {
+    let (mut rig, mut worker) = busy(Keep::Auto, "none");
+    // What the sweep takes when it keeps nothing.
+    let (mut lean, mut other) = busy(Keep::Nothing, "none");
+    lean.finish_exact(&mut [&mut other]);
+    rig.disk.state().quota = Some(lean.disk.state().peak);
+    rig.finish_exact(&mut [&mut worker]);
+    assert_eq!((rig.problems(), rig.rounds_on_disk()), (String::new(), vec![DEPTH]));
+}
+
+#[test]
+fn a_worker_that_writes_to_another_store_is_turned_away_and_stalls_nothing() {
+    let (mut rig, mut sound) = busy(Keep::Nothing, "none");
+    let mut astray = rig.join("first");
+    let refusal = (0..10).find_map(|_| {
+        let before = rig.files();
+        let results = rig.solve(&mut astray);
+        (&rig.files() - &before).iter().for_each(|name| rig.disk.remove(name).unwrap());
+        let told = rig.exchange(&mut astray, results, true);
+        rig.commit();
+        told.err()
+    });
+    assert!(matches!(refusal, Some(Refusal::TurnedAway(reason)) if reason.contains("not the server's")));
+    rig.finish_exact(&mut [&mut sound]);
+}
+
+#[test]
+fn a_panic_has_the_workers_units_of_the_open_round_confirmed_and_undoes_no_other() {
+    let (mut rig, mut faulty) = busy(Keep::Auto, "none");
+    rig.step(&mut faulty);
+    let failed =
+        vec![Failed { unit: faulty.tasks[0].1.unit, reason: PANICKED.into(), damaged: None, out_of_room: false }];
+    assert!(rig.exchange(&mut faulty, Results { failed, ..Results::default() }, true).is_err());
+    assert_eq!(rig.round(), BUSY_ROUND);
+    let mut sound = rig.join("second");
+    rig.finish_exact(&mut [&mut sound]);
+    assert_eq!(rig.ledger().table().unwrap().recomputed, 2);
 }

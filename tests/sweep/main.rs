@@ -5,4 +5,5 @@ mod command;
 mod common;
 mod hazards;
 mod rig;
+mod slow_store;
 mod volatile;

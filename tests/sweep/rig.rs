@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_ledger::{Keep, Ledger, Owner, Settings, SweepProgress, Time};
-use fifteen_machine::{Error, Resources, UnitSolver, Watch};
+use fifteen_ledger::{Chores, Inventory, Keep, Ledger, Mark, Owner, Refusal, Settings, SweepProgress, Time};
+use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_notation::published::Published;
 use fifteen_shared::exchange::{Failed, Held, Identity, Report, Solved};
 use fifteen_shared::{Column, Engine, FileName, Job, Metric, Plan, Puzzle, Task};
@@ -22,10 +22,11 @@ pub struct Rig {
     pub settings: Settings,
     pub now: Time,
     keep: Keep,
-    sweeper: Sweeper,
+    pub sweeper: Sweeper,
     ledger: Option<Ledger>,
     folder: TempDir,
     workers: u64,
+    mark: Mark,
 }
 
 pub struct Worker {
@@ -51,7 +52,8 @@ impl Rig {
             Sweeper::new(&job.unwrap(), &Resources::in_memory(1 << 30), Some(Arc::new(disk.clone()))).unwrap();
         let settings = Settings { audit: audit.parse().unwrap(), ..Settings::default() };
         let (now, folder) = (Duration::from_secs(1000), tempfile::tempdir().unwrap());
-        let mut rig = Self { disk, settings, now, keep, sweeper, ledger: None, folder, workers: 0 };
+        let mut rig =
+            Self { disk, settings, now, keep, sweeper, ledger: None, folder, workers: 0, mark: Mark::default() };
         rig.restart();
         rig
     }
@@ -61,7 +63,10 @@ impl Rig {
         self.ledger = None;
         let (path, plan) = (self.folder.path().join("ledger"), self.sweeper.plan().clone());
         let mut ledger = Ledger::open(&path, plan, self.settings, &Owner::this_process(), self.now).unwrap();
-        ledger.keep_store(self.sweeper.keeper(), self.keep).unwrap();
+        let found = self.sweeper.caretaker().work(Chores { list: true, ..Chores::default() });
+        ledger
+            .keep_store(Inventory { files: found.listed, room: found.room, mark: Some(self.mark) }, self.keep)
+            .unwrap();
         self.ledger = Some(ledger);
     }
 
@@ -81,9 +86,16 @@ impl Rig {
         self.ledger().problems().join("; ")
     }
 
+    /// Commits, and does the store's chores until there are none.
     pub fn commit(&mut self) {
         let now = self.now;
         self.ledger().commit(now).unwrap();
+        if let Some(chores) = self.ledger().chores(now) {
+            self.mark = chores.mark.unwrap_or(self.mark);
+            let findings = self.sweeper.caretaker().work(chores);
+            self.ledger().hear(findings, now);
+            self.commit();
+        }
     }
 
     pub fn wait(&mut self, time: Duration) {
@@ -115,30 +127,44 @@ impl Rig {
         for (lease, task) in worker.tasks.drain(..) {
             match self.sweeper.solve(&task, &Watch::default()) {
                 Ok(outcome) => results.solved.push(Solved { lease, outcome, took: UNIT_TIME }),
-                Err(error) => {
-                    let damaged = if let Error::Damaged { name, .. } = &error { Some(name.clone()) } else { None };
-                    results.failed.push(Failed { unit: task.unit, reason: error.to_string(), damaged });
-                }
+                Err(error) => results.failed.push(fifteen_worker::failure(task.unit, &error)),
             }
         }
         results
     }
 
     /// Reports results, and takes more work if the worker has none. Nothing is committed.
-    pub fn tell(&mut self, worker: &mut Worker, Results { solved, failed }: Results) {
+    pub fn tell(&mut self, worker: &mut Worker, results: Results) {
+        self.exchange(worker, results, worker.tasks.is_empty()).unwrap();
+    }
+
+    pub fn exchange(
+        &mut self,
+        worker: &mut Worker,
+        Results { solved, failed }: Results,
+        wants_work: bool,
+    ) -> Result<(), Refusal> {
         worker.sequence += 1;
         let held = worker.tasks.iter().map(|(lease, task)| Held { lease: *lease, unit: task.unit, started: true });
-        let (sequence, wants_work, now) = (worker.sequence, worker.tasks.is_empty(), self.now);
+        let (sequence, now) = (worker.sequence, self.now);
         let report = Report { sequence, solved, failed, held: held.collect(), wants_work, ..Report::default() };
-        let reply = self.ledger().exchange(worker.instance, report, now).unwrap();
+        let reply = self.ledger().exchange(worker.instance, report, now)?;
         worker.tasks.extend(
             reply.lease.into_iter().flat_map(|lease| lease.tasks.into_iter().map(move |task| (lease.id, task))),
         );
+        Ok(())
     }
 
     pub fn step(&mut self, worker: &mut Worker) {
         let results = self.solve(worker);
-        self.tell(worker, results);
+        self.deliver(worker, results);
+    }
+
+    /// Reports results, and takes more work once they have been dealt with, as `count` does.
+    pub fn deliver(&mut self, worker: &mut Worker, results: Results) {
+        self.exchange(worker, results, false).unwrap();
+        self.commit();
+        self.tell(worker, Results::default());
         self.commit();
     }
 

@@ -20,6 +20,8 @@ pub struct State {
     names: BTreeMap<String, usize>,
     synced_names: BTreeMap<String, usize>,
     pub capacity: u64,
+    /// A limit that the free room does not show.
+    pub quota: Option<u64>,
     /// The most that it has held.
     pub peak: u64,
     /// The power fails after this many more operations.
@@ -131,6 +133,9 @@ impl Write for Handle {
         let used = state.used() + bytes.len() as u64;
         if used > state.capacity {
             return Err(ErrorKind::StorageFull.into());
+        }
+        if state.quota.is_some_and(|quota| used > quota) {
+            return Err(ErrorKind::QuotaExceeded.into());
         }
         state.peak = state.peak.max(used);
         state.files[self.1].bytes.write(bytes)

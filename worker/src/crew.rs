@@ -94,9 +94,12 @@ impl Shared {
             drop(list);
 
             let started = Instant::now();
+            let span = tracing::debug_span!("solve", round = task.unit.round, unit = task.unit.index).entered();
             let result = catch_unwind(AssertUnwindSafe(|| solver.solve(&task, &watch)));
             let result = result.unwrap_or(Err(Error::Panicked));
             let took = started.elapsed();
+            tracing::debug!(lease, ?took, solved = result.is_ok(), "ended");
+            drop(span);
 
             list = self.list();
             list.finish(thread, result, took);
@@ -122,7 +125,8 @@ impl Crew {
         crew.shared.list().running.resize_with(count, || None);
         for thread in 0..count {
             let (shared, solver) = (crew.shared.clone(), solver.clone());
-            let solve = move || shared.solve_until_closed(thread, &*solver);
+            let span = tracing::Span::current();
+            let solve = move || span.in_scope(|| shared.solve_until_closed(thread, &*solver));
             crew.threads.push(thread::Builder::new().name(format!("solver-{thread}")).spawn(solve)?);
         }
         Ok(crew)

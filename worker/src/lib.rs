@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
+mod checks;
 mod crew;
 pub mod remote;
 mod source;
@@ -10,4 +11,4 @@ mod work;
 
 pub use source::{Answer, Source};
 pub use stop::Stop;
-pub use work::{Ending, Error, identify, work};
+pub use work::{Ending, Error, failure, identify, work};

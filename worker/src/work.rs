@@ -4,11 +4,12 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fifteen_machine::UnitSolver;
+use fifteen_machine::{Error as EngineError, UnitSolver};
 use fifteen_shared::Unit;
 use fifteen_shared::exchange::{Failed, Identity, Report};
 use tracing::warn;
 
+use crate::checks::Checks;
 use crate::crew::Crew;
 use crate::stop::STOP_POLL;
 use crate::{Answer, Source, Stop};
@@ -16,12 +17,24 @@ use crate::{Answer, Source, Stop};
 /// A damaged source is for the ledger to deal with, and may fail every unit in hand before it has.
 const DAMAGE_ALLOWED: u32 = 256;
 
+/// Freeing room takes the ledger's owner a moment.
+const OUT_OF_ROOM_PAUSE: Duration = Duration::from_millis(250);
+
+/// How long the check of the table is waited for: between two reports of an idle worker, by one that is told to stop,
+/// and after a failure.
+const IDLE_PATIENCE: Duration = Duration::from_secs(1);
+const LEAVING_PATIENCE: Duration = Duration::from_secs(3);
+const FAILURE_PATIENCE: Duration = Duration::from_secs(300);
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error<E> {
     #[error(transparent)]
     Source(E),
     #[error("cannot solve {unit}")]
-    Solver { unit: Unit, source: fifteen_machine::Error },
+    Solver { unit: Unit, source: EngineError },
+    /// The check of the table failed, and the results since the last have been given up.
+    #[error(transparent)]
+    Table(EngineError),
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
 }
@@ -51,55 +64,86 @@ pub fn identify(name: &str, host: &str, build: &str, solver: &dyn UnitSolver) ->
     }
 }
 
+/// A unit's failure, as it is reported.
+pub fn failure(unit: Unit, error: &EngineError) -> Failed {
+    use io::ErrorKind::{QuotaExceeded, StorageFull};
+    let damaged = if let EngineError::Damaged { name, .. } = error { Some(name.clone()) } else { None };
+    let out_of_room =
+        matches!(error, EngineError::Io { cause, .. } if [StorageFull, QuotaExceeded].contains(&cause.kind()));
+    Failed { unit, reason: error.to_string(), damaged, out_of_room }
+}
+
 /// Solves a source's units until the job is complete or a stop is requested.
 ///
 /// The threads go on solving while this one talks to the source, and results are kept until it acknowledges them.
 pub fn work<S: Source>(source: &mut S, solver: Arc<dyn UnitSolver>, stop: &Stop) -> Result<Ending, Error<S::Error>> {
-    let mut crew = Crew::start(solver).map_err(Error::Thread)?;
     let mut report = Report::default();
-    let mut failures_in_a_row = 0;
-    while !stop.is_requested() {
+    let mut checks = Checks::new(solver.clone(), &mut report);
+    let mut crew = Crew::start(solver).map_err(Error::Thread)?;
+    let (mut failures_in_a_row, mut has_run_dry) = (0, false);
+    let fault = 'work: loop {
+        if stop.is_requested() {
+            break None;
+        }
         let results_before = report.solved.len();
         let failures = crew.account(&mut report);
+        report.sequence += 1;
         if report.solved.len() > results_before {
             failures_in_a_row = 0;
         }
+        let mut patience = (has_run_dry && report.held.is_empty()).then_some(IDLE_PATIENCE);
+        if !failures.is_empty() {
+            // A changed table may be the cause, and then the units are not to blame.
+            checks.doubt(&report);
+            patience = Some(FAILURE_PATIENCE);
+        }
+        let is_vouched = match checks.vouch(&mut report, patience) {
+            Ok(is_vouched) => is_vouched,
+            Err(error) => break Some(Error::Table(error)),
+        };
         for (unit, error) in failures {
-            let damaged = match &error {
-                fifteen_machine::Error::Damaged { name, .. } => Some(name.clone()),
-                _ => None,
-            };
-            let allowed = source.failures_allowed().max(if damaged.is_some() { DAMAGE_ALLOWED } else { 0 });
-            report.failed.push(Failed { unit, reason: error.to_string(), damaged });
-            failures_in_a_row += 1;
-            if failures_in_a_row > allowed {
-                // The failure is the news, whatever becomes of the last report.
-                let _ = leave(source, crew, report);
-                return Err(Error::Solver { unit, source: error });
+            let failed = failure(unit, &error);
+            let allowed = source.failures_allowed().max(if failed.damaged.is_some() { DAMAGE_ALLOWED } else { 0 });
+            // Whether room can be made is for the ledger to say.
+            failures_in_a_row += u32::from(!failed.out_of_room);
+            let is_last = failures_in_a_row > allowed && !failed.out_of_room;
+            report.failed.push(failed);
+            if is_last {
+                break 'work Some(Error::Solver { unit, source: error });
             }
             warn!("cannot solve {unit}: {error}");
         }
-        report.sequence += 1;
         match source.exchange(&report).map_err(Error::Source)? {
             Answer::Reply(reply) if reply.complete => return Ok(Ending::Complete),
             Answer::Reply(reply) => {
+                if report.failed.iter().any(|failed| failed.out_of_room) {
+                    sleep(OUT_OF_ROOM_PAUSE, stop);
+                }
                 report.solved.clear();
                 report.failed.clear();
+                has_run_dry = report.wants_work && reply.lease.is_none();
                 crew.assign(reply.lease, &reply.withdrawn, report.wants_work);
-                wait(reply.report_after, stop, |timeout| crew.wait(timeout));
+                // An idle worker's results may be all that the job waits for.
+                if is_vouched || !has_run_dry || !report.held.is_empty() {
+                    wait(reply.report_after, stop, |timeout| crew.wait(timeout));
+                }
             }
             Answer::Unreachable(pause) => sleep(pause, stop),
         }
-    }
-    leave(source, crew, report).map_err(Error::Source)
-}
+    };
 
-/// Sends what is done, and hands back the rest.
-fn leave<S: Source>(source: &mut S, mut crew: Crew, mut report: Report) -> Result<Ending, S::Error> {
     let handed_back = crew.close();
     crew.account(&mut report);
-    let report = Report { sequence: report.sequence + 1, held: Vec::new(), wants_work: false, leaving: true, ..report };
-    Ok(match source.exchange(&report)? {
+    report = Report { sequence: report.sequence + 1, held: Vec::new(), wants_work: false, leaving: true, ..report };
+    let is_changed = matches!(fault, Some(Error::Table(_)));
+    if is_changed || !checks.vouch(&mut report, Some(LEAVING_PATIENCE)).is_ok_and(|is_vouched| is_vouched) {
+        // A server of the first release would count them.
+        report.solved.clear();
+        warn!("the results since the last check of the table are given up, and their units will be done again");
+    }
+    let answer = source.exchange(&report);
+    // A fault is the news, whatever becomes of the last report.
+    Ok(match fault.map_or(answer.map_err(Error::Source), Err)? {
         Answer::Reply(reply) if reply.complete => Ending::Complete,
         Answer::Reply(_) => Ending::Stopped { handed_back },
         Answer::Unreachable(_) => Ending::Abandoned { unreported: report.solved.len() },

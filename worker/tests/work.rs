@@ -206,3 +206,53 @@ fn failures_and_panics_are_reported_and_too_many_end_the_work() {
     assert!(matches!(ending, Err(Error::Solver { unit: Unit { index: 1, .. }, .. })));
     assert_eq!(reasons, ["the engine panicked", "no disk"]);
 }
+
+/// An engine whose table changes as it solves unit 1, and which may then fail.
+struct Decaying {
+    solved: AtomicUsize,
+    panics: bool,
+}
+
+impl UnitSolver for Decaying {
+    fn provenance(&self) -> Provenance {
+        Provenance::default()
+    }
+
+    fn units_at_once(&self) -> usize {
+        1
+    }
+
+    fn solve(&self, task: &Task, _: &Watch) -> Result<Outcome, EngineError> {
+        assert!(self.solved.fetch_add(1, SeqCst) == 0 || !self.panics, "on purpose");
+        Ok(Outcome { unit: task.unit, tallies: Tallies::default(), digest: 0, stored: Vec::new() })
+    }
+
+    /// So large that only an idle worker, or a failure, brings a check.
+    fn table_bytes(&self) -> u64 {
+        1 << 50
+    }
+
+    fn check_table(&self, _: &Watch) -> Result<(), EngineError> {
+        if self.solved.load(SeqCst) < 2 { Ok(()) } else { Err(EngineError::TableChanged { name: "toy".to_owned() }) }
+    }
+}
+
+#[test]
+fn a_worker_vouches_only_for_results_from_before_its_table_changed() {
+    for panics in [false, true] {
+        let (mut reported, mut last, mut leased) = ([u64::MAX; 2], Report::default(), 0);
+        let answer = |report: &Report| {
+            assert!(report.failed.is_empty());
+            solved(report).iter().for_each(|&index| reported[index as usize] = report.sequence);
+            last = report.clone();
+            if leased == 0 || (leased == 1 && report.checked_through >= Some(reported[0])) {
+                leased += 1;
+                return lease([leased - 1], SOON);
+            }
+            nothing()
+        };
+        let ending = work(&mut Script(answer), Arc::new(Decaying { solved: 0.into(), panics }), &Stop::default());
+        assert!(matches!(ending, Err(Error::Table(EngineError::TableChanged { .. }))));
+        assert!(last.leaving && (reported[0]..reported[1]).contains(&last.checked_through.unwrap()));
+    }
+}

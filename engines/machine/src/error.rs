@@ -66,7 +66,7 @@ pub enum Error {
     /// A table is no longer what was loaded: its file was changed, or memory is faulty.
     #[error("table {name} has changed since it was loaded")]
     TableChanged { name: String },
-    #[error("the engine panicked")]
+    #[error("{}", fifteen_shared::exchange::PANICKED)]
     Panicked,
     #[error("stopped on request")]
     Cancelled,

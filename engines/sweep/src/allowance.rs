@@ -27,7 +27,8 @@ impl Allowance {
         let _turn = lock(&self.queue);
         let mut free = lock(&self.free);
         while *free < bytes {
-            watch.advance()?;
+            // Waiting is not progress: the unit that has the memory may be hung.
+            watch.check()?;
             free = self.returned.wait_timeout(free, CHECK_FOR_CANCELLING).unwrap_or_else(PoisonError::into_inner).0;
         }
         *free -= bytes;
@@ -51,5 +52,18 @@ impl Share<'_> {
 impl Drop for Share<'_> {
     fn drop(&mut self) {
         self.give_back(self.bytes);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waiting_for_memory_is_not_progress() {
+        let (allowance, watch) = (Allowance::new(1), Watch::default());
+        let _hung = allowance.take(1, &watch).unwrap();
+        watch.cancel();
+        assert!(matches!(allowance.take(1, &watch), Err(Error::Cancelled)) && watch.steps() == 0);
     }
 }

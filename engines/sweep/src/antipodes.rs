@@ -92,7 +92,7 @@ impl Sweeper {
                 positions.par_extend((0..shape.blocks).into_par_iter().flat_map_iter(in_block));
             }
         }
-        Ok(positions)
+        names.map_or(Ok(()), |names| self.check_lent(names)).map(|()| positions)
     }
 
     /// The clear bits of a block.

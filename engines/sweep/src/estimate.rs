@@ -16,7 +16,7 @@ use super::needs::Needs;
 use super::pool::Pool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
-use super::store::{DiskStore, Folder};
+use super::store::{Folder, FolderStore, Store};
 use super::target::{Target, build_files};
 use super::{Forecast, block};
 use crate::plan::SweepPlan;
@@ -166,29 +166,27 @@ impl Sampler<'_> {
     }
 
     /// Writes files as a unit does, in a folder of their own, and reads them back.
-    fn store_speed(&self, store: &Path, file: &LevelFile, effort: Effort) -> Result<StoreSpeed, Error> {
+    fn store_speed(&self, store: &Path, file: &Arc<LevelFile>, effort: Effort) -> Result<StoreSpeed, Error> {
         let parent = store.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
         let folder = tempfile::Builder::new()
             .prefix(".fifteen-speed-")
             .tempdir_in(parent)
             .map_err(|cause| Error::StoreUnwritable { folder: parent.to_owned(), cause })?;
-        let disk = DiskStore::new(self.plan, Arc::new(Folder::at(folder.path())));
+        let disk = FolderStore::new(self.plan, Arc::new(Folder::at(folder.path())));
         let fitting =
             fifteen_machine::host::free_disk(parent).map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
         let count = effort.files_stored.min(fitting).max(1) as u32;
-        let write = |round, file: &LevelFile| -> Result<(Vec<FileName>, f64), Error> {
+        let write = |round, file: &Arc<LevelFile>| -> Result<(Vec<FileName>, f64), Error> {
             let (started, content) = (Instant::now(), file.content(&self.ops.shape, 0));
             let names: Vec<FileName> = (0..count).map(|file| FileName { round, file, content }).collect();
-            disk.commit(names.iter().map(|&name| disk.write(name, file)).collect::<Result<_, _>>()?)?;
+            disk.write(&mut names.iter().map(|&name| Ok((name, Arc::clone(file)))))?;
             Ok((names, started.elapsed().as_secs_f64() / f64::from(count)))
         };
-        let (_, per_file) = write(0, &LevelFile::empty(&self.ops.shape))?;
+        let (_, per_file) = write(0, &LevelFile::empty(&self.ops.shape).into())?;
         let (names, writing) = write(1, file)?;
         let started = Instant::now();
         // Two at a time, as two units read.
-        let read = |names: &[FileName]| {
-            names.iter().try_for_each(|name| disk.read(name, &self.pool, &Watch::default()).map(drop))
-        };
+        let read = |names: &[FileName]| names.iter().try_for_each(|name| disk.read(name, &self.pool).map(drop));
         // An empty file, as the sample is on 2x2, is known by its name and cannot be read.
         if file.members() > 0 {
             names.par_chunks(names.len().div_ceil(2)).try_for_each(read)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::Error;
-use fifteen_shared::Content;
+use fifteen_shared::{Content, FileName};
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block};
@@ -13,6 +13,7 @@ use super::pool::{Buffer, Pool};
 use super::step::{Built, checksum};
 use crate::plan::Shape;
 use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
+use crate::store::damaged;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the store is little-endian, and is used in place");
 const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<Row>() == ROW_BYTES);
@@ -68,17 +69,12 @@ impl Segment {
         Ok(self)
     }
 
-    /// Whether every byte that was read is the one that was written, given a true summary.
-    pub fn is_intact(&self, shape: &Shape, segment: usize) -> bool {
+    /// Whether the index and the padding are as they were written, given a true summary.
+    fn has_intact_frame(&self, shape: &Shape, segment: usize) -> bool {
         let Some(buffer) = &self.buffer else { return true };
-        let index = &buffer[..index_rows(shape, segment)];
-        let entries = &bytemuck::cast_slice::<Row, IndexEntry>(index)[..shape.blocks_of(segment).len()];
-        checksum(index) == self.summary.digest
-            && entries
-                .iter()
-                .zip(0..)
-                .all(|(entry, at)| checksum(self.block(shape, segment, at).rows) == entry.checksum)
-            && buffer[self.summary.rows as usize..self.summary.padded_rows()].iter().all(|row| *row == Row::default())
+        let mut padding = buffer.iter().take(self.summary.padded_rows()).skip(self.summary.rows as usize);
+        checksum(&buffer[..index_rows(shape, segment)]) == self.summary.digest
+            && padding.all(|row| *row == Row::default())
     }
 
     #[inline]
@@ -149,6 +145,27 @@ impl LevelFile {
     pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
         let segment = block / shape.segment_blocks;
         self.0[segment].block(shape, segment, block % shape.segment_blocks)
+    }
+
+    /// Whether a block is as it was built, given a true index.
+    #[inline]
+    pub fn has_intact_block(&self, shape: &Shape, block: usize) -> bool {
+        let Some(buffer) = &self.0[block / shape.segment_blocks].buffer else { return true };
+        let entry = &bytemuck::cast_slice::<Row, IndexEntry>(buffer)[block % shape.segment_blocks];
+        checksum(self.block(shape, block).rows) == entry.checksum
+    }
+
+    /// Whether all but the blocks is as the name says: it covers the summaries, and they cover the indices.
+    pub fn has_intact_frame(&self, shape: &Shape, name: &FileName) -> bool {
+        matches!(name.content, Content::Written { digest: named, .. } if named == digest(&self.summaries()))
+            && self.0.iter().enumerate().all(|(index, segment)| segment.has_intact_frame(shape, index))
+    }
+
+    /// Checks every byte of a written file.
+    pub fn check(&self, shape: &Shape, name: &FileName) -> Result<(), Error> {
+        let is_intact =
+            self.has_intact_frame(shape, name) && (0..shape.blocks).all(|block| self.has_intact_block(shape, block));
+        if is_intact { Ok(()) } else { Err(damaged(name, "a checksum is wrong")) }
     }
 
     pub fn members(&self) -> u64 {

@@ -1,39 +1,34 @@
 //! The sweep as a solver of units: from a task's sources to its files and its tally.
 
 use std::collections::HashMap;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, mpsc};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 
 use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
-use fifteen_shared::{Content, FileId, FileName, Job, Keeper, Outcome, Provenance, Task, Unit};
+use fifteen_shared::{Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
-use super::allowance::Allowance;
+use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
 use super::needs::{self, OUTPUTS_IN_FLIGHT};
 use super::pool::Pool;
 use super::segment::LevelFile;
-use super::store::{DiskStore, Folder, Medium, MemoryStore, label};
+use super::store::owner::Caretaker;
+use super::store::{Folder, FolderStore, Medium, MemoryStore, Store, damaged};
 use super::target::{Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
 
-/// The files that a unit has built, with their sizes, and their tally.
-type Product = (Vec<(FileName, u64)>, LevelTally);
-
 /// The names of some files of one level.
 pub(super) type Names = HashMap<FileId, FileName>;
-
-enum Store {
-    Memory(Arc<MemoryStore>),
-    Disk(Arc<DiskStore>, Allowance),
-}
 
 pub struct Sweeper {
     pub(super) plan: Arc<SweepPlan>,
     pub(super) ops: BlockOps,
     goal: Vec<Address>,
     kernel: Kernel,
-    pool: Arc<Pool>,
-    store: Store,
+    pub(super) pool: Arc<Pool>,
+    pub(super) store: Arc<dyn Store>,
+    allowance: Allowance,
     units_at_once: usize,
 }
 
@@ -44,46 +39,49 @@ impl Sweeper {
         let needs::Fit { pool_bytes, units_at_once } = needs::fit(&plan, resources, medium.is_some())?;
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let pool = Pool::new(&ops.shape, pool_bytes);
-        let store = match medium {
-            Some(medium) => Store::Disk(Arc::new(DiskStore::new(&plan, medium)), Allowance::new(pool_bytes)),
-            None => Store::Memory(Arc::new(MemoryStore::new(&pool))),
+        let store: Arc<dyn Store> = match medium {
+            Some(medium) => Arc::new(FolderStore::new(&plan, medium)),
+            None => Arc::new(MemoryStore::new(&pool)),
         };
         let goal = plan.layout().addresses(&job.puzzle().goal());
-        Ok(Self { plan, ops, goal, kernel: resources.kernel, pool, store, units_at_once })
+        Ok(Self {
+            plan,
+            ops,
+            goal,
+            kernel: resources.kernel,
+            pool,
+            store,
+            allowance: Allowance::new(pool_bytes),
+            units_at_once,
+        })
     }
 
-    /// The solver of a worker, whose store, if it has one, the ledger's owner has labelled.
+    /// A sweep that keeps its levels where the resources say.
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        let sweeper = Self::new(job, resources, resources.store.as_ref().map(|path| Arc::new(Folder::at(path)) as _))?;
-        match &resources.store {
-            Some(path) if !label::check(path, &sweeper.plan, None)? => Err(Error::bad_input(format!(
-                "{} is not this sweep's store: give --store the folder that the server uses, as this machine mounts it",
-                path.display()
-            ))),
-            _ => Ok(sweeper),
-        }
+        Self::new(job, resources, resources.store.as_ref().map(|path| Arc::new(Folder::at(path)) as _))
     }
 
     pub fn plan(&self) -> &Arc<SweepPlan> {
         &self.plan
     }
 
-    /// The store, for the owner of the ledger.
-    pub fn keeper(&self) -> Arc<dyn Keeper> {
-        match &self.store {
-            Store::Memory(memory) => memory.clone(),
-            Store::Disk(disk, _) => disk.clone(),
-        }
+    pub fn caretaker(&self) -> Caretaker {
+        Caretaker::new(&self.plan, self.store.clone())
     }
 
     pub(super) fn read(&self, names: &Names, file: FileId, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
         let name = names.get(&file).ok_or_else(|| Error::failure(format!("no version of file {file} was named")))?;
-        match (name.content, &self.store) {
-            (Content::Empty, _) => Ok(Arc::new(LevelFile::empty(&self.ops.shape))),
-            (Content::Full, _) => Ok(Arc::new(LevelFile::full(&self.ops.shape))),
-            (Content::Written { .. }, Store::Memory(memory)) => memory.read(name),
-            (Content::Written { .. }, Store::Disk(disk, _)) => disk.read(name, &self.pool, watch).map(Arc::new),
+        match name.content {
+            Content::Empty => Ok(Arc::new(LevelFile::empty(&self.ops.shape))),
+            Content::Full => Ok(Arc::new(LevelFile::full(&self.ops.shape))),
+            Content::Written { .. } => self.store.fetch(name, &self.pool, watch),
         }
+    }
+
+    /// Checks in full those of these files that the store has lent.
+    pub(super) fn check_lent(&self, names: &Names) -> Result<(), Error> {
+        let mut lent = names.values().filter(|name| self.store.lends() && is_written(name.content));
+        lent.try_for_each(|name| self.store.read(name, &self.pool)?.check(&self.ops.shape, name))
     }
 
     /// One of a unit's files, unless there is nothing to build or to count. Near the goal most files are like that.
@@ -101,83 +99,92 @@ impl Sweeper {
         }
         let is_empty = |file| sources.get(file).is_some_and(|name| name.content == Content::Empty);
         let is_reached = !files.reads[index].iter().all(is_empty);
-        is_reached.then(|| Target::new(&self.plan, &self.ops, file, source)).transpose()
+        let mut target = is_reached.then(|| Target::new(&self.plan, &self.ops, file, source)).transpose()?;
+        let last_uses = attempt.checked.iter().filter(|name| files.last_user(name.file) == Some(index));
+        last_uses.for_each(|&name| target.iter_mut().for_each(|target| target.check_after_use(name)));
+        Ok(target)
     }
 
-    fn name(&self, attempt: &Attempt, id: FileId, file: &LevelFile) -> (FileName, u64) {
-        let content = file.content(&self.ops.shape, attempt.number);
-        let bytes = if is_written(content) { file.bytes() } else { 0 };
-        (FileName { round: attempt.unit.round, file: id, content }, bytes)
+    /// The memory that a source takes while a unit holds it.
+    fn memory_of(&self, attempt: &Attempt, file: FileId) -> u64 {
+        let is_copied = !self.store.lends() && attempt.sources.get(&file).is_some_and(|name| is_written(name.content));
+        u64::from(is_copied) * needs::file_memory(&self.ops.shape)
     }
 
-    fn solve_in_memory(&self, memory: &MemoryStore, attempt: &Attempt) -> Result<Product, Error> {
-        let Attempt { files, sources, watch, .. } = attempt;
-        let target = |index| self.target(attempt, index, |file| self.read(sources, file, watch));
-        let targets = (0..files.targets.len()).map(target).collect::<Result<Vec<_>, _>>()?;
-        let (built, tally) = build_files(&targets, &self.ops, &self.pool, true, watch)?;
-        let keep = |(&id, file)| {
-            let (name, bytes) = self.name(attempt, id, &file);
-            if is_written(name.content) {
-                memory.write(name, file);
-            }
-            (name, bytes)
-        };
-        Ok((files.targets.iter().zip(built).map(keep).collect(), tally))
-    }
-
-    /// One thread reads the sources in the order of their first use and another writes the results, while the pool
-    /// builds one file after another.
-    fn solve_on_disk(&self, disk: &DiskStore, allowance: &Allowance, attempt: &Attempt) -> Result<Product, Error> {
-        let Attempt { unit, files, sources, watch, .. } = attempt;
-        let order = if unit.round == 0 { &[] } else { &files.sources[..] };
-        let per_file = needs::file_memory(&self.ops.shape);
-        let memory_of =
-            |file: &FileId| per_file * u64::from(sources.get(file).is_some_and(|it| is_written(it.content)));
-        let mut share =
-            allowance.take(order.iter().map(memory_of).sum::<u64>() + OUTPUTS_IN_FLIGHT * per_file, watch)?;
-
-        let (mut product, mut tally) = (Vec::new(), LevelTally::default());
-        let result = thread::scope(|scope| {
-            let (to_builder, loaded) = mpsc::channel();
-            scope.spawn(move || {
-                order.iter().try_for_each(|&id| to_builder.send((id, self.read(sources, id, watch))).ok())
-            });
-            let (to_writer, finished) = mpsc::sync_channel::<(FileName, LevelFile)>(0);
-            let writer = scope.spawn(move || {
-                let written = finished.into_iter().map(|(name, file)| disk.write(name, &file));
-                written.collect::<Result<Vec<_>, _>>()
-            });
-            let mut held: HashMap<FileId, Arc<LevelFile>> = HashMap::new();
-            for (index, &id) in files.targets.iter().enumerate() {
-                let target = self.target(attempt, index, |file| {
-                    while !held.contains_key(&file) {
-                        let (arrived, content) = loaded.recv().map_err(|_| Error::Cancelled)?;
-                        held.insert(arrived, content?);
-                    }
-                    Ok(Arc::clone(&held[&file]))
-                })?;
-                let (mut built, part) = build_files(&[target], &self.ops, &self.pool, false, watch)?;
-                let spent =
-                    held.extract_if(|file, _| !files.reads[index + 1..].iter().any(|later| later.contains(file)));
-                share.give_back(spent.map(|(file, _)| memory_of(&file)).sum());
-                tally += part;
-                let file = built.remove(0);
-                let (name, bytes) = self.name(attempt, id, &file);
-                product.push((name, bytes));
-                if is_written(name.content) && to_writer.send((name, file)).is_err() {
-                    break;
+    /// Builds a unit's files from the sources as they arrive, and passes on those that are to be written.
+    fn build(
+        &self,
+        attempt: &Attempt,
+        share: &mut Share,
+        loaded: impl IntoIterator<Item = (FileId, Result<Arc<LevelFile>, Error>)>,
+        mut keep: impl FnMut(FileName, u64, LevelFile) -> Result<(), Error>,
+    ) -> Result<LevelTally, Error> {
+        let (Attempt { unit, files, watch, .. }, shape) = (attempt, &self.ops.shape);
+        let (mut loaded, mut held, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
+        // Files that are built together share their sources' blocks in the cache, but all of those must be at hand.
+        let together = if self.store.lends() { files.targets.len() } else { 1 };
+        for (first, ids) in (0..).step_by(together).zip(files.targets.chunks(together)) {
+            let mut source = |file| {
+                while !held.contains_key(&file) {
+                    let (arrived, content) = loaded.next().ok_or(Error::Cancelled)?;
+                    held.insert(arrived, content?);
                 }
+                Ok(Arc::clone(&held[&file]))
+            };
+            let next = first + ids.len();
+            let targets: Result<Vec<_>, _> =
+                (first..next).map(|index| self.target(attempt, index, &mut source)).collect();
+            let (built, part) = build_files(&targets?, &self.ops, &self.pool, self.store.lends(), watch)?;
+            tally += part;
+            for (id, file) in held.extract_if(|&id, _| files.last_user(id) < Some(next)) {
+                if let Some(name) =
+                    attempt.checked.iter().find(|name| name.file == id && !file.has_intact_frame(shape, name))
+                {
+                    return Err(damaged(name, "a checksum is wrong"));
+                }
+                drop(file);
+                share.give_back(self.memory_of(attempt, id));
             }
-            drop(to_writer);
-            join(writer)
-        });
-        drop(share);
-        if let Err(error) = result.and_then(|written| disk.commit(written)) {
-            // Nobody has been told of these files, so they are still ours to remove.
-            product.iter().for_each(|(name, _)| _ = disk.remove(name));
-            return Err(error);
+            for (&id, file) in ids.iter().zip(built) {
+                let content = file.content(shape, attempt.number);
+                let bytes = if is_written(content) { file.bytes() } else { 0 };
+                keep(FileName { round: unit.round, file: id, content }, bytes, file)?;
+            }
         }
-        Ok((product, tally))
+        Ok(tally)
+    }
+
+    /// One thread reads the sources in the order of their first use and another stores the results, while the pool
+    /// builds. `product` gets the name and size of each file that was built, whether or not all goes well.
+    fn produce(&self, attempt: &Attempt, product: &mut Vec<(FileName, u64)>) -> Result<LevelTally, Error> {
+        let (Attempt { sources, watch, .. }, order) = (attempt, self.plan.sources(attempt.unit));
+        let outputs = u64::from(!self.store.lends()) * OUTPUTS_IN_FLIGHT * needs::file_memory(&self.ops.shape);
+        let memory = outputs + order.iter().map(|&file| self.memory_of(attempt, file)).sum::<u64>();
+        let mut share = self.allowance.take(memory, watch)?;
+        thread::scope(|scope| {
+            let (to_builder, loaded) = mpsc::channel();
+            let (to_writer, finished) = mpsc::sync_channel(0);
+            let read =
+                move || order.iter().try_for_each(|&id| to_builder.send((id, self.read(sources, id, watch))).ok());
+            let write = || self.store.write(&mut finished.into_iter().map_while(|file| file));
+            let no_thread = || Error::io("cannot start a thread");
+            thread::Builder::new().spawn_scoped(scope, read).map_err(no_thread())?;
+            let writer = thread::Builder::new().spawn_scoped(scope, write).map_err(no_thread())?;
+            let built = self.build(attempt, &mut share, loaded, |name, bytes, file| {
+                product.push((name, bytes));
+                if bytes > 0 {
+                    to_writer.send(Some(Ok((name, file.into())))).map_err(|_| Error::Cancelled)
+                } else {
+                    Ok(())
+                }
+            });
+            // The writer takes this only once it is done with the last file, so the memory is free while it syncs.
+            let is_writing = to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok();
+            drop(share);
+            let written = writer.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+            // Whichever side failed first knows why.
+            if is_writing { built.and_then(|tally| written.map(|()| tally)) } else { written.and(built) }
+        })
     }
 }
 
@@ -187,15 +194,13 @@ struct Attempt<'a> {
     number: u64,
     files: &'a UnitFiles,
     sources: Names,
+    /// The lent sources that this unit is the last to read. It checks them, on behalf of all their readers.
+    checked: Vec<FileName>,
     watch: &'a Watch,
 }
 
 fn is_written(content: Content) -> bool {
     matches!(content, Content::Written { .. })
-}
-
-fn join<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// The names of the files of one round, among some outcomes.
@@ -215,18 +220,19 @@ impl UnitSolver for Sweeper {
 
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
         let unit = task.unit;
-        let attempt = Attempt {
-            unit,
-            // Seeded by the operating system, so that workers that start together still differ.
-            number: std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), unit),
-            files: self.plan.files_of(unit),
-            sources: unit.round.checked_sub(1).map(|round| names_in(&task.sources, round)).unwrap_or_default(),
-            watch,
-        };
-        let (files, tally) = match &self.store {
-            Store::Memory(memory) => self.solve_in_memory(memory, &attempt)?,
-            Store::Disk(disk, allowance) => self.solve_on_disk(disk, allowance, &attempt)?,
-        };
-        Ok(SweepPlan::outcome(unit, tally, &files))
+        let sources = unit.round.checked_sub(1).map(|round| names_in(&task.sources, round)).unwrap_or_default();
+        let is_last_reader = |name: &FileName| self.plan.readers(name.round, name.file).last() == Some(&unit.index);
+        let lent = sources.values().copied().filter(|name| self.store.lends() && is_written(name.content));
+        let checked = lent.filter(is_last_reader).collect();
+        // Seeded by the operating system, so that workers that start together still differ.
+        let number = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), unit);
+        let attempt = Attempt { unit, number, files: self.plan.files_of(unit), sources, checked, watch };
+        let mut product = Vec::new();
+        let produced = panic::catch_unwind(AssertUnwindSafe(|| self.produce(&attempt, &mut product)));
+        // A damaged index or list may point out of bounds before it is checked.
+        let tally = produced.unwrap_or_else(|_| self.check_lent(&attempt.sources).and(Err(Error::Panicked)));
+        // Nobody has been told of a failed unit's files, so they are still ours to remove.
+        let tally = tally.inspect_err(|_| product.iter().for_each(|(name, _)| _ = self.store.remove(name)))?;
+        Ok(SweepPlan::outcome(unit, tally, &product))
     }
 }

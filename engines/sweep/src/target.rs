@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fifteen_machine::{Error, Watch};
-use fifteen_shared::{FileId, Metric, Plan};
+use fifteen_shared::{FileId, FileName, Metric, Plan};
 use rayon::prelude::*;
 
 use super::block::{self, Block, Form};
@@ -13,6 +13,7 @@ use super::pool::Pool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
 use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
+use crate::store::damaged;
 
 /// Enough tasks to keep the threads busy to the end of a unit.
 const TASKS_PER_THREAD: usize = 8;
@@ -79,6 +80,7 @@ fn build_segments(
             tally += share;
             built
         });
+        targets[target].check_sources(block)?;
     }
     Ok((drafts.into_iter().map(Draft::finish).collect(), tally))
 }
@@ -90,6 +92,8 @@ pub struct Target<'a> {
     family: usize,
     links: Vec<(Link, Arc<LevelFile>)>,
     old: Option<Arc<LevelFile>>,
+    /// The sources that this target checks, each with its place in `links`, or `None` for the old version.
+    checked: Vec<(FileName, Option<usize>)>,
     goal: Option<Address>,
     diagonal: Option<Diagonal>,
     /// Whether the self-mirror positions are counted in the new level, as in STM, or from the old one.
@@ -107,6 +111,7 @@ impl<'a> Target<'a> {
             family: layout.family_of(file),
             links: Vec::new(),
             old: None,
+            checked: Vec::new(),
             goal: None,
             diagonal,
             counts_new_level,
@@ -129,6 +134,22 @@ impl<'a> Target<'a> {
         let links = links.collect::<Result<_, _>>()?;
         let old = plan.layout().counts_overlap(file).then(|| source(file)).transpose()?;
         Ok(Self { links, old, ..Self::bare(plan, ops, file) })
+    }
+
+    /// Has each block of a source checked just after its use, while it is still in the processor's cache. A link
+    /// takes the target's blocks to the source's one to one, so every block is reached.
+    pub fn check_after_use(&mut self, source: FileName) {
+        self.checked.push((source, self.links.iter().position(|(link, _)| link.source == source.file)));
+    }
+
+    fn check_sources(&self, block: usize) -> Result<(), Error> {
+        let shape = &self.ops.shape;
+        let is_intact = |link: Option<usize>| match link.map(|link| &self.links[link]) {
+            Some((link, source)) => source.has_intact_block(shape, self.layout.source_block(link, block)),
+            None => self.old.as_ref().is_none_or(|old| old.has_intact_block(shape, block)),
+        };
+        let spoilt = self.checked.iter().find(|(_, link)| !is_intact(*link));
+        spoilt.map_or(Ok(()), |(name, _)| Err(damaged(name, "a checksum is wrong")))
     }
 
     /// Builds one block from its inputs, and gives its share of the tally.

@@ -1,6 +1,5 @@
 //! Leasing against the room in the store.
 
-use std::io;
 use std::time::Duration;
 
 use fifteen_shared::{ByteSize, Unit};
@@ -46,8 +45,9 @@ impl Custody {
         self.follow(book);
         let (round, queues) = (book.current(), book.current().queues());
         let held = queues.held.iter().map(|&(_, place)| self.bounds[place] * u64::from(round.entries()[place].holders));
-        // If the room cannot be asked, the worker's own error will say more than a guess here could.
-        let mut room = self.keeper.room().unwrap_or(u64::MAX).saturating_sub(held.sum());
+        // A unit stops being held only on findings that have seen its files, so nothing is missed in between.
+        let mut room = self.room.saturating_sub(held.sum());
+        self.wants_room = true;
         // The oldest unit frees what the others wait for, so they may not take its room.
         let mut oldest = queues.open.first().into_iter().chain(queues.second_opinions.first()).min().copied();
         let mut leased_bytes = 0;
@@ -72,15 +72,21 @@ impl Custody {
         count
     }
 
+    /// Whether work is held back for want of room in the store, which freeing may yet make.
+    pub fn is_short_of_room(&self) -> bool {
+        self.shortage.is_some()
+    }
+
     /// Decides whether a shortage is for good: nothing in flight, nothing kept, and nothing lately freed.
-    pub(super) fn review_shortage(&mut self, book: &Book, now: Time) -> io::Result<()> {
-        let has_settled = self.last_removal.is_none_or(|removal| removal + SETTLING < now);
-        let is_final =
-            has_settled && book.current().queues().held.is_empty() && !self.holding && self.checkpoint.is_none();
+    pub(super) fn review_shortage(&mut self, book: &Book, now: Time) {
+        let is_kept = self.holding || self.checkpoint.is_some();
+        let is_final = self.has_settled(now) && book.current().queues().held.is_empty() && !is_kept;
         if let Some(shortage) = &mut self.shortage {
-            let room = self.keeper.room()?;
-            shortage.final_room = (is_final && room < shortage.needed).then_some(room);
+            shortage.final_room = (is_final && self.room < shortage.needed).then_some(self.room);
         }
-        Ok(())
+    }
+
+    pub(super) fn has_settled(&self, now: Time) -> bool {
+        self.last_removal.is_none_or(|removal| removal + SETTLING < now)
     }
 }

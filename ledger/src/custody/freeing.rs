@@ -1,11 +1,11 @@
 //! Removing what is no longer needed.
 
-use std::io;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use fifteen_shared::FileName;
 
-use super::{Custody, is_recorded};
+use super::{Chores, Custody, Keep, is_recorded};
 use crate::Time;
 use crate::book::Book;
 use crate::evidence::Standing;
@@ -18,42 +18,46 @@ const TIDY_INTERVAL_WHEN_SHORT: Duration = Duration::from_secs(1);
 const SPARE_PARTS: u64 = 4;
 
 impl Custody {
-    /// Call it only when all of the book is committed. `awaits_workers` says that some may yet come back to a
-    /// restarted server with results.
-    pub fn tend(&mut self, book: &Book, awaits_workers: bool, now: Time) -> io::Result<()> {
-        if self.halted.is_some() {
-            return Ok(());
-        }
+    /// `awaits_workers` says that some may yet come back to a restarted server with results.
+    pub(super) fn free(&mut self, book: &Book, awaits_workers: bool, now: Time) -> Chores {
         self.follow(book);
-        if self.holding || self.checkpoint.is_some() {
-            self.give_way()?;
-        }
         let interval = if self.shortage.is_some() { TIDY_INTERVAL_WHEN_SHORT } else { TIDY_INTERVAL };
-        let mut doubtful = std::mem::take(&mut self.doubtful);
-        if self.tidied.is_none_or(|tidied| tidied + interval <= now) {
+        let list = self.tidied.is_none_or(|tidied| tidied + interval <= now);
+        if list {
             self.tidied = Some(now);
-            doubtful.extend(self.keeper.list()?);
         }
-        for name in doubtful {
-            if !self.is_needed(book, &name, awaits_workers) {
-                self.keeper.remove(&name)?;
-                self.forget(&name);
-                self.last_removal = Some(now);
-            }
-        }
-        self.review_shortage(book, now)
+        let mut remove = std::mem::take(&mut self.doubtful);
+        let mut seen = HashSet::new();
+        remove.retain(|name| seen.insert(*name) && !self.is_needed(book, name, awaits_workers));
+        remove.iter().for_each(|name| self.forget(name));
+        Chores { remove, list, ..Chores::default() }
     }
 
     /// Gives up a level if room is short. The one being read goes first, since an old checkpoint is better than none;
-    /// the checkpoint goes only when work is waiting for its room.
-    fn give_way(&mut self) -> io::Result<()> {
-        let room = self.keeper.room()?;
-        if self.holding && (self.shortage.is_some() || room < (room + self.traffic.stored_bytes) / SPARE_PARTS) {
+    /// the checkpoint goes only when work is waiting for its room, and there is nothing else to remove.
+    pub(super) fn give_way(&mut self) {
+        let is_low = self.room < self.room.saturating_add(self.traffic.stored_bytes) / SPARE_PARTS;
+        if self.holding && (self.shortage.is_some() || is_low) {
             (self.holding, self.tidied) = (false, None);
-        } else if self.shortage.is_some() && self.tidied.is_some() {
+        } else if self.checkpoint.is_some()
+            && self.shortage.is_some()
+            && self.tidied.is_some()
+            && self.doubtful.is_empty()
+        {
             (self.checkpoint, self.tidied) = (None, None);
         }
-        Ok(())
+    }
+
+    /// Acts on a write that found no room, and says whether another try may. The limit may be a quota, which the
+    /// store's room does not show, so no level is kept from here on.
+    pub fn make_room(&mut self, now: Time) -> bool {
+        if self.holding || self.checkpoint.is_some() {
+            tracing::warn!("the store has run out of room or quota, so earlier levels are no longer kept");
+            (self.keep, self.holding, self.checkpoint) = (Keep::Nothing, false, None);
+            (self.tidied, self.last_removal) = (None, Some(now));
+        }
+        self.wants_room = true;
+        !self.has_settled(now)
     }
 
     fn is_needed(&self, book: &Book, name: &FileName, awaits_workers: bool) -> bool {

@@ -2,7 +2,7 @@
 
 use fifteen_shared::{FileName, Unit};
 
-use super::{Custody, level, sources};
+use super::{Custody, Keep, level, sources};
 use crate::Ledger;
 use crate::book::Book;
 use crate::database::Change;
@@ -12,8 +12,17 @@ use crate::evidence::Standing;
 const MAX_TIMES_BACK: u32 = 3;
 
 impl Custody {
-    fn has_sources(&self, book: &Book, unit: Unit) -> bool {
-        sources(book, unit).iter().all(|(name, _)| self.present.contains_key(name))
+    pub fn has_sources(&self, book: &Book, unit: Unit) -> bool {
+        sources(book, unit).iter().all(|(name, _)| self.has(name))
+    }
+
+    /// Whether the store has what the open round has written, and all that it has yet to read.
+    pub(super) fn can_go_on(&self, book: &Book) -> bool {
+        let round = book.current();
+        let mut open =
+            round.entries().iter().filter(|entry| matches!(entry.standing(), Standing::Open | Standing::Disputed));
+        open.all(|entry| self.has_sources(book, entry.unit))
+            && level(book, round.number()).all(|(name, _)| self.has(&name))
     }
 
     /// A unit whose sources are freed cannot be audited again. It may come to need that when a sweep resumes with a
@@ -27,27 +36,17 @@ impl Custody {
 }
 
 impl Ledger {
-    /// Acts on a worker's word, under a live lease, that a source of its unit is damaged. Says whether that is so:
-    /// the fault may lie in the worker's own memory or mount.
-    pub(crate) fn confirm_damage(&mut self, unit: Unit, name: &str) -> bool {
-        let Some(custody) = &mut self.custody else { return false };
-        let Some((name, _)) = sources(&self.book, unit).into_iter().find(|(source, _)| source.to_string() == name)
-        else {
-            return false;
-        };
-        let Some(damage) = custody.keeper.damage(&name) else { return false };
-        self.recover(&name, &damage);
-        true
-    }
-
-    fn recover(&mut self, name: &FileName, damage: &str) {
+    /// Goes back to build a damaged file again, or else halts.
+    pub fn recover(&mut self, name: &FileName, damage: &str) {
         let Some(custody) = &mut self.custody else { return };
         custody.forget(name);
         custody.times_gone_back += 1;
-        let remedy = "restore the file from a copy and run the same command again, or start again with a new --store";
+        let remedy = "restore the file from a copy and run the same command again, or start again with a new store";
         if custody.times_gone_back > MAX_TIMES_BACK {
             let times = custody.times_gone_back;
-            return self.halt(format!("{damage}, and that makes {times} damaged files: check the disk, then {remedy}"));
+            return self.halt(format!(
+                "{damage}, and that makes {times} damaged files: check the disk and the memory, then {remedy}"
+            ));
         }
         self.redo_from(name.round, self.book.current().number(), damage, remedy);
     }
@@ -57,12 +56,9 @@ impl Ledger {
         let Some(custody) = &self.custody else { return };
         custody.waive_impossible_audits(&mut self.book);
         let round = self.book.current();
-        let mut unsettled = round.entries().iter().filter(|entry| entry.standing() != Standing::Settled);
-        let can_go_on = unsettled.all(|entry| custody.has_sources(&self.book, entry.unit))
-            && level(&self.book, round.number()).all(|(name, _)| custody.present.contains_key(&name));
-        if !can_go_on && custody.halted.is_none() {
+        if !custody.can_go_on(&self.book) && custody.halted.is_none() {
             let cause = "results are in doubt whose sources have been freed";
-            self.redo_from(round.number(), round.number(), cause, "start again with a new --store");
+            self.redo_from(round.number(), round.number(), cause, "start again with a new store");
         }
     }
 
@@ -72,7 +68,7 @@ impl Ledger {
         let depth = |round| self.book.plan.depth_of(round);
         let round = match custody.whole_before(&self.book, lost) {
             Some(kept) => kept + 1,
-            None if lost == 0 => 0,
+            None if lost == 0 || custody.keep == Keep::NothingAndRestart => 0,
             None => {
                 let first = depth(doubtful);
                 return self.halt(format!(
@@ -81,9 +77,8 @@ impl Ledger {
             }
         };
         self.note(format!("{cause}, so the sweep goes back to depth {}", depth(round)));
-        self.leases.release_all(&mut self.book);
-        let void_lease = self.leases.last_id();
-        self.book.restart_at(round, void_lease);
+        let void_lease = self.void_leases();
+        self.book.restart_at(round);
         self.write(|| Change::Restarted { round, void_lease });
     }
 

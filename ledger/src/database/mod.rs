@@ -15,13 +15,27 @@ pub use self::owner::{HEARTBEAT_INTERVAL, Owner};
 pub use self::rows::{Change, Contents, Header, ResultRow};
 use crate::{Error, Shard, Time};
 
+/// How far a ledger has come. Each result raises `last_result`, and results are deleted only by going back, which
+/// raises `void_lease`. So of two copies of one ledger, the older has the lesser mark.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub void_lease: u64,
+    pub last_result: u64,
+}
+
+fn read_mark(db: &Connection) -> rusqlite::Result<Mark> {
+    db.prepare_cached("SELECT void_lease, (SELECT coalesce(max(id), 0) FROM results) FROM job")?
+        .query_one([], |row| Ok(Mark { void_lease: row.get(0)?, last_result: row.get(1)? }))
+}
+
 pub struct Database {
     db: Connection,
     path: PathBuf,
     run: u64,
     start: u32,
     pending: Vec<Change>,
-    /// The open round and the heartbeat, as last committed.
+    /// These three are as last committed.
+    pub mark: Mark,
     round: u32,
     heartbeat: Time,
     /// Declared last, so that it is let go after the database is closed.
@@ -29,7 +43,8 @@ pub struct Database {
 }
 
 impl Database {
-    /// Creates or checks the file, gives its rows to `replay`, and only then claims it.
+    /// Creates or checks the file, gives its rows to `replay`, and starts to claim it. Nothing is written until
+    /// [`claim`](Self::claim).
     pub fn open<T>(
         path: &Path,
         plan: &dyn Plan,
@@ -40,25 +55,29 @@ impl Database {
     ) -> Result<(Self, T), Error> {
         let (unreadable, unwritable) = (|error| read_error(path, error), |error| write_error(path, error));
         let lock = HostLock::acquire(path, owner)?;
-        let mut db = file::connect(path, true)?;
-        let claim = db.transaction_with_behavior(TransactionBehavior::Immediate).map_err(unreadable)?;
-        if file::is_blank(&claim).map_err(unreadable)? {
-            file::create_schema(&claim).and_then(|()| Header::create(&claim, plan, shard)).map_err(unwritable)?;
+        let db = file::connect(path, true)?;
+        db.execute_batch("BEGIN IMMEDIATE").map_err(unreadable)?;
+        if file::is_blank(&db).map_err(unreadable)? {
+            file::create_schema(&db).and_then(|()| Header::create(&db, plan, shard)).map_err(unwritable)?;
         }
-        let header = file::read_header(&claim, path)?;
+        let header = file::read_header(&db, path)?;
         check_job(&header, plan, shard, path)?;
         if let Some((last, heartbeat)) = &header.owner {
             owner.may_succeed(last, *heartbeat, now, path)?;
         }
         let (run, start, round) = (header.run, header.starts + 1, header.round);
-        let replayed = file::read_contents(&claim, path, header, replay)?;
+        let reach = |job: &Job| job.depth().unwrap_or(u32::MAX);
+        let pending =
+            Vec::from_iter((reach(plan.job()) > reach(&header.job)).then(|| Change::Deepened(plan.job().clone())));
+        let replayed = file::read_contents(&db, path, header, replay)?;
         let update = "UPDATE job SET starts = ?, owner_host = ?, owner_pid = ?, heartbeat = ?";
-        claim.execute(update, params![start, owner.host, owner.pid, now.as_secs_f64()]).map_err(unwritable)?;
-        Header::set_job(&claim, plan.job()).map_err(unwritable)?;
-        claim.commit().map_err(unwritable)?;
-        let database =
-            Self { db, path: path.to_owned(), run, start, pending: Vec::new(), round, heartbeat: now, _lock: lock };
-        Ok((database, replayed))
+        db.execute(update, params![start, owner.host, owner.pid, now.as_secs_f64()]).map_err(unwritable)?;
+        let (mark, path) = (read_mark(&db).map_err(unreadable)?, path.to_owned());
+        Ok((Self { db, path, run, start, pending, mark, round, heartbeat: now, _lock: lock }, replayed))
+    }
+
+    pub fn claim(&mut self) -> Result<(), Error> {
+        self.db.execute_batch("COMMIT").map_err(|error| write_error(&self.path, error))
     }
 
     pub fn run(&self) -> u64 {
@@ -87,9 +106,10 @@ impl Database {
         for change in &self.pending {
             change.write(&transaction).map_err(unwritable)?;
         }
+        let mark = read_mark(&transaction).map_err(unwritable)?;
         transaction.commit().map_err(unwritable)?;
         self.pending.clear();
-        (self.round, self.heartbeat) = (round, now);
+        (self.mark, self.round, self.heartbeat) = (mark, round, now);
         Ok(())
     }
 
@@ -110,7 +130,7 @@ impl Drop for Database {
 
 fn check_job(header: &Header, plan: &dyn Plan, shard: Shard, path: &Path) -> Result<(), Error> {
     let describe =
-        |job: &Job, shard| if shard == Shard::WHOLE { job.to_string() } else { format!("{job} --shard {shard}") };
+        |job: &Job, shard| if shard == Shard::WHOLE { job.to_string() } else { format!("{job}, shard {shard}") };
     let (stored, wanted) = (describe(&header.job, header.shard), describe(plan.job(), shard));
     // A sweep's levels are the same whatever its depth limit, so it may go on under another.
     let continues = plan.writes_files() && header.job.with_depth(None) == plan.job().with_depth(None);

@@ -50,6 +50,8 @@ pub enum Change {
     SetAside(WorkerId, String),
     Barred(Suspect, String),
     Reinstated,
+    /// A sweep goes on to a greater depth.
+    Deepened(Job),
     /// The later rounds are void, and so is whatever was leased before.
     WentBack {
         round: u32,
@@ -113,10 +115,6 @@ impl Header {
             ],
         )?;
         Ok(())
-    }
-
-    pub fn set_job(db: &Connection, job: &Job) -> Result<usize> {
-        db.execute("UPDATE job SET definition = ?", [to_json(job)?])
     }
 
     pub fn read(db: &Connection) -> Result<Self> {
@@ -212,6 +210,7 @@ impl Change {
             Self::Barred(Suspect::Host(host), reason) => db.execute(BAR, params!["host", host, reason]),
             Self::Barred(Suspect::Table(digest), reason) => db.execute(BAR, params!["table", Hex(*digest), reason]),
             Self::Reinstated => db.execute("DELETE FROM set_aside", []),
+            Self::Deepened(job) => db.execute("UPDATE job SET definition = ?", [to_json(job)?]),
             Self::WentBack { round, void_lease } => {
                 db.execute("UPDATE job SET void_lease = ?", [void_lease])?;
                 db.execute("DELETE FROM results WHERE round > ?", [round])

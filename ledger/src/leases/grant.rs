@@ -57,6 +57,7 @@ impl Leases {
         let due = (now + STRAGGLER_GRACE).saturating_add(allowed);
         units.iter().for_each(|&unit| session.take(unit, due, book));
         self.last_id += 1;
+        tracing::debug!(lease = self.last_id, units = units.len(), "leased");
         Some(Lease { id: self.last_id, tasks: units.into_iter().map(|unit| book.task(unit)).collect() })
     }
 
@@ -74,13 +75,14 @@ impl Leases {
     fn choose(&self, worker: WorkerId, session: &Session, book: &Book, now: Time) -> Vec<Unit> {
         let queues = book.current().queues();
         let size = self.size(session, book);
-        let mut choice = Choice::new(worker, session, book);
+        let mut choice = Choice::new(worker, self, session, book);
         // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
         choice.may_audit_itself = book.plan.writes_files() && self.is_alone(worker, book.settings.lease_timeout, now);
         // Disputes go first, since a wrong worker spoils more the longer it runs.
         let disputed = queues.disputed.iter().filter(|place| queues.second_opinions.contains(place));
         choice.add(disputed.copied(), size);
         choice.add(queues.second_opinions.difference(&queues.disputed).copied(), size);
+        choice.add(queues.abandoned.iter().copied(), size);
         choice.add(queues.open.iter().copied(), size);
         if choice.units.len() < size && self.is_alone(worker, book.settings.lease_timeout, now) {
             choice.may_audit_itself = true;
@@ -99,6 +101,7 @@ fn idle_threads(session: &Session) -> usize {
 /// The units picked so far for one lease.
 struct Choice<'a> {
     worker: WorkerId,
+    leases: &'a Leases,
     session: &'a Session,
     book: &'a Book,
     units: Vec<Unit>,
@@ -107,10 +110,10 @@ struct Choice<'a> {
 }
 
 impl<'a> Choice<'a> {
-    fn new(worker: WorkerId, session: &'a Session, book: &'a Book) -> Self {
+    fn new(worker: WorkerId, leases: &'a Leases, session: &'a Session, book: &'a Book) -> Self {
         let mut held = session.held.iter().filter_map(|&unit| book.entry(unit));
         let has_suspect = held.any(|entry| is_suspect(entry, book));
-        Self { worker, session, book, units: Vec::new(), has_suspect, may_audit_itself: false }
+        Self { worker, leases, session, book, units: Vec::new(), has_suspect, may_audit_itself: false }
     }
 
     /// Adds the candidates that suit the worker, until the lease has `size` units.
@@ -142,6 +145,8 @@ impl<'a> Choice<'a> {
         would_help
             && entry.holders < MAX_HOLDERS
             && !self.session.held.contains(&entry.unit)
+            && !self.leases.is_waiting(worker, entry.unit)
+            && has_attempts_for(worker, entry, book)
             && !(self.has_suspect && is_suspect(entry, book))
     }
 }
@@ -149,5 +154,20 @@ impl<'a> Choice<'a> {
 /// A unit that has used half its attempts. A worker holds one at most, so that a unit that crashes workers does not
 /// use up the attempts of those that were leased with it.
 fn is_suspect(entry: &Entry, book: &Book) -> bool {
-    entry.failures >= book.settings.max_attempts.div_ceil(2)
+    entry.failed_by.len() >= book.settings.max_attempts.div_ceil(2) as usize
+}
+
+/// Whether a worker may still try a unit. Failures that may all be one other party's fault count as one, so that no
+/// broken worker or machine can use up a unit's attempts for the rest.
+fn has_attempts_for(worker: WorkerId, entry: &Entry, book: &Book) -> bool {
+    let (failed_by, roster, most) = (&entry.failed_by, &book.roster, book.settings.max_attempts as usize);
+    let host = |id: WorkerId| &roster[id].identity.host;
+    let has_delivered = |id: WorkerId| roster[id].last_result.is_some();
+    let is_excused_by = |culprit: WorkerId| {
+        let is_culprits = |id: WorkerId| id == culprit || (host(id) == host(culprit) && host(id) != host(worker));
+        culprit != worker && 1 + failed_by.iter().filter(|&&id| !is_culprits(id)).count() < most
+    };
+    // A worker that is started again and again is a new one each time, and is known by never having solved anything.
+    let is_first_sound_one = has_delivered(worker) && !failed_by.iter().copied().any(has_delivered);
+    failed_by.len() < most || is_first_sound_one || failed_by.iter().copied().any(is_excused_by)
 }

@@ -119,7 +119,12 @@ fn a_failure_uses_an_attempt_and_is_shown() {
     let mut worker = Player::join(&mut ledger, "a", 1);
     let mut attempts = 0;
     while let Some(held) = worker.ask(&mut ledger, START).report.held.pop() {
-        worker.report.failed.push(Failed { unit: held.unit, reason: "out of\ncheese".repeat(1000), damaged: None });
+        worker.report.failed.push(Failed {
+            unit: held.unit,
+            reason: "out of\ncheese".repeat(1000),
+            damaged: None,
+            out_of_room: false,
+        });
         attempts += 1;
     }
     assert_eq!(attempts, 2);

@@ -1,5 +1,6 @@
 //! The ledger's rules, with the clock in the test's hands.
 
+mod doubts;
 mod files;
 mod leases;
 mod results;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fifteen_ledger::{Error, Ledger, Owner, Refusal, Settings, Time};
-use fifteen_shared::exchange::{Held, Identity, Reply, Report, Solved};
+use fifteen_shared::exchange::{Failed, Held, Identity, Reply, Report, Solved};
 use fifteen_shared::{
     Board, DepthCounts, Engine, Impossible, Job, Metric, Outcome, Plan, Provenance, Puzzle, Tallies, Unit,
 };
@@ -135,6 +135,14 @@ impl Player {
     /// Solves all of its units, each with this error.
     pub fn solve(&mut self, error: u64) -> &mut Self {
         self.solve_with(usize::MAX, |held| outcome(held.unit, error))
+    }
+
+    /// Fails all of its units.
+    pub fn fail(&mut self, reason: &str) -> &mut Self {
+        let failure =
+            |held: Held| Failed { unit: held.unit, reason: reason.to_owned(), damaged: None, out_of_room: false };
+        self.report.failed.extend(self.report.held.drain(..).map(failure));
+        self
     }
 
     pub fn next_report(&mut self, wants_work: bool) -> Report {

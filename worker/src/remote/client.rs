@@ -121,7 +121,8 @@ impl Client {
         let reason = innermost.map_or_else(|| status.message().to_owned(), causes).replace(char::is_control, " ");
         match status.code() {
             Unauthenticated => Err(RemoteError::Unauthenticated { url: url.to_owned(), reason }),
-            PermissionDenied | FailedPrecondition | InvalidArgument | OutOfRange => {
+            PermissionDenied => Err(RemoteError::SetAside(format!("the server at {url} refuses: {reason}"))),
+            FailedPrecondition | InvalidArgument | OutOfRange => {
                 Err(RemoteError::Refused(format!("the server at {url} refuses: {reason}")))
             }
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),

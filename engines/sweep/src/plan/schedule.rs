@@ -16,6 +16,13 @@ pub struct UnitFiles {
     pub sources: Vec<FileId>,
 }
 
+impl UnitFiles {
+    /// The place of the last target that reads a source.
+    pub fn last_user(&self, source: FileId) -> Option<usize> {
+        self.reads.iter().rposition(|reads| reads.contains(&source))
+    }
+}
+
 /// The units of every round of one parity, in the order in which they are handed out.
 #[derive(Debug, Clone)]
 pub(super) struct Schedule {

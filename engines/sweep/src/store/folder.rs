@@ -1,103 +1,109 @@
-//! The file system under a store.
+//! Levels in a folder.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_machine::host;
+use fifteen_machine::Error;
+use fifteen_shared::FileName;
+use rustix::io::Errno;
 
-/// An NFS client may go on believing that a file is missing for a minute after another has written it.
-const NETWORK_PATIENCE: Duration = Duration::from_secs(75);
-const LOCAL_PATIENCE: Duration = Duration::from_millis(300);
+use super::codec::Codec;
+use super::{Files, Medium, Store, damaged};
+use crate::plan::SweepPlan;
+use crate::pool::Pool;
+use crate::segment::LevelFile;
 
-/// One flat folder. Nothing written is sure to outlast a power cut until it is synced, and no name until the names
-/// are. Tests stand in a medium that holds a sweep to that.
-///
-/// Every read and write is of whole sectors, to and from memory that is aligned to them.
-pub trait Medium: Send + Sync {
-    /// Where it is, for messages.
-    fn path(&self) -> &Path;
-    /// How long a file that seems missing or damaged is tried again.
-    fn patience(&self) -> Duration;
-    fn create(&self, name: &str) -> io::Result<Box<dyn Writing>>;
-    fn open(&self, name: &str) -> io::Result<Box<dyn Read>>;
-    fn size(&self, name: &str) -> io::Result<u64>;
-    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
-    fn remove(&self, name: &str) -> io::Result<()>;
-    fn names(&self) -> io::Result<Vec<String>>;
-    fn sync_names(&self) -> io::Result<()>;
-    fn free_bytes(&self) -> io::Result<u64>;
+const UNFINISHED: &str = ".part";
+
+pub struct FolderStore {
+    medium: Arc<dyn Medium>,
+    codec: Codec,
 }
 
-pub trait Writing: Write + Send {
-    fn sync(&mut self) -> io::Result<()>;
-}
+impl FolderStore {
+    pub fn new(plan: &SweepPlan, medium: Arc<dyn Medium>) -> Self {
+        Self { medium, codec: Codec::new(plan) }
+    }
 
-impl Writing for File {
-    fn sync(&mut self) -> io::Result<()> {
-        self.sync_data()
+    fn failure(&self, verb: &str, name: &FileName) -> impl FnOnce(io::Error) -> Error {
+        move |cause| Error::io(format!("cannot {verb} {}", self.locate(name)))(cause)
     }
 }
 
-/// A folder on a POSIX file system.
-pub struct Folder(PathBuf);
-
-impl Folder {
-    pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self(path.into())
+impl Store for FolderStore {
+    /// Each file is written under a temporary name. Then all are synced, then renamed, and then the names are synced.
+    fn write(&self, files: Files) -> Result<(), Error> {
+        let mut written = Vec::new();
+        for file in files {
+            let (name, file) = file?;
+            let mut handle = self.medium.create(&unfinished(&name)).map_err(self.failure("write", &name))?;
+            self.codec.encode(&name, &file, &mut handle).map_err(self.failure("write", &name))?;
+            written.push((name, handle));
+        }
+        let mut names = Vec::new();
+        for (name, mut handle) in written {
+            handle.sync().map_err(self.failure("write", &name))?;
+            names.push(name);
+        }
+        for name in &names {
+            self.medium.rename(&unfinished(name), &name.to_string()).map_err(self.failure("write", name))?;
+        }
+        names.last().map_or(Ok(()), |last| self.medium.sync_names().map_err(self.failure("write", last)))
     }
 
-    /// Opens a file past the page cache where the file system allows it: copying through the cache would cost more
-    /// CPU time than the search does.
-    fn open_direct(&self, name: &str, options: &OpenOptions) -> io::Result<File> {
-        let file = options.open(self.0.join(name))?;
-        #[cfg(target_os = "linux")]
-        let _ = rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::DIRECT);
-        #[cfg(target_os = "macos")]
-        let _ = rustix::fs::fcntl_nocache(&file, true);
-        Ok(file)
+    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+        let fault = |cause: io::Error| match cause.kind() {
+            ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle => damaged(name, "it is missing"),
+            ErrorKind::UnexpectedEof => damaged(name, "it is cut short"),
+            _ if Errno::from_io_error(&cause) == Some(Errno::IO) => damaged(name, "it is unreadable"),
+            _ => self.failure("read", name)(cause),
+        };
+        let size = self.medium.size(&name.to_string()).map_err(fault)?;
+        let mut input = self.medium.open(&name.to_string()).map_err(fault)?;
+        self.codec.decode(name, (&mut input, size), pool, fault).map(Arc::new)
     }
-}
 
-impl Medium for Folder {
-    fn path(&self) -> &Path {
-        &self.0
+    fn lends(&self) -> bool {
+        false
+    }
+
+    fn size(&self, name: &FileName) -> io::Result<Option<u64>> {
+        unless_missing(self.medium.size(&name.to_string()))
+    }
+
+    fn list(&self) -> io::Result<Vec<FileName>> {
+        let names = self.medium.names()?;
+        Ok(names.iter().filter_map(|name| FileName::parse(name.strip_suffix(UNFINISHED).unwrap_or(name))).collect())
+    }
+
+    fn remove(&self, name: &FileName) -> io::Result<()> {
+        if unless_missing(self.medium.remove(&name.to_string()))?.is_none() {
+            unless_missing(self.medium.remove(&unfinished(name)))?;
+        }
+        Ok(())
+    }
+
+    fn room(&self) -> io::Result<u64> {
+        self.medium.free_bytes()
+    }
+
+    fn locate(&self, name: &FileName) -> String {
+        self.medium.path().join(name.to_string()).display().to_string()
     }
 
     fn patience(&self) -> Duration {
-        if host::is_on_network(&self.0) { NETWORK_PATIENCE } else { LOCAL_PATIENCE }
+        self.medium.patience()
     }
+}
 
-    fn create(&self, name: &str) -> io::Result<Box<dyn Writing>> {
-        Ok(Box::new(self.open_direct(name, OpenOptions::new().write(true).create_new(true))?))
-    }
+fn unfinished(name: &FileName) -> String {
+    format!("{name}{UNFINISHED}")
+}
 
-    fn open(&self, name: &str) -> io::Result<Box<dyn Read>> {
-        Ok(Box::new(self.open_direct(name, OpenOptions::new().read(true))?))
-    }
-
-    fn size(&self, name: &str) -> io::Result<u64> {
-        Ok(fs::metadata(self.0.join(name))?.len())
-    }
-
-    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.0.join(from), self.0.join(to))
-    }
-
-    fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.0.join(name))
-    }
-
-    fn names(&self) -> io::Result<Vec<String>> {
-        fs::read_dir(&self.0)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
-    }
-
-    fn sync_names(&self) -> io::Result<()> {
-        File::open(&self.0)?.sync_all()
-    }
-
-    fn free_bytes(&self) -> io::Result<u64> {
-        host::free_disk(&self.0)
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
     }
 }

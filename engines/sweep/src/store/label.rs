@@ -1,16 +1,18 @@
-//! The file that says whose store a folder is. A ledger removes the files that it does not know, so two must never
+//! The files that say whose store a folder is. A ledger removes the files that it does not know, so two must never
 //! share a folder; and a worker that cannot see the label is not looking at the server's store.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use fifteen_machine::Error;
-use fifteen_shared::{FileName, Plan, text};
+use fifteen_ledger::Mark;
+use fifteen_shared::{Plan, text};
 
+use super::StoreError;
 use crate::plan::{STORE_VERSION, SweepPlan};
 
 const NAME: &str = "store.txt";
+const MARK_NAME: &str = "newest.txt";
 const TITLE: &str = "fifteen sweep store, version ";
 
 /// The label's lines: the version, the job, its fingerprint, and the ledger's run.
@@ -23,60 +25,56 @@ fn lines(plan: &SweepPlan, run: u64) -> [String; 4] {
     ]
 }
 
-/// Refuses a folder that is labelled for another job, or for another run if one is given. Says whether it is labelled.
-pub fn check(folder: &Path, plan: &SweepPlan, run: Option<u64>) -> Result<bool, Error> {
-    let refusal = |reason: String| Err(Error::bad_input(format!("the store {} {reason}", folder.display())));
+/// The run that a folder is labelled for, if any. A label for another job is refused.
+pub(super) fn run(folder: &Path, plan: &SweepPlan) -> Result<Option<u64>, StoreError> {
     let label = match fs::read(folder.join(NAME)) {
-        Ok(bytes) => text::decode(&bytes),
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
-        Err(cause) => return refusal(format!("cannot be read ({cause}): give a folder that you can write to")),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+        read => text::decode(&read.map_err(StoreError::unusable(folder))?),
     };
-    let [version, job, fingerprint, own_run] = lines(plan, run.unwrap_or_default());
+    let ([version, job, fingerprint, _], folder) = (lines(plan, 0), folder.to_owned());
     match label.lines().collect::<Vec<_>>()[..] {
-        [found, ..] if found.starts_with(TITLE) && found != version => refusal(format!(
-            "is of version {}, and this build reads version {STORE_VERSION}: use the build that wrote it",
-            &found[TITLE.len()..]
-        )),
-        [found, other, _, _] if found == version && other != job => {
-            refusal(format!("holds another {other}, not {job}: give that job, or another --store"))
+        [found, ..] if found.starts_with(TITLE) && found != version => {
+            Err(StoreError::OtherVersion(folder, found[TITLE.len()..].to_owned()))
         }
-        [found, _, print, other] if found == version && print == fingerprint => match run {
-            Some(_) if other != own_run => refusal(
-                "belongs to another ledger: give the --state that it was started with, or another --store".into(),
-            ),
-            _ => Ok(true),
-        },
-        _ => refusal(format!("has a {NAME} that is damaged, or not fifteen's: restore it, or give another --store")),
+        [found, other, _, _] if found == version && other != job => {
+            Err(StoreError::OtherJob { folder, stored: other.to_owned(), wanted: job })
+        }
+        [found, _, print, run] if found == version && print == fingerprint => {
+            run.strip_prefix("run ").and_then(hex).map(Some).ok_or(StoreError::DamagedLabel(folder))
+        }
+        _ => Err(StoreError::DamagedLabel(folder)),
     }
 }
 
-/// Makes a folder this run's store, unless it is already.
-pub fn claim(folder: &Path, plan: &SweepPlan, run: u64) -> Result<(), Error> {
-    if check(folder, plan, Some(run))? {
-        return Ok(());
-    }
-    let unusable = |cause: io::Error| {
-        Error::bad_input(format!(
-            "cannot use {} as a store ({cause}): give a folder that you can write to",
-            folder.display()
-        ))
-    };
-    fs::create_dir_all(folder).map_err(unusable)?;
-    let mut names = fs::read_dir(folder).map_err(unusable)?.flatten().map(|entry| entry.file_name());
-    if names.any(|name| FileName::parse(&name.to_string_lossy()).is_some()) {
-        let folder = folder.display();
-        return Err(Error::bad_input(format!(
-            "{folder} has levels but no {NAME}: restore that, or give another --store"
-        )));
-    }
-    let write = || {
-        // Readable by all, unlike a temporary file by default: workers may run as other users.
-        let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-        file.write_all((lines(plan, run).join("\n") + "\n").as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(folder.join(NAME))?;
-        File::open(folder)?.sync_all()
-    };
-    write().map_err(unusable)
+fn hex(digits: &str) -> Option<u64> {
+    u64::from_str_radix(digits, 16).ok()
+}
+
+/// Refuses a worker's folder, unless it is the store of the server's run.
+pub fn check(folder: &Path, plan: &SweepPlan, servers_run: u64) -> Result<(), StoreError> {
+    (run(folder, plan)? == Some(servers_run)).then_some(()).ok_or_else(|| StoreError::NotTheServers(folder.to_owned()))
+}
+
+/// Labels a folder that has no label, or else `replaces` the one that it has.
+pub(super) fn write(folder: &Path, plan: &SweepPlan, run: u64, replaces: bool) -> io::Result<()> {
+    // Readable by all, unlike a temporary file by default: workers may run as other users.
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+    file.write_all((lines(plan, run).join("\n") + "\n").as_bytes())?;
+    file.as_file().sync_all()?;
+    if replaces { file.persist(folder.join(NAME)) } else { file.persist_noclobber(folder.join(NAME)) }?;
+    File::open(folder)?.sync_all()
+}
+
+/// The mark of the newest ledger that has worked here, if it can be read.
+pub(super) fn mark(folder: &Path) -> Option<Mark> {
+    let text = fs::read_to_string(folder.join(MARK_NAME)).ok()?;
+    let (void_lease, last_result) = text.strip_prefix(&format!("{TITLE}{STORE_VERSION}\n"))?.trim().split_once(' ')?;
+    Some(Mark { void_lease: hex(void_lease)?, last_result: hex(last_result)? })
+}
+
+/// It is written in place, so that it needs no room, and is not synced: a mark that lags only refuses less.
+pub(super) fn write_mark(folder: &Path, Mark { void_lease, last_result }: Mark) -> io::Result<()> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(folder.join(MARK_NAME))?;
+    file.write_all(format!("{TITLE}{STORE_VERSION}\n{void_lease:016x} {last_result:016x}\n").as_bytes())
 }

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use fifteen_machine::Error;
-use fifteen_shared::{FileName, Keeper};
+use fifteen_shared::FileName;
 
+use super::{Files, Store, damaged};
 use crate::pool::{Pool, lock};
 use crate::segment::LevelFile;
 
@@ -19,17 +21,25 @@ impl MemoryStore {
     pub fn new(pool: &Arc<Pool>) -> Self {
         Self { files: Mutex::default(), pool: Arc::clone(pool) }
     }
-
-    pub fn read(&self, name: &FileName) -> Result<Arc<LevelFile>, Error> {
-        lock(&self.files).get(name).cloned().ok_or_else(|| Error::failure(format!("{name} is no longer in memory")))
-    }
-
-    pub fn write(&self, name: FileName, file: LevelFile) {
-        lock(&self.files).insert(name, Arc::new(file));
-    }
 }
 
-impl Keeper for MemoryStore {
+impl Store for MemoryStore {
+    fn write(&self, files: Files) -> Result<(), Error> {
+        for file in files {
+            let (name, file) = file?;
+            lock(&self.files).insert(name, file);
+        }
+        Ok(())
+    }
+
+    fn read(&self, name: &FileName, _: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+        lock(&self.files).get(name).cloned().ok_or_else(|| damaged(name, "it is missing"))
+    }
+
+    fn lends(&self) -> bool {
+        true
+    }
+
     fn room(&self) -> io::Result<u64> {
         Ok(self.pool.room())
     }
@@ -38,8 +48,12 @@ impl Keeper for MemoryStore {
         Ok(lock(&self.files).get(name).map(|file| file.bytes()))
     }
 
-    fn damage(&self, name: &FileName) -> Option<String> {
-        self.read(name).err().map(|error| error.to_string())
+    fn locate(&self, name: &FileName) -> String {
+        format!("{name}, in memory,")
+    }
+
+    fn patience(&self) -> Duration {
+        Duration::ZERO
     }
 
     fn list(&self) -> io::Result<Vec<FileName>> {

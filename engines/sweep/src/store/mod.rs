@@ -1,10 +1,83 @@
-//! Where levels are kept between rounds.
+//! Where levels lie between rounds. `docs/store.md` gives the format and the rules.
 
-mod disk;
+mod codec;
+mod error;
 mod folder;
 pub mod label;
+mod medium;
 mod memory;
+pub mod owner;
+#[cfg(test)]
+mod tests;
 
-pub use disk::DiskStore;
-pub use folder::{Folder, Medium, Writing};
-pub use memory::MemoryStore;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use fifteen_machine::{Error, Watch};
+use fifteen_shared::FileName;
+
+pub use self::error::StoreError;
+pub use self::folder::FolderStore;
+pub use self::medium::{Folder, Medium, Writing};
+pub use self::memory::MemoryStore;
+use crate::pool::Pool;
+use crate::segment::LevelFile;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+
+/// A unit's files as they are built. An error says that the unit has failed.
+pub type Files<'a> = &'a mut dyn Iterator<Item = Result<(FileName, Arc<LevelFile>), Error>>;
+
+/// A place for whole files, each written once and never changed.
+pub trait Store: Send + Sync {
+    /// Stores a unit's files as they come. They are sure to last only once this succeeds, and after a failure the
+    /// caller removes them.
+    fn write(&self, files: Files) -> Result<(), Error>;
+
+    /// One try at a file. One that is missing, or fails its checks, is [`Error::Damaged`].
+    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error>;
+
+    /// Whether `read` lends the stored file itself. That takes no time and no memory, and checks nothing: the reader must.
+    fn lends(&self) -> bool;
+
+    /// The size of a finished file, or `None` if it is not there.
+    fn size(&self, name: &FileName) -> io::Result<Option<u64>>;
+
+    /// Every level file, finished or not.
+    fn list(&self) -> io::Result<Vec<FileName>>;
+
+    /// It is no error if the file has gone already.
+    fn remove(&self, name: &FileName) -> io::Result<()>;
+
+    /// The bytes that the store could still take.
+    fn room(&self) -> io::Result<u64>;
+
+    /// Where a file lies, for messages.
+    fn locate(&self, name: &FileName) -> String;
+
+    /// How long a file that seems missing or damaged is tried again.
+    fn patience(&self) -> Duration;
+}
+
+impl dyn Store {
+    /// Reads a file, which is called damaged only once the store's patience has run out.
+    pub fn fetch(&self, name: &FileName, pool: &Arc<Pool>, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
+        let mut deadline = None;
+        loop {
+            watch.advance()?;
+            match self.read(name, pool) {
+                Err(Error::Damaged { .. })
+                    if Instant::now() < *deadline.get_or_insert_with(|| Instant::now() + self.patience()) =>
+                {
+                    thread::sleep(RETRY_PAUSE)
+                }
+                result => return result,
+            }
+        }
+    }
+}
+
+pub fn damaged(name: &FileName, reason: &'static str) -> Error {
+    Error::Damaged { name: name.to_string(), reason }
+}

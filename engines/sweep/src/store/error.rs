@@ -1,0 +1,45 @@
+//! Why a folder cannot be a sweep's store.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use fifteen_machine::Error;
+use fifteen_shared::{Board, ByteSize};
+
+use crate::plan::STORE_VERSION;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot use {folder} as a store ({cause})")]
+    Unusable { folder: PathBuf, cause: io::Error },
+    #[error(
+        "the store {0} is of version {1}, and this build reads version {STORE_VERSION}: use the build that wrote it"
+    )]
+    OtherVersion(PathBuf, String),
+    #[error("the store {folder} holds another {stored}, not {wanted}")]
+    OtherJob { folder: PathBuf, stored: String, wanted: String },
+    #[error("the store {0} has a store.txt that is damaged, or not fifteen's")]
+    DamagedLabel(PathBuf),
+    #[error("{0} has levels but no store.txt")]
+    NoLabel(PathBuf),
+    #[error("the store {0} belongs to another ledger")]
+    OtherLedger(PathBuf),
+    #[error("{0} is not this ledger's store")]
+    NotTheLedgers(PathBuf),
+    #[error("{0} is not this sweep's store")]
+    NotTheServers(PathBuf),
+    #[error("the {board} sweep needs about {needed} of disk, and {folder} has room for {room}")]
+    TooSmall { folder: PathBuf, board: Board, needed: ByteSize, room: ByteSize, deepest: Option<u32> },
+}
+
+impl StoreError {
+    pub(super) fn unusable(folder: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Unusable { folder: folder.to_owned(), cause }
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::bad_input(error)
+    }
+}

@@ -1,0 +1,107 @@
+//! What every store promises, tried on each place where levels can lie.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use fifteen_ledger::Chores;
+use fifteen_machine::{Error, Resources, UnitSolver, Watch};
+use fifteen_shared::{Engine, FileName, Job, Metric, Outcome, Plan, Puzzle, Task, Unit};
+
+use super::{Folder, Medium};
+use crate::Sweeper;
+use crate::kernel::Row;
+use crate::known_answer::{counts, plain_counts, solve_all};
+use crate::segment::{LevelFile, Segment};
+use crate::sweeper::names_in;
+
+/// Runs a test on a 4x3 sweep that has kept all of its levels, in each store.
+fn in_every_store(metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
+    let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), metric, Some(6), None, Engine::Sweep).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for store in [None, Some(folder.path().to_owned())] {
+        let sweeper = Sweeper::prepare(&job, &Resources { store, ..Resources::in_memory(1 << 30) }).unwrap();
+        test(&sweeper, &solve_all(&sweeper).unwrap());
+    }
+}
+
+fn written(outcomes: &[Outcome]) -> Vec<(FileName, u64)> {
+    let files = outcomes.iter().flat_map(|outcome| &outcome.stored).filter(|file| file.bytes > 0);
+    files.map(|file| (FileName::parse(&file.name).unwrap(), file.bytes)).collect()
+}
+
+#[test]
+fn files_are_listed_measured_and_removed_as_their_units_reported_them() {
+    in_every_store(Metric::Stm, |sweeper, rounds| {
+        assert_eq!(counts(sweeper, rounds), plain_counts(sweeper.plan.job()));
+        let expect = written(&rounds.concat());
+        let (gone, short) = (expect[0].0, (expect[1].0, expect[1].1 + 1));
+        let inspect = expect.iter().map(|(name, _)| *name).collect();
+        let chores = Chores {
+            remove: vec![gone, gone],
+            expect: [&expect[..], &[short]].concat(),
+            inspect,
+            list: true,
+            mark: None,
+        };
+        let found = sweeper.caretaker().work(chores);
+        assert!(found.has_removed && found.fault.is_none() && found.room > 0);
+        assert_eq!((found.missing, found.listed.len()), ([gone, short.0].into(), expect.len() - 1));
+        assert!(found.damaged.len() == 1 && found.damaged[&gone].ends_with("it is missing"));
+    });
+}
+
+#[test]
+fn a_unit_that_fails_leaves_no_file() {
+    in_every_store(Metric::Mtm, |sweeper, rounds| {
+        let task = Task::new(&*sweeper.plan, Unit { round: 6, index: 11 }, |unit| rounds[5].get(unit.index as usize));
+        let names = names_in(&task.sources, 5);
+        let last =
+            sweeper.plan.sources(task.unit).iter().rfind(|file| sweeper.store.size(&names[file]).unwrap().is_some());
+        sweeper.store.remove(&names[last.unwrap()]).unwrap();
+        let before = sweeper.store.list().unwrap().len();
+        assert!(matches!(sweeper.solve(&task, &Watch::default()), Err(Error::Damaged { .. })));
+        assert_eq!(sweeper.store.list().unwrap().len(), before);
+    });
+}
+
+#[test]
+fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
+    for metric in [Metric::Stm, Metric::Mtm] {
+        in_every_store(metric, |sweeper, rounds| {
+            let mut random = fastrand::Rng::with_seed(1);
+            let Sweeper { store, pool, plan, .. } = sweeper;
+            for (name, _) in written(&rounds[5]) {
+                let good = store.read(&name, pool).unwrap();
+                let Segment { summary, buffer } = &good.0[0];
+                let mut buffer = pool.copy(buffer.as_ref().unwrap()).unwrap();
+                let words = bytemuck::cast_slice_mut::<Row, u64>(&mut buffer[..summary.rows as usize]);
+                words[random.usize(..words.len())] ^= 1 << random.u32(..64);
+                let replace = |file: Arc<LevelFile>| {
+                    store.remove(&name).unwrap();
+                    store.write(&mut std::iter::once(Ok((name, file)))).unwrap();
+                };
+                replace(LevelFile(vec![Segment { summary: *summary, buffer: Some(buffer) }]).into());
+                let failure = plan.readers(5, name.file).iter().find_map(|&index| {
+                    let task = Task::new(&**plan, Unit { round: 6, index }, |unit| rounds[5].get(unit.index as usize));
+                    sweeper.solve(&task, &Watch::default()).err()
+                });
+                assert!(
+                    matches!(&failure, Some(Error::Damaged { name: it, .. }) if *it == name.to_string()),
+                    "{failure:?}"
+                );
+                assert!(sweeper.caretaker().damage(&name).is_some());
+                replace(good);
+            }
+        });
+    }
+}
+
+/// Wherever direct I/O is accepted, a transfer that is not aligned is refused, as every one is on some file systems.
+#[test]
+fn a_transfer_that_direct_io_refuses_goes_through_the_cache() {
+    let place = tempfile::tempdir().unwrap();
+    let (folder, mut text) = (Folder::at(place.path()), String::new());
+    folder.create("odd").unwrap().write_all(b"five!").unwrap();
+    folder.open("odd").unwrap().read_to_string(&mut text).unwrap();
+    assert_eq!(text, "five!");
+}
