@@ -71,7 +71,7 @@ fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>)
             any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())])
         }
         Need::PlainSearch => any_of([if_possible, deepest.map(shallower), Some("leave --engine out".into())]),
-        Need::SmallestTables | Need::SweepUnit | Need::SweepSample => any_of([Some(setting(needed))]),
+        Need::SmallestTables | Need::SweepUnit | Need::SweepSample => format!("try {} or more", setting(needed)),
         Need::Levels { with_store, disk, .. } => format!(
             "add --store DIR{} on a disk with {disk} free, or give {}, or a smaller --depth",
             if allowed < with_store { format!(" {}", setting(with_store)) } else { String::new() },
