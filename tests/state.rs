@@ -32,7 +32,7 @@ fn a_state_file_that_is_not_this_jobs_is_refused_and_left_untouched() {
     sandbox.write("notes.txt", "my notes");
     for (file, arguments, phrase) in [
         ("s.db", "--depth 5", "another job"),
-        ("s.db", "--shard 1/2", "--shard 1/2"),
+        ("s.db", "--shard 1/2", "shard 1/2"),
         ("cut.db", "", "damaged"),
         ("notes.txt", "", "not a ledger"),
     ] {

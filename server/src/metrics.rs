@@ -35,7 +35,7 @@ impl Collector for Metrics {
             ("round", "The open round", count(status.round.into())),
             ("progress_ratio", "The share of the round's work that is done", Some(status.progress)),
             ("cosets", "Cosets in the round", count(status.cosets_total)),
-            ("cosets_solved", "Cosets whose counts are on disk", count(status.cosets_solved)),
+            ("cosets_solved", "Cosets that are solved", count(status.cosets_solved)),
             ("cosets_per_second", "The rate of all workers together", status.cosets_per_second),
             ("units", "Units in the round", count(status.units_total)),
             ("units_solved", "Units whose counts are on disk", count(status.units_solved)),

@@ -1,4 +1,9 @@
 //! The block graph. A move sends a whole block to a whole block, and permutes its rows and its columns.
+//!
+//! The positions of a block have the blank, the anchors and each colour on the same cells. A move maps cells to cells
+//! whichever tiles lie there, so their neighbours share all of those too, and are one block. A row is an order of one
+//! colour's tiles over its cells, read in a fixed order of cells. The move changes only that order of reading, in the
+//! same way for every position, so it permutes whole rows; and likewise whole columns.
 
 use std::cmp::Ordering;
 
@@ -22,11 +27,18 @@ pub struct Crossing {
     pub flips_lane: bool,
 }
 
-/// How often a link's positions count towards the overlap of the horizontal and the vertical classes.
+/// How often a link's positions count towards the overlap: the positions with both of their classes in a level.
+///
+/// A position is one offset in a class of one family, and that offset's link leads to its class in the other. So the
+/// links of one family's files meet every position once, and the other family's weigh nothing.
+///
+/// With a mirror only one family is stored, and a link leads to the class of the position's image, whose own link leads
+/// back. The two are in the overlap together or not at all, so the one in the later file counts 2, and the other 0.
 #[derive(Debug, Clone, Copy)]
 enum Weight {
     Always(u8),
-    /// The mirror shows each position from both ends. The later block counts it for both.
+    /// A position and its image lie in one file, so their blocks are compared instead. Where those are equal too, the
+    /// block meets both, and each counts 1.
     ByBlock,
 }
 
@@ -84,7 +96,8 @@ impl Layout {
         (0..self.line(file)).map(|offset| turn(self.frame(file, offset))).collect()
     }
 
-    /// Whether a file is compared with its version of one depth less, as it is built. One family is enough.
+    /// Whether a file is compared with its version of one depth less, as it is built. One family meets every position
+    /// (see [`Weight`]), and the one with the shorter lines has fewer links to compare along.
     pub fn counts_overlap(&self, file: FileId) -> bool {
         let board = self.puzzle.board();
         let counted = if board.columns() > board.rows() { Self::VERTICAL } else { Self::HORIZONTAL };
