@@ -16,6 +16,7 @@ mod leases;
 mod ledger;
 mod merge;
 mod pace;
+pub mod placement;
 mod progress;
 mod results;
 mod roster;

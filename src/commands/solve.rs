@@ -21,7 +21,7 @@ use crate::output::{Format, Progress};
 const LARGEST_PIPE: ByteSize = ByteSize(128 << 20);
 
 /// How many positions are held at once.
-const BATCH: usize = 4096;
+const BATCH: usize = 16_384;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Mover {
