@@ -10,6 +10,7 @@ use crate::book::Book;
 use crate::custody::Custody;
 use crate::database::{Change, Database};
 use crate::leases::Leases;
+use crate::outlook::Outlook;
 use crate::pace::Pace;
 use crate::trust::Barred;
 use crate::{Error, Owner, Settings, Time, Totals};
@@ -24,6 +25,7 @@ pub struct Ledger {
     pub(crate) leases: Leases,
     pub(crate) barred: Barred,
     pub(crate) pace: Pace,
+    pub(crate) outlook: Outlook,
     pub(crate) incidents: VecDeque<String>,
     /// A sweep's files.
     pub(crate) custody: Option<Custody>,
@@ -70,6 +72,7 @@ impl Ledger {
             leases,
             barred,
             pace: Pace::default(),
+            outlook: Outlook::default(),
             incidents: VecDeque::new(),
             custody: None,
             database,
@@ -105,6 +108,7 @@ impl Ledger {
     ///
     /// Call it every few seconds even with nothing to write: it also shows other hosts that the owner is alive.
     pub fn commit(&mut self, now: Time) -> Result<(), Error> {
+        self.watch_pace(now);
         let round = self.book.current().number();
         self.database.as_mut().map_or(Ok(()), |database| database.commit(round, now))
     }

@@ -15,6 +15,7 @@ mod exchange;
 mod leases;
 mod ledger;
 mod merge;
+mod outlook;
 mod pace;
 pub mod placement;
 mod progress;

@@ -37,6 +37,11 @@ pub struct Progress {
     pub work_solved: u64,
     pub cosets_per_second: Option<f64>,
     pub time_left: Option<Duration>,
+    /// From 0 to 1, over all rounds. It falls only when work is lost, and is 1 only when the job is complete.
+    pub job_progress: f64,
+    pub job_time_left: Option<Duration>,
+    /// What the job waits for, or whom, in a sentence.
+    pub waiting: Option<String>,
     pub last_result: Option<Time>,
     /// The first few.
     pub disputed: Vec<Unit>,
@@ -53,6 +58,8 @@ pub struct WorkerProgress {
     pub identity: Identity,
     pub state: WorkerState,
     pub units_held: usize,
+    /// The size of the level files that it holds, where workers hold them.
+    pub held_bytes: Option<u64>,
     pub cosets: u64,
     /// The thread time that those cosets took.
     pub seconds: f64,
@@ -98,9 +105,18 @@ impl Ledger {
         let departed = self.leases.departed().map(|id| self.worker_progress(id, None, now));
         let workers: Vec<_> = in_touch.chain(departed).collect();
         let work_per_second = self.work_per_second(&workers);
+        let complete = self.is_complete();
+        let waiting = self.custody.as_ref().and_then(Custody::problem);
+        let is_moving = waiting.is_none() && workers.iter().any(|worker| worker.state.is_active());
+        let by_units = work_per_second.and_then(|rate| Duration::try_from_secs_f64(sums.work_left as f64 / rate).ok());
+        let (time_left, job_time_left) = match self.times_left().filter(|_| is_moving) {
+            _ if complete => (by_units, Some(Duration::ZERO)),
+            Some((round, job)) => (Some(round), Some(job)),
+            None => (by_units, by_units.filter(|_| self.book.plan.round_costs().is_empty())),
+        };
         Progress {
             counts: self.book.plan.counts(&self.book.tallies()),
-            complete: self.is_complete(),
+            complete,
             round: round.number(),
             units: round.entries().len() as u64,
             units_solved: sums.solved,
@@ -112,7 +128,10 @@ impl Ledger {
             work: sums.work,
             work_solved: sums.work_solved,
             cosets_per_second: work_per_second.map(|rate| rate * sums.cosets as f64 / sums.work.max(1) as f64),
-            time_left: work_per_second.and_then(|rate| Duration::try_from_secs_f64(sums.work_left as f64 / rate).ok()),
+            time_left,
+            job_progress: self.job_progress(),
+            job_time_left,
+            waiting,
             last_result: workers.iter().filter_map(|worker| worker.last_result).max(),
             disputed: queues.disputed.iter().take(LISTED).map(|&place| round.entries()[place].unit).collect(),
             problems: self.problems(),
@@ -138,6 +157,7 @@ impl Ledger {
             identity: worker.identity.clone(),
             state,
             units_held: session.map_or(0, |session| session.held.len()),
+            held_bytes: self.custody.as_ref().and_then(|custody| custody.held_by(id)),
             cosets: worker.cosets,
             seconds: worker.seconds,
             last_result: worker.last_result,

@@ -58,7 +58,8 @@ pub struct Sums {
     pub cosets: u64,
     pub work_solved: u64,
     pub work: u64,
-    /// Audits included.
+    /// These two include audits.
+    pub work_due: u64,
     pub work_left: u64,
 }
 
@@ -71,6 +72,7 @@ impl Sums {
         let change = |sum: &mut u64, by: u64| *sum = if included { sum.wrapping_add(by) } else { sum.wrapping_sub(by) };
         change(&mut self.cosets, entry.cosets);
         change(&mut self.work, entry.work);
+        change(&mut self.work_due, entry.work * (1 + u64::from(entry.audited)));
         change(&mut self.work_left, entry.work * entry.computations_left());
         change(&mut self.settled, (entry.standing == Standing::Settled).into());
         if entry.awaited > 0 || entry.evidence.accepted().is_some() {

@@ -204,7 +204,8 @@ impl<'a> LedgerThread<'a> {
                     // The status stays at the last snapshot of what is on disk.
                     self.status.send_modify(|status| {
                         let status = Arc::make_mut(status);
-                        (status.cosets_per_second, status.seconds_left) = (None, None);
+                        (status.cosets_per_second, status.seconds_left, status.job_seconds_left) = (None, None, None);
+                        status.waiting = Some(problem.clone());
                         status.problems.insert(0, problem);
                     });
                 }

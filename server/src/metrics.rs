@@ -32,6 +32,8 @@ impl Collector for Metrics {
         let sweep = status.sweep.as_ref();
         for (name, help, value) in [
             ("complete", "1 once the job is complete", count(status.complete.into())),
+            ("job_progress_ratio", "The share of the whole job that is done", Some(status.job_progress)),
+            ("job_time_left_seconds", "The estimated time to the end of the job", status.job_seconds_left),
             ("round", "The open round", count(status.round.into())),
             ("progress_ratio", "The share of the round's work that is done", Some(status.progress)),
             ("cosets", "Cosets in the round", count(status.cosets_total)),
@@ -55,10 +57,24 @@ impl Collector for Metrics {
             ("sweep_depth", "The depth that a sweep is counting", sweep.map(|sweep| sweep.depth.into())),
             ("sweep_stored_bytes", "The size of a sweep's levels", sweep.map(|sweep| sweep.stored_bytes as f64)),
             ("sweep_bytes_per_second", "A sweep's reading and writing", sweep.and_then(|sweep| sweep.bytes_per_second)),
+            (
+                "sweep_network_bytes",
+                "What workers have fetched from one another",
+                sweep.map(|sweep| sweep.network_bytes as f64),
+            ),
+            (
+                "sweep_produced_bytes",
+                "The level files that workers have made",
+                sweep.map(|sweep| sweep.produced_bytes as f64),
+            ),
         ] {
             let mut metric = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
             value.map_or(Ok(()), |value| metric.encode_gauge(&value))?;
         }
+
+        let reason = vec![("reason", escaped(status.waiting.as_deref().unwrap_or_default()))];
+        let waiting = (reason, f64::from(u8::from(status.waiting.is_some())));
+        family(&mut encoder, "waiting", "1 while the job waits, with the reason", std::iter::once(waiting))?;
 
         let by_depth = |count: fn(&_) -> u64| {
             status.counts.iter().map(move |row| (vec![("depth", row.depth.to_string())], count(row) as f64))
@@ -74,6 +90,12 @@ impl Collector for Metrics {
             "worker_cosets",
             "A worker's cosets since launch",
             by_worker(|worker| Some(worker.cosets as f64)),
+        )?;
+        family(
+            &mut encoder,
+            "worker_held_bytes",
+            "The size of the level files that a worker holds",
+            by_worker(|worker| worker.held_bytes.map(|bytes| bytes as f64)),
         )?;
         family(
             &mut encoder,
@@ -100,8 +122,29 @@ fn family(
     samples.try_for_each(|(labels, value)| metric.encode_family(&labels)?.encode_gauge(&value))
 }
 
-/// prometheus-client writes label values as they are. Names have no line breaks, which leaves two things to escape.
+/// prometheus-client writes label values as they are.
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ")
+}
+
 fn labels(worker: &WorkerStatus) -> Labels {
-    let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
     vec![("worker", worker.id.to_string()), ("name", escaped(&worker.name)), ("host", escaped(&worker.host))]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_job_waits_for_stays_one_label() {
+        let workers = vec![WorkerStatus { held_bytes: Some(7), ..WorkerStatus::default() }];
+        let text = render(Status { waiting: Some("a\"} 2\n\\".into()), workers, ..Status::default() }.into());
+        for line in [
+            r#"fifteen_waiting{reason="a\"} 2 \\"} 1.0"#,
+            r#"fifteen_worker_held_bytes{worker="0",name="",host=""} 7.0"#,
+        ] {
+            assert!(text.lines().any(|metric| metric == line), "{line} in {text}");
+        }
+        assert!(render(Arc::default()).contains("\nfifteen_waiting{reason=\"\"} 0.0\n"));
+    }
 }

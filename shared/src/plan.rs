@@ -157,6 +157,12 @@ pub trait Plan: Send + Sync {
         self.job().numbering().coset_size()
     }
 
+    /// What each round is expected to cost, in any one unit; empty for a job of one round. It is a forecast, so the
+    /// job may have fewer rounds, or more. It is asked for often.
+    fn round_costs(&self) -> &[f64] {
+        &[]
+    }
+
     /// Whether units write files, and so need a store.
     fn writes_files(&self) -> bool {
         false

@@ -24,6 +24,16 @@ fn age(seconds: Option<f64>) -> String {
     seconds.map_or_else(|| "none yet".to_owned(), |seconds| format!("{} ago", duration(seconds)))
 }
 
+fn percent(share: f64) -> String {
+    format!("{:.1}%", (1000.0 * share).floor() / 10.0)
+}
+
+/// How far the whole job is.
+pub fn outlook(share: f64, seconds_left: Option<f64>) -> String {
+    let left = seconds_left.map(|left| format!(", {} left", duration(left)));
+    format!("{} of the job done{}", percent(share), left.unwrap_or_default())
+}
+
 /// One line on how far the count is.
 pub fn headline(status: &Status) -> String {
     let mut line = format!("{} of {} cosets solved", grouped(status.cosets_solved), grouped(status.cosets_total));
@@ -33,12 +43,16 @@ pub fn headline(status: &Status) -> String {
     if let Some(sweep) = &status.sweep {
         line += &format!(" at depth {}", sweep.depth);
     }
-    line += &format!(" ({:.1}%)", (1000.0 * status.progress).floor() / 10.0);
+    line += &format!(" ({})", percent(status.progress));
     if status.units_solved == status.units_total {
         line += ", with some still to be recomputed";
     }
-    if let (Some(rate), Some(left)) = (status.cosets_per_second, status.seconds_left) {
-        line += &format!(", {} cosets/s, {} left", grouped(rate as u64), duration(left));
+    line.extend(status.cosets_per_second.map(|rate| format!(", {} cosets/s", grouped(rate as u64))));
+    // The first release's server tells only of the open round.
+    if status.job_progress > 0.0 {
+        line += &format!("; {}", outlook(status.job_progress, status.job_seconds_left));
+    } else {
+        line.extend(status.seconds_left.map(|left| format!(", {} left", duration(left))));
     }
     if let Some(sweep) = &status.sweep {
         line += &format!("; {} stored", ByteSize(sweep.stored_bytes));
@@ -64,8 +78,14 @@ fn summary(status: &Status) -> Vec<String> {
             age(status.seconds_since_result)
         ),
     ];
+    lines.extend(status.sweep.filter(|sweep| sweep.produced_bytes > 0).map(|sweep| {
+        let (produced, sent) = (ByteSize(sweep.produced_bytes), ByteSize(sweep.network_bytes));
+        format!("{produced} of levels produced; {sent} sent between workers")
+    }));
     lines.extend(Some(status.verdict.clone()).filter(|verdict| !verdict.is_empty()));
-    lines.extend(status.problems.iter().map(|problem| format!("Problem: {problem}")));
+    lines.extend(status.waiting.iter().map(|reason| format!("WAITING: {reason}")));
+    let problems = status.problems.iter().filter(|&problem| Some(problem) != status.waiting.as_ref());
+    lines.extend(problems.map(|problem| format!("Problem: {problem}")));
     lines.iter().map(|line| plain(line)).collect()
 }
 
@@ -80,6 +100,7 @@ fn counts(counts: &[DepthCount]) -> String {
 fn workers(workers: &[WorkerStatus]) -> String {
     let heading = ["Worker", "Host", "State", "Threads", "Cosets since launch", "Time for a coset", "Last result"];
     let mut rows = vec![heading.map(String::from).to_vec()];
+    rows[0].extend(workers.iter().any(|worker| worker.held_bytes.is_some()).then(|| "Holds".to_owned()));
     rows.extend(workers.iter().take(WORKERS_SHOWN).map(|worker| {
         let each = worker.seconds_per_coset.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         vec![
@@ -90,6 +111,7 @@ fn workers(workers: &[WorkerStatus]) -> String {
             grouped(worker.cosets),
             each.map_or_else(|| "-".to_owned(), |each| format!("{each:.1?}")),
             age(worker.seconds_since_result),
+            worker.held_bytes.map(|bytes| ByteSize(bytes).to_string()).unwrap_or_default(),
         ]
     }));
     match workers.len() {
@@ -107,4 +129,28 @@ pub fn tsv(status: &Status) -> String {
     let comments: String = summary(status).iter().map(|line| format!("# {line}\n")).collect();
     let row = |row: &DepthCount| format!("{}\t{}\t{}\n", row.depth, row.positions, row.reduced);
     comments + "depth\tpositions\treduced\n" + &status.counts.iter().map(row).collect::<String>()
+}
+
+#[cfg(test)]
+mod tests {
+    use fifteen_proto::v1::SweepStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_wait_is_said_once_and_as_plain_text_beside_what_is_held_and_sent() {
+        let reason = "worker \x1b[2J is silent".to_owned();
+        let text = table(&Status {
+            job_progress: 0.4567,
+            job_seconds_left: Some(600.0),
+            waiting: Some(reason.clone()),
+            problems: vec![reason],
+            sweep: Some(SweepStatus { produced_bytes: 4 << 30, network_bytes: 1 << 30, ..SweepStatus::default() }),
+            workers: vec![WorkerStatus { held_bytes: Some(3 << 20), ..WorkerStatus::default() }],
+            ..Status::default()
+        });
+        let shown =
+            ["45.6% of the job done, 10.0 min left", "WAITING: worker  [2J", "1.0 GiB sent", "Holds", "3.0 MiB"];
+        assert!(shown.iter().all(|phrase| text.contains(phrase)) && !text.contains("Problem"), "{text}");
+    }
 }

@@ -16,7 +16,7 @@ use tracing::info;
 pub use self::extras::ExtraArgs;
 use crate::exit::bad_input;
 use crate::local::{self, Runner};
-use crate::output::{Report, ReportArgs};
+use crate::output::{Report, ReportArgs, status};
 
 /// A sweep that writes less than this is over before it is worth measuring the machine.
 const WORTH_TIMING: u64 = 4 << 30;
@@ -62,7 +62,9 @@ pub fn log_depth(progress: &Progress) {
     let (Some(sweep), Some(row)) = (progress.sweep, progress.counts.rows().last()) else { return };
     // In HMM a depth takes two rounds, and the first of them is odd.
     if progress.round == sweep.depth || progress.round % 2 == 1 {
-        info!("depth {}: {} positions; {} stored", row.depth, grouped(row.positions), ByteSize(sweep.stored_bytes));
+        let (positions, stored) = (grouped(row.positions), ByteSize(sweep.stored_bytes));
+        let outlook = status::outlook(progress.job_progress, progress.job_time_left.map(|left| left.as_secs_f64()));
+        info!("depth {}: {positions} positions; {stored} stored; {outlook}", row.depth);
     }
 }
 

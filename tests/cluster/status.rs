@@ -15,6 +15,7 @@ fn a_new_count_claims_no_progress() {
         "cosets_total": 518_918_400, "coset_size": 20_160, "cosets_solved": 0, "complete": false,
         "fixed": [0, 1, 2, 5, 3, 9, 4, 13], "depth_limit": 3, "published": [1, 6, 18, 54],
         "counts": [], "workers": [], "seconds_left": null, "cosets_per_second": null, "seconds_since_result": null,
+        "job_progress": 0.0, "job_seconds_left": null, "waiting": null,
     });
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(status.get(field), Some(value), "{field}");
@@ -51,9 +52,13 @@ fn every_route_shows_the_same_count() {
     );
 
     let metrics = server.get("/metrics", None).1;
-    for line in
-        ["fifteen_complete 1.0", "fifteen_cosets_solved 3360.0", r#"fifteen_positions{depth="2"} 18.0"#, "# EOF"]
-    {
+    for line in [
+        "fifteen_complete 1.0",
+        "fifteen_job_progress_ratio 1.0",
+        "fifteen_cosets_solved 3360.0",
+        r#"fifteen_positions{depth="2"} 18.0"#,
+        "# EOF",
+    ] {
         assert!(metrics.lines().any(|metric| metric == line), "{line} in {metrics}");
     }
     let tsv = sandbox.run("status --address-file address --format tsv").succeeded();

@@ -17,6 +17,7 @@ fn a_sweep_is_exact_after_a_worker_and_then_the_server_are_killed() {
     assert!(
         status["sweep"]["stored_bytes"].as_u64() > Some(0) && status["sweep"]["bytes_per_second"].as_f64() > Some(0.0)
     );
+    assert!(status["job_progress"].as_f64().is_some_and(|share| 0.0 < share && share < 1.0), "{status}");
     assert!(server.get("/metrics", None).1.contains("\nfifteen_sweep_stored_bytes "));
     killed.signal(Signal::KILL);
     server.process.signal(Signal::KILL);

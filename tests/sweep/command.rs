@@ -51,6 +51,7 @@ fn a_greater_depth_continues_a_store_and_a_lesser_reads_it() {
     assert!(deeper.stdout.contains(&format!("depths 0 to 8: {AGREES}")));
     assert!(deeper.stderr.contains("depth 6:") && !deeper.stderr.contains("depth 5:"), "{deeper:#?}");
     assert_eq!(count(5).data(), first.data());
+    assert!(deeper.stderr.contains("% of the job done"), "{deeper:#?}");
     assert!(!count(9).stderr.contains("depth 8:"));
 }
 

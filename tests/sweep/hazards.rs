@@ -263,6 +263,8 @@ fn a_full_disk_is_named_and_loses_nothing() {
     rig.deliver(&mut worker, results);
     rig.wait(Duration::from_secs(10));
     assert!(worker.tasks.is_empty() && rig.progress().full && rig.problems().contains("the store is full"));
+    let progress = rig.ledger().progress(Duration::ZERO);
+    assert!(progress.waiting.unwrap().contains("the store is full") && progress.job_time_left.is_none());
 
     rig.disk.state().capacity = 1 << 30;
     rig.step(&mut worker);

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::block_ops::BlockOps;
+use super::forecast::LIST_OVERHEAD_ENTRIES;
 use super::kernel::Row;
 use super::needs::Needs;
 use super::pool::Pool;
@@ -23,9 +24,6 @@ use crate::plan::SweepPlan;
 
 /// The sample's lists are this part of the longest.
 const LIST_PARTS: u32 = 16;
-
-/// A block with the shortest of lists costs as much as this many entries do.
-const LIST_OVERHEAD_ENTRIES: f64 = 120.0;
 
 /// The system's CPU time for each byte of direct I/O, with our own for checking what is read.
 const IO_SECONDS_PER_BYTE: f64 = 0.1e-9;
@@ -96,8 +94,7 @@ impl Estimate {
         let (mut cpu_time, mut time) = (0.0, 0.0);
         for (old, new) in forecast.levels.iter().zip(&forecast.levels[1..]).skip(first_round.saturating_sub(1) as usize)
         {
-            let lists = old.entries + old.listed * LIST_OVERHEAD_ENTRIES;
-            let mut cpu = new.files * shape.blocks as f64 * (old.dense * per_block + lists * per_entry);
+            let mut cpu = new.files * shape.blocks as f64 * old.seconds_per_block(per_block, per_entry);
             let mut waiting = 0.0;
             if let Some(speed) = store {
                 let (read, written) =

@@ -4,7 +4,7 @@ use fifteen_bfs::Growth;
 use fifteen_machine::deepest_fitting;
 use fifteen_shared::{Metric, Plan};
 
-use crate::plan::shape::SECTOR_BYTES;
+use crate::plan::shape::{ROW_BYTES, SECTOR_BYTES};
 use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
 
 /// The share of the positions within one more move that have reached a given family's class.
@@ -16,6 +16,19 @@ const SPREAD: f64 = 2.2;
 
 /// The blocks are modelled at this many points, from four deviations below the mean to four above.
 const SAMPLES: usize = 65;
+
+/// A block with the shortest of lists costs as much as this many entries do.
+pub(super) const LIST_OVERHEAD_ENTRIES: f64 = 120.0;
+
+/// The seconds that things take on a usual machine, to weigh the rounds against one another: a byte of a matrix, an
+/// entry of a list, a file that is written, any file, and a round.
+const USUAL_MATRIX_BYTE: f64 = 0.8e-9;
+const USUAL_ENTRY: f64 = 15e-9;
+const USUAL_WRITTEN_FILE: f64 = 300e-6;
+const USUAL_FILE: f64 = 20e-6;
+const USUAL_ROUND: f64 = 5e-3;
+
+const FURTHER_ROUND_ODDS: f64 = 0.7;
 
 /// How full one level is forecast to be.
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,6 +48,11 @@ pub(super) struct LevelModel {
 }
 
 impl LevelModel {
+    /// The mean time to build a block from this level, given that for a dense block and for an entry of a list.
+    pub fn seconds_per_block(&self, dense: f64, entry: f64) -> f64 {
+        self.dense * dense + (self.entries + self.listed * LIST_OVERHEAD_ENTRIES) * entry
+    }
+
     /// A level with this share of its bits set, or clear.
     fn with_density(shape: &Shape, files: f64, density: f64) -> Self {
         let deviations = (0..SAMPLES).map(|sample| 8.0 * sample as f64 / (SAMPLES - 1) as f64 - 4.0);
@@ -127,11 +145,31 @@ impl Forecast {
         forecast
     }
 
+    /// Each round's level, after the one that it is built from.
+    pub(super) fn rounds(&self) -> impl Iterator<Item = (LevelModel, &LevelModel)> {
+        std::iter::once(LevelModel::default()).chain(self.levels.iter().copied()).zip(&self.levels)
+    }
+
+    /// The seconds that each round would take one thread of a usual machine.
+    pub(super) fn round_costs(&self, plan: &SweepPlan) -> Vec<f64> {
+        let shape = plan.layout().shape();
+        let dense = (shape.matrix_rows() * ROW_BYTES) as f64 * USUAL_MATRIX_BYTE;
+        let cost = |(old, new): (LevelModel, &LevelModel)| {
+            let blocks = shape.blocks as f64 * old.seconds_per_block(dense, USUAL_ENTRY);
+            USUAL_ROUND + new.files * (USUAL_FILE + new.written * USUAL_WRITTEN_FILE + blocks)
+        };
+        let mut costs: Vec<f64> = self.rounds().map(cost).collect();
+        // The search may go deeper than was forecast, but each further round is less likely.
+        while costs.len() <= plan.last_round() as usize {
+            costs.push(costs[costs.len() - 1] * FURTHER_ROUND_ODDS);
+        }
+        costs
+    }
+
     /// The most that is held during each round, where `taken` gives what a file of some size takes.
     pub(super) fn peaks(&self, taken: impl Fn(f64) -> f64) -> impl Iterator<Item = u64> {
-        let before = std::iter::once(LevelModel::default()).chain(self.levels.iter().copied());
         let mut kept = 0.0;
-        before.zip(&self.levels).zip(self.occupancy.iter().cycle()).map(move |((old, new), occupancy)| {
+        self.rounds().zip(self.occupancy.iter().cycle()).map(move |((old, new), occupancy)| {
             let (old_file, new_file) = (taken(old.file_bytes), taken(new.file_bytes));
             if old.is_kept {
                 kept += old.files * old_file;

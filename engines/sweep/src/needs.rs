@@ -23,6 +23,14 @@ const SPARSE_MARGIN: f64 = 3.0;
 /// A file has few segments to share out, and each unit has one thread that checks what it reads.
 const THREADS_PER_UNIT: usize = 4;
 
+/// What a worker that holds levels keeps for the files on their way to and from other workers.
+pub const TRANSFER_BYTES: u64 = 96 << 20;
+
+/// One unit's reading and writing overlap another's arithmetic.
+pub fn units_at_once(threads: usize) -> usize {
+    threads.div_ceil(THREADS_PER_UNIT) + 1
+}
+
 pub struct Fit {
     pub pool_bytes: u64,
     pub units_at_once: usize,
@@ -59,6 +67,12 @@ impl Needs {
         Self { in_memory, with_store: overhead + (most_sources + OUTPUTS_IN_FLIGHT) * file_memory(&shape), overhead }
     }
 
+    /// How a worker that holds levels in memory divides it: what its units work in, and the room for the levels.
+    pub fn split(&self, memory: u64, threads: usize) -> (u64, u64) {
+        let working = (memory / 4).clamp(self.with_store, self.with_store * units_at_once(threads) as u64);
+        (working, memory.saturating_sub(working + TRANSFER_BYTES))
+    }
+
     /// How many files an estimate may hold. It needs three: one that it drew, and two that it reads back at once.
     pub(super) fn room_for_sample(&self, shape: &Shape, resources: &Resources) -> Result<usize, Error> {
         let (needed, allowed) = (ByteSize(self.overhead + 3 * file_memory(shape)), ByteSize(resources.memory));
@@ -81,7 +95,6 @@ pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<F
     if resources.memory < needed.0 {
         return Err(Error::TooLittleMemory { need, needed, allowed: ByteSize(resources.memory), deepest: None });
     }
-    // From a store, one unit's reading and writing overlap another's arithmetic.
-    let units_at_once = resources.threads.div_ceil(THREADS_PER_UNIT) + 1;
-    Ok(Fit { pool_bytes: resources.memory - needs.overhead, units_at_once: if has_store { units_at_once } else { 1 } })
+    let units_at_once = if has_store { units_at_once(resources.threads) } else { 1 };
+    Ok(Fit { pool_bytes: resources.memory - needs.overhead, units_at_once })
 }

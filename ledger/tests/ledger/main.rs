@@ -3,6 +3,7 @@
 mod doubts;
 mod files;
 mod leases;
+mod outlook;
 mod results;
 mod shards;
 mod simulation;

@@ -22,12 +22,18 @@ pub struct Toy {
     job: Job,
     rounds: u32,
     units: u32,
+    costs: Vec<f64>,
 }
 
 impl Toy {
     pub fn new(rounds: u32, units: u32) -> Arc<Self> {
+        Self::forecast(rounds, units, &[])
+    }
+
+    /// One whose rounds are expected to cost this much.
+    pub fn forecast(rounds: u32, units: u32, costs: &[f64]) -> Arc<Self> {
         let job = Job::new(Puzzle::standard(Board::FIFTEEN), Metric::Hmm, Some(rounds), None, Engine::Bfs).unwrap();
-        Arc::new(Self { job, rounds, units })
+        Arc::new(Self { job, rounds, units, costs: costs.to_vec() })
     }
 
     pub fn truth(&self) -> DepthCounts {
@@ -74,6 +80,10 @@ impl Plan for Toy {
 
     fn counts(&self, rounds: &[Tallies]) -> DepthCounts {
         DepthCounts::from_pairs(rounds.iter().map(|tallies| (tallies.at(0), tallies.at(1))))
+    }
+
+    fn round_costs(&self) -> &[f64] {
+        &self.costs
     }
 
     fn has_round_after(&self, rounds: &[Tallies]) -> bool {

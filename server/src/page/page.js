@@ -30,13 +30,15 @@ function size(bytes) {
 }
 
 const age = (seconds) => (seconds < 1 ? "just now" : `${duration(Math.floor(seconds))} ago`);
+const timeLeft = (seconds) => orElse(seconds, (left) => duration(Math.ceil(left)), "not known");
 
-/** Fills a part of a table; each cell takes the alignment of its heading. */
+/** Fills a part of a table; each cell takes the alignment of its heading, and is hidden with it. */
 function fill(table, part, rows) {
   const headings = table.tHead.rows[0].cells;
   table.querySelector(part).replaceChildren(...rows.map((cells) => {
     const row = document.createElement("tr");
-    row.append(...cells.map((cell, column) => element("td", cell, headings[column].className)));
+    row.append(...cells.map((cell, column) => element("td", cell, headings[column].className))
+      .filter((_, column) => !headings[column].hidden));
     return row;
   }));
 }
@@ -57,20 +59,26 @@ function showJob(status) {
 }
 
 function showProgress(status) {
-  document.title = `${status.complete ? "done" : percent(status.progress)} · fifteen`;
-  write("solved", `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} cosets solved`);
-  byId("progress").value = status.progress;
-  const figures = [["progress", status.complete ? "complete" : percent(status.progress)]];
+  const { sweep, waiting } = status;
+  document.title = `${status.complete ? "done" : percent(status.job_progress)}${waiting ? ", waiting" : ""} · fifteen`;
+  const depth = sweep && !status.complete ? ` at depth ${sweep.depth}` : "";
+  write("solved", `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} cosets solved${depth}`);
+  byId("progress").value = status.job_progress;
+  const figures = [["whole job", status.complete ? "complete" : percent(status.job_progress)]];
   if (!status.complete) {
-    figures.push(
-      ["rate", orElse(status.cosets_per_second, (rate) => `${grouped(rate)} cosets/s`, "not known")],
-      [status.sweep ? "time left in this round" : "time left", orElse(status.seconds_left, (left) => duration(Math.ceil(left)), "not known")]);
+    figures.push(["time left", timeLeft(status.job_seconds_left)]);
+    if (sweep) {
+      figures.push(["this round", percent(status.progress)], ["time left in this round", timeLeft(status.seconds_left)]);
+    }
+    figures.push(["rate", orElse(status.cosets_per_second, (rate) => `${grouped(rate)} cosets/s`, "not known")]);
   }
-  if (status.sweep) {
-    figures.unshift(["depth", status.sweep.depth]);
+  if (sweep) {
     figures.push(
-      ["stored", size(status.sweep.stored_bytes)],
-      ["throughput", orElse(status.sweep.bytes_per_second, (rate) => `${size(rate)}/s`, "not known")]);
+      ["stored", size(sweep.stored_bytes)],
+      ["throughput", orElse(sweep.bytes_per_second, (rate) => `${size(rate)}/s`, "not known")]);
+  }
+  if (sweep?.produced_bytes) {
+    figures.push(["produced", size(sweep.produced_bytes)], ["sent between workers", size(sweep.network_bytes)]);
   }
   figures.push(
     ["units", `${grouped(status.units_solved)} of ${grouped(status.units_total)}`],
@@ -84,7 +92,10 @@ function showProgress(status) {
   write("verdict", status.verdict);
   byId("verdict").hidden = !status.verdict;
   byId("verdict").className = status.differs_from_published ? "differs" : "";
-  byId("problems").replaceChildren(...status.problems.map((problem) => element("p", problem, "problem")));
+  write("waiting", waiting ? `Waiting: ${waiting}` : "");
+  byId("waiting").hidden = !waiting;
+  const problems = status.problems.filter((problem) => problem !== waiting);
+  byId("problems").replaceChildren(...problems.map((problem) => element("p", problem, "problem")));
 }
 
 function showCounts({ counts }) {
@@ -137,11 +148,13 @@ function showChart({ counts, published, published_credit: credit }) {
 
 function showWorkers({ workers, workers_active: active }) {
   write("workers-title", `${grouped(active)} ${active === 1 ? "worker" : "workers"} active`);
+  byId("held").hidden = workers.every((worker) => worker.held_bytes === null);
   fill(byId("workers"), "tbody", workers.slice(0, WORKERS_SHOWN).map((worker) => [
     worker.name,
     grouped(worker.cosets),
     orElse(worker.seconds_per_coset, duration, "–"),
     orElse(worker.seconds_since_result, age, "none yet"),
+    orElse(worker.held_bytes, size, "–"),
     worker.state,
     worker.host,
     worker.threads,

@@ -7,6 +7,8 @@ mod schedule;
 pub mod shape;
 mod tally;
 
+use std::sync::OnceLock;
+
 use fifteen_shared::{
     Content, DepthCounts, FileId, FileName, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies, Unit,
 };
@@ -20,6 +22,7 @@ pub use self::schedule::UnitFiles;
 pub use self::shape::Shape;
 pub use self::tally::LevelTally;
 use self::tally::{Ball, shells};
+use crate::Forecast;
 
 /// Part of the fingerprint and of each file's header. It changes if the layout, the units or the encoding do.
 pub const STORE_VERSION: u32 = 1;
@@ -33,6 +36,7 @@ pub struct SweepPlan {
     layout: Layout,
     /// For the even rounds, and for the odd.
     schedules: [Schedule; 2],
+    round_costs: OnceLock<Vec<f64>>,
 }
 
 impl SweepPlan {
@@ -40,7 +44,7 @@ impl SweepPlan {
         let layout = Layout::new(job);
         let even = Schedule::new(&layout, 0);
         let odd = if job.metric() == Metric::Mtm { even.clone() } else { Schedule::new(&layout, 1) };
-        Self { job: job.clone(), layout, schedules: [even, odd] }
+        Self { job: job.clone(), layout, schedules: [even, odd], round_costs: OnceLock::new() }
     }
 
     pub fn layout(&self) -> &Layout {
@@ -220,6 +224,10 @@ impl Plan for SweepPlan {
     fn has_round_after(&self, rounds: &[Tallies]) -> bool {
         let stalled = matches!(self.balls(rounds)[..], [.., before, last] if last.positions <= before.positions);
         rounds.len() as u32 <= self.last_round() && self.unseen(rounds) > 0 && !stalled
+    }
+
+    fn round_costs(&self) -> &[f64] {
+        self.round_costs.get_or_init(|| Forecast::new(self, 0).round_costs(self))
     }
 
     fn writes_files(&self) -> bool {
