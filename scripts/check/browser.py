@@ -131,13 +131,13 @@ def check_live_page(browser: Browser, depth: int) -> None:
         "518,918,400 cosets of size 20,160",
         f"depth limit {depth}",
         "Snapshot of",
+        "whole job",
         "time left",
         "cosets since launch",
     ]:
         expect(f'the page says "{phrase}"', phrase in page)
     expect("the table has a row for each depth", browser.count("#counts tbody tr") == depth + 1)
     expect("the chart marks the published counts", browser.count("#chart circle") == depth + 1)
-    expect("the chart has bars", browser.count("#chart rect") > 0)
     browser.resize(20, 20)
     expect("it survives a collapsed window", "cosets solved" in browser.text("#solved"))
     for width, height in [PHONE, DESKTOP]:
@@ -146,6 +146,19 @@ def check_live_page(browser: Browser, depth: int) -> None:
         expect(f"the page fits {width} pixels", needed <= width)
     fetched = browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     expect("it loads nothing but status.json", all("/status.json?" in url for url in fetched))
+
+
+def check_waiting(browser: Browser) -> None:
+    """Shows a sweep that waits, and reads the page before the next refresh can replace it."""
+    sweep = {"stored_bytes": 0, "bytes_per_second": None, "produced_bytes": 4 << 30, "network_bytes": 1 << 30}
+    changes = json.dumps({"waiting": MARKUP_NAME, "problems": [MARKUP_NAME], "sweep": sweep})
+    page = browser.evaluate(f"""(
+        showProgress({{...latest, ...{changes}}}),
+        showWorkers({{...latest, workers: [{{...latest.workers[0], held_bytes: 3 << 20}}]}}),
+        document.body.innerText)""")
+    expect("a wait is said once, as text", f"Waiting: {MARKUP_NAME}" in page and page.count(MARKUP_NAME) == 1)
+    expect("it shows what is held and sent", all(phrase in page for phrase in ["holds", "3.0 MiB", "1.0 GiB"]))
+    wait_for("the wait to go", lambda: "Waiting" not in browser.text() and "holds" not in browser.text())
 
 
 def main() -> None:
@@ -181,6 +194,8 @@ def main() -> None:
         start_worker("worker-1", "1.log")
         start_worker("worker-2", "2.log")
         wait_for("the page to update itself", lambda: solved(browser) > 518_918_400 // 3)
+        # Progress shows at once, and counts only after their workers have checked their tables.
+        wait_for("the chart's bars", lambda: browser.count("#chart rect") > 0)
         if options.pictures:
             browser.photograph(DESKTOP, options.pictures / "status.png")
             browser.photograph(PHONE, options.pictures / "phone.png")
@@ -191,6 +206,7 @@ def main() -> None:
 
         wait_for("the end of the count", lambda: "complete" in browser.text("#figures"))
         expect("it agrees with the published table", "agree" in browser.text("#verdict").lower())
+        check_waiting(browser)
         expect("the console has no errors", browser.call("/se/log", {"type": "browser"}) == [])
 
         server.terminate()
