@@ -23,6 +23,7 @@ mod sweeper;
 mod target;
 #[cfg(test)]
 mod tests;
+pub mod traffic;
 
 pub use choice::is_better_in_memory;
 pub use estimate::{Effort, Estimate};

@@ -71,12 +71,13 @@ impl SweepPlan {
         let mut freed = vec![0; schedule.units.len()];
         schedule.readers.values().filter_map(|readers| readers.last()).for_each(|&last| freed[last as usize] += 1);
         let (mut old, mut new) = (schedule.readers.len() as u64, 0);
-        let end = |(unit, freed): (&UnitFiles, u64)| {
+        let end = |&index: &u32| {
+            let (unit, freed) = (&schedule.units[index as usize], freed[index as usize]);
             new += unit.targets.len() as u64;
             old -= freed;
             (old + freed, new)
         };
-        schedule.units.iter().zip(freed).map(end).collect()
+        schedule.order.iter().map(end).collect()
     }
 
     /// The number of files in a round's level.
@@ -201,7 +202,7 @@ impl Plan for SweepPlan {
     }
 
     fn order(&self, round: u32) -> Vec<u32> {
-        (0..self.units(round)).collect()
+        self.schedule(round).order.clone()
     }
 
     fn work(&self, unit: Unit) -> u64 {

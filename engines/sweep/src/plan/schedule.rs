@@ -23,10 +23,13 @@ impl UnitFiles {
     }
 }
 
-/// The units of every round of one parity, in the order in which they are handed out.
+/// The units of every round of one parity.
 #[derive(Debug, Clone)]
 pub(super) struct Schedule {
+    /// By index, which is the order of their keys and is part of the stored format.
     pub units: Vec<UnitFiles>,
+    /// The order in which they are handed out.
+    pub order: Vec<u32>,
     /// The unit that builds each file, and the file's place among its targets.
     pub builders: HashMap<FileId, (u32, usize)>,
     /// The units that read each file of the round before, in order.
@@ -45,14 +48,32 @@ impl Schedule {
             let sources = reads.iter().flatten().copied().filter(|&file| seen.insert(file)).collect();
             UnitFiles { targets, reads, sources }
         };
+        let keys: Vec<(&[u8], u32)> = groups.keys().map(Vec::as_slice).zip(0..).collect();
+        let mut order = Vec::new();
+        wind(&keys, 0, &mut vec![false; keys[0].0.len()], &mut order);
         let units: Vec<UnitFiles> = groups.into_values().map(unit).collect();
         let (mut builders, mut readers) = (HashMap::new(), HashMap::<_, Vec<u32>>::new());
-        for (unit, index) in units.iter().zip(0..) {
+        for &index in &order {
+            let unit = &units[index as usize];
             builders.extend(unit.targets.iter().enumerate().map(|(place, &file)| (file, (index, place))));
             unit.sources.iter().for_each(|&file| readers.entry(file).or_default().push(index));
         }
-        Self { units, builders, readers }
+        Self { units, order, builders, readers }
     }
+}
+
+/// Lists units whose keys are sorted and agree before `digit`, running each digit up and down in turn. The order then
+/// has no jumps, so a slice of it reads less from the others.
+fn wind(keys: &[(&[u8], u32)], digit: usize, is_falling: &mut [bool], order: &mut Vec<u32>) {
+    if digit == is_falling.len() {
+        return order.push(keys[0].1);
+    }
+    let mut groups: Vec<_> = keys.chunk_by(|first, second| first.0[digit] == second.0[digit]).collect();
+    if is_falling[digit] {
+        groups.reverse();
+    }
+    is_falling[digit] ^= true;
+    groups.into_iter().for_each(|group| wind(group, digit + 1, is_falling, order));
 }
 
 impl Layout {
@@ -70,13 +91,13 @@ impl Layout {
     /// The anchors' cells with the blank mid-line. A move takes an anchor one cell at most, so files with one key
     /// share most of their sources; and in order of anti-diagonals, which the mirror keeps, a source's readers are
     /// close together.
-    fn key(&self, file: FileId) -> Vec<(u8, Cell)> {
+    fn key(&self, file: FileId) -> Vec<u8> {
         let board = self.puzzle.board();
         let frame = self.mid_line_frame(file);
         let flipped = self.folding.is_some_and(|mirror| mirror.cell(0) != 0);
-        let key = |cells: Vec<Cell>| -> Vec<(u8, Cell)> {
+        let key = |cells: Vec<Cell>| -> Vec<u8> {
             let corner = if flipped { board.columns() - 1 } else { 0 };
-            cells.into_iter().map(|cell| (board.distance(corner, cell), cell)).collect()
+            cells.into_iter().flat_map(|cell| [board.distance(corner, cell), cell]).collect()
         };
         match &self.folding {
             Some(mirror) => key(frame.anchors.iter().map(|&cell| mirror.cell(cell)).collect()).min(key(frame.anchors)),
