@@ -117,7 +117,8 @@ impl Sweeper {
         attempt: &Attempt,
         share: &mut Share,
         loaded: impl IntoIterator<Item = (FileId, Result<Arc<LevelFile>, Error>)>,
-        mut keep: impl FnMut(FileName, u64, LevelFile) -> Result<(), Error>,
+        mut keep: impl FnMut((FileName, Arc<LevelFile>)) -> Result<(), Error>,
+        product: &mut Vec<(FileName, u64)>,
     ) -> Result<LevelTally, Error> {
         let (Attempt { unit, files, watch, .. }, shape) = (attempt, &self.ops.shape);
         let (mut loaded, mut held, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
@@ -146,38 +147,38 @@ impl Sweeper {
                 share.give_back(self.memory_of(attempt, id));
             }
             for (&id, file) in ids.iter().zip(built) {
-                let content = file.content(shape, attempt.number);
-                let bytes = if is_written(content) { file.bytes() } else { 0 };
-                keep(FileName { round: unit.round, file: id, content }, bytes, file)?;
+                let name = FileName { round: unit.round, file: id, content: file.content(shape, attempt.number) };
+                product.push((name, if is_written(name.content) { file.bytes() } else { 0 }));
+                if is_written(name.content) {
+                    keep((name, file.into()))?;
+                }
             }
         }
         Ok(tally)
     }
 
-    /// One thread reads the sources in the order of their first use and another stores the results, while the pool
-    /// builds. `product` gets the name and size of each file that was built, whether or not all goes well.
+    /// Builds and stores a unit's files. `product` gets the name and size of each, whether or not all goes well.
     fn produce(&self, attempt: &Attempt, product: &mut Vec<(FileName, u64)>) -> Result<LevelTally, Error> {
         let (Attempt { sources, watch, .. }, order) = (attempt, self.plan.sources(attempt.unit));
         let outputs = u64::from(!self.store.lends()) * OUTPUTS_IN_FLIGHT * needs::file_memory(&self.ops.shape);
         let memory = outputs + order.iter().map(|&file| self.memory_of(attempt, file)).sum::<u64>();
         let mut share = self.allowance.take(memory, watch)?;
+        let mut reads = order.iter().map(|&id| (id, self.read(sources, id, watch)));
+        if self.store.lends() {
+            let keep = |file| self.store.write(&mut std::iter::once(Ok(file)));
+            return self.build(attempt, &mut share, reads, keep, product);
+        }
+        // Otherwise one thread reads and another writes, while the pool builds.
         thread::scope(|scope| {
             let (to_builder, loaded) = mpsc::channel();
             let (to_writer, finished) = mpsc::sync_channel(0);
-            let read =
-                move || order.iter().try_for_each(|&id| to_builder.send((id, self.read(sources, id, watch))).ok());
+            let read = move || reads.try_for_each(|source| to_builder.send(source).ok());
             let write = || self.store.write(&mut finished.into_iter().map_while(|file| file));
             let no_thread = || Error::io("cannot start a thread");
             thread::Builder::new().spawn_scoped(scope, read).map_err(no_thread())?;
             let writer = thread::Builder::new().spawn_scoped(scope, write).map_err(no_thread())?;
-            let built = self.build(attempt, &mut share, loaded, |name, bytes, file| {
-                product.push((name, bytes));
-                if bytes > 0 {
-                    to_writer.send(Some(Ok((name, file.into())))).map_err(|_| Error::Cancelled)
-                } else {
-                    Ok(())
-                }
-            });
+            let keep = |file| to_writer.send(Some(Ok(file))).map_err(|_| Error::Cancelled);
+            let built = self.build(attempt, &mut share, loaded, keep, product);
             // The writer takes this only once it is done with the last file, so the memory is free while it syncs.
             let is_writing = to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok();
             drop(share);

@@ -66,7 +66,7 @@ impl Caretaker {
         let mut ledger = Ledger::in_memory(plan, settings, now);
         let inventory = Inventory { room: self.work(Chores::default()).room, ..Inventory::default() };
         ledger.keep_store(inventory, Keep::NothingAndRestart).map_err(of_ledger)?;
-        Ok((ledger, steward(move |chores| self.work(chores))?))
+        Ok((ledger, Steward::at_once(move |chores| self.work(chores))))
     }
 }
 
