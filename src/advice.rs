@@ -4,10 +4,12 @@ use std::error::Error;
 use std::io::ErrorKind;
 use std::iter;
 
+use fifteen_ledger::Error as LedgerError;
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
 use fifteen_shared::{ByteSize, FixedError, JobError};
-use fifteen_sweep::StoreError;
+use fifteen_sweep::{ScratchError, StoreError};
+use fifteen_worker::holder::ServeError;
 use fifteen_worker::remote::RemoteError;
 
 pub const OUT_OF_MEMORY: &str = "raise ulimit -v, or give less --memory or fewer --threads";
@@ -20,13 +22,17 @@ pub fn explain(error: &(dyn Error + 'static)) -> String {
 
 pub fn remedy(error: &(dyn Error + 'static)) -> Option<String> {
     let listen = || "choose another address with --listen; port 0 takes any free one".to_owned();
-    let newest = || "give the newest ledger as --state; if that is lost, start again with a new --store".to_owned();
     None.or_else(|| engine(error.downcast_ref()?))
         .or_else(|| job(error.downcast_ref()?))
         .or_else(|| fixed(error.downcast_ref()?))
         .or_else(|| notation(error.downcast_ref()?))
         .or_else(|| store(error.downcast_ref()?))
-        .or_else(|| matches!(error.downcast_ref()?, fifteen_ledger::Error::NotNewest).then(newest))
+        .or_else(|| ledger(error.downcast_ref()?))
+        .or_else(|| scratch(error.downcast_ref()?))
+        .or_else(|| {
+            matches!(error.downcast_ref()?, ServeError::Listen { .. })
+                .then(|| listen().replace("--listen", "--peer-listen"))
+        })
         .or_else(|| remote(error.downcast_ref()?))
         .or_else(|| matches!(error.downcast_ref()?, fifteen_server::Error::Listen { .. }).then(listen))
 }
@@ -113,6 +119,24 @@ fn notation(error: &NotationError) -> Option<String> {
     Some(remedy.into())
 }
 
+fn ledger(error: &LedgerError) -> Option<String> {
+    let remedy = match error {
+        LedgerError::NotNewest => "give the newest ledger as --state; if that is lost, start again with a new --store",
+        LedgerError::HasStore => "give the --store that it started with",
+        _ => return None,
+    };
+    Some(remedy.into())
+}
+
+fn scratch(error: &ScratchError) -> Option<String> {
+    let remedy = match error {
+        ScratchError::Unusable(..) => "give a --scratch that you can write to",
+        ScratchError::InUse(_) => "give each worker a --scratch of its own",
+        ScratchError::OtherRun(_) => "empty it if that run is over, or give another --scratch",
+    };
+    Some(remedy.into())
+}
+
 fn store(error: &StoreError) -> Option<String> {
     let remedy = match error {
         StoreError::Unusable { .. } => "give a folder that you can write to",
@@ -135,6 +159,9 @@ fn remote(error: &RemoteError) -> Option<String> {
         RemoteError::Untrusted { .. } => "check its name, and give its authority with --tls-ca",
         RemoteError::AuthorityWithoutTls(_) => "leave out --tls-ca",
         RemoteError::SetAside(_) => "`fifteen serve --reinstate` lets a host or a table be used again",
+        RemoteError::Unreached(_) => {
+            "give --peer-advertise a name that the others know this machine by, and --peer-listen an address and port that they can reach"
+        }
         RemoteError::GaveUp { .. } => "--give-up-after sets how long to wait",
         _ => return None,
     };

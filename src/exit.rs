@@ -22,7 +22,12 @@ pub fn bad_input(error: impl Into<Box<dyn std::error::Error>>) -> anyhow::Error 
 
 fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
     match cause.downcast_ref() {
-        Some(RemoteError::Refused(_) | RemoteError::SetAside(_) | RemoteError::Unauthenticated { .. }) => Some(REFUSED),
+        Some(
+            RemoteError::Refused(_)
+            | RemoteError::SetAside(_)
+            | RemoteError::Unreached(_)
+            | RemoteError::Unauthenticated { .. },
+        ) => Some(REFUSED),
         Some(RemoteError::Settings(_) | RemoteError::AuthorityWithoutTls(_)) => Some(BAD_INPUT),
         _ => (cause.is::<BadInput>()
             || cause.downcast_ref().is_some_and(fifteen_ledger::Error::is_bad_input)

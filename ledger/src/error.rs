@@ -32,6 +32,8 @@ pub enum Error {
     Drift,
     #[error("this ledger is an older copy of the one that last worked in the store, and both are left as they are")]
     NotNewest,
+    #[error("this ledger's sweep has its levels in a store")]
+    HasStore,
     #[error("the thread that looks after the store has failed")]
     NoSteward,
     #[error("{0}")]
@@ -56,6 +58,8 @@ pub enum Refusal {
     SetAside(String),
     #[error("this worker is turned away: {0}")]
     TurnedAway(String),
+    #[error("other machines cannot reach this worker at {url:?}: {reason}")]
+    Unreached { url: String, reason: String },
     #[error("a worker's {0} must be at most {MAX_NAME_BYTES} bytes, with no control characters")]
     BadName(&'static str),
     #[error("a worker may have 1 to {MAX_HELD} threads, and list at most that many units at once")]

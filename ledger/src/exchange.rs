@@ -46,8 +46,8 @@ impl Ledger {
 
     fn admit(&mut self, id: WorkerId, now: Time) -> Result<(), Refusal> {
         self.check_not_set_aside(id)?;
-        if let Some(reason) = self.leases.turned_away.get(&id) {
-            return Err(Refusal::TurnedAway(reason.clone()));
+        if let Some(refusal) = self.leases.turned_away.get(&id) {
+            return Err(refusal.clone());
         }
         if !self.leases.sessions().contains_key(&id) {
             self.check_room()?;
@@ -71,6 +71,7 @@ impl Ledger {
             return Err(Refusal::TooLarge);
         }
         self.admit(id, now)?;
+        self.hear_holder(id, report, now)?;
         let session = self.leases.hear(id, &self.book.roster, now);
         if let Some(through) = report.checked_through.filter(|&through| through > session.checked_through) {
             session.checked_through = through;
@@ -91,7 +92,8 @@ impl Ledger {
     }
 
     fn reply(&mut self, id: WorkerId, report: &Report, has_news: bool, now: Time) -> Reply {
-        let mut reply = Reply { complete: self.is_complete(), ..Reply::default() };
+        self.free_held(has_news, now);
+        let mut reply = Reply { complete: self.is_over(), ..Reply::default() };
         let session = self.leases.hear(id, &self.book.roster, now);
         // What an overtaken report says of leases is out of date.
         if report.sequence > session.sequence {
@@ -102,8 +104,11 @@ impl Ledger {
             }
             session.stuck &= !progressed && !report.held.is_empty();
             reply.withdrawn = session.reconcile(&report.held, progressed, &mut self.book, now);
-            if report.wants_work && !report.leaving && !reply.complete {
+            if report.wants_work && !report.leaving && !self.is_complete() {
                 reply.lease = self.leases.grant(id, &self.pace, &mut self.book, self.custody.as_mut(), now);
+            }
+            if let (Some(custody), Some(session)) = (&mut self.custody, self.leases.session(id)) {
+                reply.orders = custody.orders(id, report, &reply, custody.bound_of(&self.book, &session.held));
             }
         }
         let session = self.leases.hear(id, &self.book.roster, now);
@@ -123,6 +128,7 @@ impl Ledger {
 
     /// Lets time pass: leases without progress lapse. Call it a few times a second.
     pub fn tick(&mut self, now: Time) {
+        self.review_holders(now);
         for (worker, units) in self.leases.expire(&mut self.book, now) {
             tracing::warn!("{} makes no progress; its {units} units go to others", self.book.roster[worker]);
         }

@@ -62,7 +62,7 @@ impl Ledger {
         if !self.vet(worker, &solved)? {
             return Ok(());
         }
-        if self.custody.is_none() || custody::written(&solved.outcome).next().is_none() {
+        if self.custody.is_none() || self.workers_hold_levels() || custody::written(&solved.outcome).next().is_none() {
             return self.record(worker, solved, now);
         }
         self.leases.put_aside(worker, solved.outcome.unit, Wait::Files { solved, was_held }, &mut self.book, now);
@@ -112,7 +112,7 @@ impl Ledger {
     fn record(&mut self, worker: WorkerId, mut solved: Solved, now: Time) -> Result<(), Refusal> {
         let unit = solved.outcome.unit;
         let was_disputed = self.standing(unit) == Some(Standing::Disputed);
-        self.custody.iter_mut().for_each(|custody| custody.receive(&self.book, &mut solved.outcome, now));
+        self.custody.iter_mut().for_each(|custody| custody.receive(&self.book, worker, &mut solved.outcome, now));
         tracing::trace!(worker = worker.0, round = unit.round, unit = unit.index, "recorded");
         self.write(|| Change::Solved(ResultRow { worker, solved: solved.clone(), at: now }));
         self.book.record(worker, solved, now);
@@ -126,13 +126,20 @@ impl Ledger {
     }
 
     pub(crate) fn note_failure(&mut self, worker: WorkerId, failed: Failed, now: Time) -> Result<(), Refusal> {
-        let Failed { unit, reason, damaged, out_of_room } = failed;
+        let Failed { unit, reason, damaged, out_of_room, unfetched } = failed;
         let has_panicked = reason == PANICKED;
+        let is_unfetched = unfetched.is_some();
         let reason = reason.chars().take(MAX_REASON_CHARACTERS).collect::<String>();
         if self.leases.hear(worker, &self.book.roster, now).release(unit, &mut self.book) {
             let blamed =
                 |name: String| custody::sources(&self.book, unit).into_iter().find(|it| it.0.to_string() == name);
-            if let Some((source, _)) = damaged.and_then(blamed) {
+            let source = damaged.or(unfetched).and_then(blamed).map(|(source, _)| source);
+            if let Some(source) = source.filter(|_| self.workers_hold_levels()) {
+                self.suspect_source(source, is_unfetched.then_some(&reason), now);
+                if !is_unfetched {
+                    self.blame(worker, unit, &reason);
+                }
+            } else if let Some(source) = source {
                 self.leases.put_aside(worker, unit, Wait::Damage { source, reason }, &mut self.book, now);
             } else if !(out_of_room && self.custody.as_mut().is_some_and(|custody| custody.make_room(now))) {
                 self.blame(worker, unit, &reason);
@@ -183,7 +190,10 @@ impl Ledger {
         let Some(session) = self.leases.session(worker).filter(|_| findings.fault.is_none()) else { return };
         session.store_faults += 1;
         if session.store_faults == MAX_STORE_FAULTS {
-            self.turn_away(worker, &format!("its store is not the server's, or is a copy of it ({reason})"));
+            self.turn_away(
+                worker,
+                Refusal::TurnedAway(format!("its store is not the server's, or is a copy of it ({reason})")),
+            );
         }
     }
 }

@@ -92,14 +92,14 @@ impl Ledger {
         for unit in own.filter(|&unit| custody.has_sources(&self.book, unit)).collect::<Vec<_>>() {
             self.book.update(unit, |entry| entry.audited = true);
         }
-        self.turn_away(worker, reason)
+        self.turn_away(worker, Refusal::TurnedAway(reason.to_owned()))
     }
 
-    pub(crate) fn turn_away(&mut self, worker: WorkerId, reason: &str) -> Refusal {
+    pub(crate) fn turn_away(&mut self, worker: WorkerId, refusal: Refusal) -> Refusal {
         self.leases.dismiss(worker, &mut self.book);
-        self.leases.turned_away.insert(worker, reason.to_owned());
-        self.note(format!("{} is turned away: {reason}", self.book.roster[worker]));
-        Refusal::TurnedAway(reason.to_owned())
+        self.leases.turned_away.insert(worker, refusal.clone());
+        self.note(format!("{} is told: {refusal}", self.book.roster[worker]));
+        refusal
     }
 
     pub(crate) fn decide_dispute(&mut self, unit: Unit) {
@@ -176,7 +176,7 @@ impl Ledger {
             self.write(|| Change::WentBack { round, void_lease });
             self.note(format!("the count goes back from round {before} to round {round}, which has lost a result"));
         }
-        self.check_sources();
+        self.check_sources("results are in doubt whose sources have been freed");
     }
 }
 

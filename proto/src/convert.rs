@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fifteen_shared::exchange::{Failed, Held, Identity, Lease, Reply, Report, Solved};
+use fifteen_shared::holding::Orders;
 use fifteen_shared::{Job, JobError, Outcome, Provenance, Puzzle, Stored, Task, Unit};
 
 use crate::v1;
@@ -99,6 +100,7 @@ impl v1::ExchangeRequest {
             reason: failed.reason.clone(),
             damaged: failed.damaged.clone(),
             out_of_room: failed.out_of_room,
+            unfetched: failed.unfetched.clone(),
         };
         let held = |&Held { lease, unit, started }: &Held| v1::Held { lease, unit: Some(unit.into()), started };
         Self {
@@ -111,6 +113,7 @@ impl v1::ExchangeRequest {
             wants_work: report.wants_work,
             leaving: report.leaving,
             checked_through: report.checked_through,
+            holding: report.holding.as_ref().map(v1::Holding::from),
         }
     }
 }
@@ -123,7 +126,17 @@ impl TryFrom<v1::ExchangeRequest> for Report {
             sequence, solved, failed, held, progress, wants_work, leaving, checked_through, ..
         } = request;
         let (solved, failed, held) = (each(solved)?, each(failed)?, each(held)?);
-        Ok(Self { sequence, solved, failed, held, progress, wants_work, leaving, checked_through })
+        Ok(Self {
+            sequence,
+            solved,
+            failed,
+            held,
+            progress,
+            wants_work,
+            leaving,
+            checked_through,
+            holding: request.holding.map(Into::into),
+        })
     }
 }
 
@@ -145,6 +158,7 @@ impl TryFrom<v1::Failed> for Failed {
             reason: failed.reason,
             damaged: failed.damaged,
             out_of_room: failed.out_of_room,
+            unfetched: failed.unfetched,
         })
     }
 }
@@ -167,6 +181,7 @@ impl From<Reply> for v1::ExchangeResponse {
             lease: reply.lease.map(|lease| v1::Lease { id: lease.id, tasks: lease.tasks.iter().map(task).collect() }),
             withdrawn: reply.withdrawn.into_iter().map(v1::Unit::from).collect(),
             complete: reply.complete,
+            orders: (reply.orders != Orders::default()).then(|| reply.orders.into()),
             report_after_milliseconds: reply.report_after.as_millis().try_into().unwrap_or(u32::MAX),
         }
     }
@@ -183,6 +198,7 @@ impl TryFrom<v1::ExchangeResponse> for Reply {
                 .transpose()?,
             withdrawn: response.withdrawn.into_iter().map(Unit::from).collect(),
             complete: response.complete,
+            orders: response.orders.unwrap_or_default().into(),
             report_after: Duration::from_millis(response.report_after_milliseconds.into()),
         })
     }
@@ -198,7 +214,8 @@ impl TryFrom<v1::Task> for Task {
 
 #[cfg(test)]
 mod tests {
-    use fifteen_shared::{Board, Engine, FixedSet, Metric};
+    use fifteen_shared::holding::{Holding, Peer};
+    use fifteen_shared::{Board, Content, Engine, FileName, FixedSet, Metric};
     use prost::Message;
 
     use super::*;
@@ -212,6 +229,16 @@ mod tests {
 
     #[test]
     fn reports_replies_and_jobs_survive_the_trip() {
+        let peer = Peer { url: "where".to_owned(), certificate: "who".to_owned() };
+        let files = |round| vec![FileName { round, file: 4, content: Content::Written { digest: 5, attempt: 6 } }];
+        let orders = Orders {
+            wants_inventory: true,
+            remove: files(1),
+            inspect: files(2),
+            adopt: files(3),
+            whereabouts: vec![(peer.clone(), files(4))],
+            drained: true,
+        };
         let report = Report {
             sequence: 2,
             solved: vec![Solved { lease: 4, outcome: outcome(), took: Duration::from_nanos(1234) }],
@@ -220,17 +247,31 @@ mod tests {
                 reason: "why".to_owned(),
                 damaged: Some("which".to_owned()),
                 out_of_room: true,
+                unfetched: Some("what".to_owned()),
             }],
             held: vec![Held { lease: 6, unit: UNIT, started: true }],
             progress: 8,
             wants_work: true,
             leaving: true,
             checked_through: Some(0),
+            holding: Some(Holding {
+                id: 1,
+                lasts: true,
+                limit: 2,
+                free: 3,
+                draining: true,
+                obeyed: 4,
+                fetched_bytes: 5,
+                inventory: Some((peer.clone(), files(1))),
+                adopted: files(2),
+                damaged: files(3),
+            }),
         };
         assert_eq!(v1::ExchangeRequest::new(v1::Caller::default(), &report).try_into(), Ok(report));
 
         let lease = Some(Lease { id: 4, tasks: vec![Task { unit: UNIT, sources: vec![outcome()] }] });
-        let reply = Reply { lease, withdrawn: vec![UNIT], complete: true, report_after: Duration::from_millis(50) };
+        let reply =
+            Reply { lease, withdrawn: vec![UNIT], complete: true, report_after: Duration::from_millis(50), orders };
         assert_eq!(v1::ExchangeResponse::from(reply.clone()).try_into(), Ok(reply));
 
         let puzzle = Puzzle::new(Board::FIFTEEN, 5).unwrap();

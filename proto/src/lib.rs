@@ -4,6 +4,7 @@
 
 mod address_file;
 mod convert;
+pub mod levels;
 mod token;
 
 use std::time::Duration;

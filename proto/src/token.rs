@@ -3,6 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use subtle::ConstantTimeEq;
+use tonic::Request;
+
 const MAX_TOKEN_BYTES: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +19,17 @@ pub struct Token(String);
 impl Token {
     pub fn reveal(&self) -> &str {
         &self.0
+    }
+
+    pub fn sign<T>(&self, request: &mut Request<T>) {
+        let bearer = format!("Bearer {}", self.0).parse().expect("a token is fit for a header");
+        request.metadata_mut().insert("authorization", bearer);
+    }
+
+    pub fn has_signed<T>(&self, request: &Request<T>) -> bool {
+        let offered =
+            request.metadata().get("authorization").and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+        offered.is_some_and(|offered| offered.ct_eq(self.0.as_bytes()).into())
     }
 }
 

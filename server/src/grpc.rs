@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use fifteen_ledger::{Ledger, Refusal};
 use fifteen_proto::v1::{self, coordinator_server};
-use fifteen_proto::{Malformed, PROTOCOL};
+use fifteen_proto::{Malformed, PROTOCOL, Token, levels};
 use fifteen_shared::exchange::{MAX_NAME_BYTES, Report};
+use fifteen_shared::holding::Orders;
 use tonic::{Request, Response, Status};
 use tracing::info;
 
@@ -17,16 +18,35 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 pub struct Coordinator {
     handle: LedgerHandle,
     offer: v1::GetJobResponse,
+    token: Option<Token>,
 }
 
 impl Coordinator {
-    pub fn offer(ledger: &Ledger, build: &str) -> v1::GetJobResponse {
+    pub fn offer(ledger: &Ledger, build: &str, no_token: bool) -> v1::GetJobResponse {
         let (job, fingerprint, run) = (Some(ledger.job().into()), ledger.plan().fingerprint(), ledger.run());
-        v1::GetJobResponse { job, fingerprint, run, build: build.to_owned(), complete: false }
+        v1::GetJobResponse {
+            job,
+            fingerprint,
+            run,
+            build: build.to_owned(),
+            complete: false,
+            workers_hold_levels: ledger.workers_hold_levels(),
+            no_token,
+        }
     }
 
-    pub fn new(handle: LedgerHandle, offer: v1::GetJobResponse) -> Self {
-        Self { handle, offer }
+    pub fn new(handle: LedgerHandle, offer: v1::GetJobResponse, token: Option<Token>) -> Self {
+        Self { handle, offer, token }
+    }
+
+    /// Calls a new holder as the other workers will, before any of them depends on it.
+    async fn check_reachable(&self, report: &Report) -> Result<(), Status> {
+        let first = report.holding.as_ref().filter(|holding| holding.obeyed == 0 && self.offer.workers_hold_levels);
+        let Some((peer, _)) = first.and_then(|holding| holding.inventory.as_ref()) else { return Ok(()) };
+        let unreached = |reason| refused(Refusal::Unreached { url: peer.url.clone(), reason });
+        let channel = levels::channel(peer).map_err(|cause| unreached(cause.to_string()))?;
+        let answer = levels::fetch(channel, self.token.as_ref(), self.offer.run, None).await;
+        answer.map(drop).map_err(|status| unreached(levels::reason(&status)))
     }
 
     fn check_protocol(&self, protocol: u32, worker: &str) -> Result<(), Status> {
@@ -66,6 +86,7 @@ fn refused(refusal: Refusal) -> Status {
         Refusal::Unknown | Refusal::TurnedAway(_) => Status::failed_precondition(message),
         Refusal::SetAside(_) => Status::permission_denied(message),
         Refusal::BadName(_) | Refusal::TooLarge => Status::invalid_argument(message),
+        Refusal::Unreached { .. } => Status::not_found(message),
         Refusal::Full => Status::resource_exhausted(message),
     }
 }
@@ -101,6 +122,7 @@ impl coordinator_server::Coordinator for Coordinator {
         let request = request.into_inner();
         let instance = self.check(request.caller)?;
         let report = Report::try_from(request).map_err(malformed)?;
+        self.check_reachable(&report).await?;
         let is_idle = report.wants_work && report.held.is_empty();
         let exchange = move |ledger: &mut Ledger, now| {
             (ledger.exchange(instance, report, now), ledger.open_round().filter(|_| ledger.plan().writes_files()))
@@ -108,7 +130,7 @@ impl coordinator_server::Coordinator for Coordinator {
         let (reply, round) = self.handle.call(exchange).await?;
         let mut reply = reply.map_err(refused)?;
         // A worker with nothing to do spends its pause here, so that it hears of the next round at once.
-        if let Some(round) = round.filter(|_| is_idle && reply.lease.is_none()) {
+        if let Some(round) = round.filter(|_| is_idle && reply.lease.is_none() && reply.orders == Orders::default()) {
             let pause = reply.report_after.min(LONGEST_PAUSE);
             let has_ended = tokio::time::timeout(pause, self.handle.end_of(round)).await.is_ok();
             reply.report_after -= if has_ended { reply.report_after } else { pause };

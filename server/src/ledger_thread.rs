@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use fifteen_ledger::{Clock, Error, Ledger, Steward, Time, Totals};
+use fifteen_ledger::{Clock, Error, Ledger, Progress, Steward, Time, Totals};
 use fifteen_proto::v1;
 use tokio::sync::{oneshot, watch};
 use tonic::Status;
@@ -33,8 +33,10 @@ const LAST_CHORES_WHEN_DONE: Duration = Duration::from_secs(60);
 type Call = Box<dyn FnOnce(&mut Ledger, Time) -> Answer + Send>;
 type Answer = Box<dyn FnOnce(Result<(), Status>)>;
 
-#[derive(Debug)]
 pub enum Event<'a> {
+    /// The last unit is counted, and workers that hold levels are still there. The observer may send the ledger back,
+    /// or ask to be told `again`.
+    Counted { ledger: &'a mut Ledger, again: &'a mut bool },
     /// The status was renewed.
     Status(&'a v1::Status),
     /// The job is complete. That happens again if a late result is disputed and then settled.
@@ -146,7 +148,14 @@ impl<'a> LedgerThread<'a> {
                 continue;
             }
             self.ledger.tick(now);
-            let status = Arc::new(self.writer.write(self.ledger.progress(now), now));
+            let mut again = false;
+            if self.ledger.is_complete() && self.completed.is_none() {
+                observe(Event::Counted { ledger: self.ledger, again: &mut again });
+            }
+            self.ledger.release_holders(self.ledger.is_complete() && !again);
+            let progress = self.ledger.progress(now);
+            let status =
+                Arc::new(self.writer.write(Progress { complete: progress.complete && !again, ..progress }, now));
             match (status.complete, self.completed) {
                 (true, None) => {
                     self.completed = Some(now);

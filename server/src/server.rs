@@ -73,9 +73,11 @@ impl Server {
     /// Serves a ledger from this thread, until it is stopped or, if so configured, done.
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
         let Self { config, listener, stopper, steward, runtime, .. } = self;
-        let offer = Coordinator::offer(ledger, &config.build);
+        let token = config.access.token.clone();
+        let no_token = token.is_none() && !config.listen.ip().to_canonical().is_loopback();
+        let offer = Coordinator::offer(ledger, &config.build, no_token);
         let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
-        let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer), handle, config.access));
+        let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer, token), handle, config.access));
         let routes = routes.map_err(|cause| Error::Start(cause.to_string()))?;
         let (serving, ended) = oneshot::channel::<()>();
         let network = runtime.spawn(answer(listener, config.tls, routes, ended));

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::holding::{Holding, Orders};
 use crate::{Outcome, Provenance, Task, Unit};
 
 /// The most units that one worker may hold, and so the most entries in any list of a [`Report`].
@@ -43,6 +44,8 @@ pub struct Failed {
     pub damaged: Option<String>,
     /// Whether a file could not be written for want of room, or of quota.
     pub out_of_room: bool,
+    /// The name of a source that the worker which holds it did not send.
+    pub unfetched: Option<String>,
 }
 
 /// A unit that a worker has been leased and has not finished.
@@ -70,6 +73,7 @@ pub struct Report {
     /// The worker's table was found unchanged after the results of all reports up to this one had been computed. Later
     /// results do not count yet. `None` if it has no table, or is of a release that does not check.
     pub checked_through: Option<u64>,
+    pub holding: Option<Holding>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,4 +92,5 @@ pub struct Reply {
     pub complete: bool,
     /// When to report again, at the latest.
     pub report_after: Duration,
+    pub orders: Orders,
 }

@@ -7,6 +7,7 @@ mod counts;
 pub mod exchange;
 mod file_name;
 mod fixed;
+pub mod holding;
 mod job;
 pub mod lehmer;
 mod metric;

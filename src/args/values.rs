@@ -1,6 +1,6 @@
 //! Parsers for the values of the cluster's settings.
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,13 +20,27 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 
 /// `HOST:PORT`, or either alone; a port alone is on loopback.
 pub fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    address(text, DEFAULT_PORT)
+}
+
+/// The same, where a host alone takes any free port.
+pub fn peer_address(text: &str) -> Result<SocketAddr, &'static str> {
+    address(text, 0)
+}
+
+fn address(text: &str, default_port: u16) -> Result<SocketAddr, &'static str> {
     if let Ok(port) = text.trim_start_matches(':').parse() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
-    let addresses = text.to_socket_addrs().or_else(|_| (text, DEFAULT_PORT).to_socket_addrs());
+    let addresses = text.to_socket_addrs().or_else(|_| (text, default_port).to_socket_addrs());
     // Of a name's addresses, the IPv4 one is likelier to be the one that workers try.
     let address = addresses.ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     address.ok_or("give HOST:PORT, such as 0.0.0.0:1515")
+}
+
+/// An IPv6 address needs brackets before a port.
+pub fn bracketed(host: String) -> String {
+    if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host }
 }
 
 pub fn name(text: &str) -> Result<String, String> {

@@ -4,6 +4,7 @@ mod access;
 #[path = "../common/mod.rs"]
 mod common;
 mod failures;
+mod held;
 mod kit;
 mod running;
 mod skew;

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 
 use crate::common::Sandbox;
-use crate::kit::{Server, serve_arguments, worker};
+use crate::kit::{Server, worker};
 
 const JOB: &str = "--board 4x3 --metric stm --depth 26 --store store --lease-timeout 20s";
 
@@ -33,9 +33,8 @@ fn a_sweep_is_exact_after_a_worker_and_then_the_server_are_killed() {
 }
 
 #[test]
-fn the_server_and_each_worker_need_the_store() {
+fn each_worker_needs_the_servers_store() {
     let sandbox = Sandbox::new();
-    sandbox.run(&serve_arguments("--board 4x3 --engine sweep")).failed(2, &["--store"]);
     let server = Server::start(&sandbox, JOB);
     sandbox.run("count --board 4x3 --metric stm --depth 1 --store another").succeeded();
     for (arguments, phrase) in [

@@ -144,7 +144,13 @@ fn a_file_that_only_seems_missing_is_waited_for() {
 fn damage_needs_a_live_lease_and_the_owners_own_eyes() {
     let (mut rig, mut worker) = busy(Keep::Nothing, "none");
     let (unit, name) = (worker.tasks[0].1.unit, worker.a_source());
-    let failed = vec![Failed { unit, reason: "it is missing".into(), damaged: Some(name.clone()), out_of_room: false }];
+    let failed = vec![Failed {
+        unit,
+        reason: "it is missing".into(),
+        damaged: Some(name.clone()),
+        out_of_room: false,
+        unfetched: None,
+    }];
     let complaint = Results { failed, ..Results::default() };
     rig.deliver(&mut worker, complaint.clone());
     assert_eq!(rig.ledger().obstacle(), None);
@@ -317,8 +323,13 @@ fn a_worker_that_writes_to_another_store_is_turned_away_and_stalls_nothing() {
 fn a_panic_has_the_workers_units_of_the_open_round_confirmed_and_undoes_no_other() {
     let (mut rig, mut faulty) = busy(Keep::Auto, "none");
     rig.step(&mut faulty);
-    let failed =
-        vec![Failed { unit: faulty.tasks[0].1.unit, reason: PANICKED.into(), damaged: None, out_of_room: false }];
+    let failed = vec![Failed {
+        unit: faulty.tasks[0].1.unit,
+        reason: PANICKED.into(),
+        damaged: None,
+        out_of_room: false,
+        unfetched: None,
+    }];
     assert!(rig.exchange(&mut faulty, Results { failed, ..Results::default() }, true).is_err());
     assert_eq!(rig.round(), BUSY_ROUND);
     let mut sound = rig.join("second");

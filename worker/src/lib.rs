@@ -4,6 +4,7 @@
 
 mod checks;
 mod crew;
+pub mod holder;
 pub mod remote;
 mod source;
 mod stop;

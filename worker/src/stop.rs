@@ -9,7 +9,7 @@ use std::time::Duration;
 pub(crate) const STOP_POLL: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop(Arc<AtomicBool>, Option<Arc<AtomicBool>>);
 
 impl Stop {
     pub fn request(&self) {
@@ -17,6 +17,11 @@ impl Stop {
     }
 
     pub fn is_requested(&self) -> bool {
-        self.0.load(Relaxed)
+        self.0.load(Relaxed) || self.1.as_ref().is_some_and(|other| other.load(Relaxed))
+    }
+
+    /// A stop that is requested when this one is, or `other`.
+    pub fn or(&self, other: &Self) -> Self {
+        Self(self.0.clone(), Some(other.0.clone()))
     }
 }

@@ -17,8 +17,8 @@ use crate::{Answer, Source, Stop};
 /// A damaged source is for the ledger to deal with, and may fail every unit in hand before it has.
 const DAMAGE_ALLOWED: u32 = 256;
 
-/// Freeing room takes the ledger's owner a moment.
-const OUT_OF_ROOM_PAUSE: Duration = Duration::from_millis(250);
+/// Freeing room takes the ledger's owner a moment, and so does finding that a holder is silent.
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// How long the check of the table is waited for: between two reports of an idle worker, by one that is told to stop,
 /// and after a failure.
@@ -70,7 +70,13 @@ pub fn failure(unit: Unit, error: &EngineError) -> Failed {
     let damaged = if let EngineError::Damaged { name, .. } = error { Some(name.clone()) } else { None };
     let out_of_room =
         matches!(error, EngineError::Io { cause, .. } if [StorageFull, QuotaExceeded].contains(&cause.kind()));
-    Failed { unit, reason: error.to_string(), damaged, out_of_room }
+    let unfetched = if let EngineError::Unfetched { name, .. } = error { Some(name.clone()) } else { None };
+    Failed { unit, reason: error.to_string(), damaged, out_of_room, unfetched }
+}
+
+/// Whether room can be made, or a holder waited for, is for the ledger to say.
+fn may_pass(failed: &Failed) -> bool {
+    failed.out_of_room || failed.unfetched.is_some()
 }
 
 /// Solves a source's units until the job is complete or a stop is requested.
@@ -104,9 +110,8 @@ pub fn work<S: Source>(source: &mut S, solver: Arc<dyn UnitSolver>, stop: &Stop)
         for (unit, error) in failures {
             let failed = failure(unit, &error);
             let allowed = source.failures_allowed().max(if failed.damaged.is_some() { DAMAGE_ALLOWED } else { 0 });
-            // Whether room can be made is for the ledger to say.
-            failures_in_a_row += u32::from(!failed.out_of_room);
-            let is_last = failures_in_a_row > allowed && !failed.out_of_room;
+            failures_in_a_row += u32::from(!may_pass(&failed));
+            let is_last = failures_in_a_row > allowed && !may_pass(&failed);
             report.failed.push(failed);
             if is_last {
                 break 'work Some(Error::Solver { unit, source: error });
@@ -116,8 +121,8 @@ pub fn work<S: Source>(source: &mut S, solver: Arc<dyn UnitSolver>, stop: &Stop)
         match source.exchange(&report).map_err(Error::Source)? {
             Answer::Reply(reply) if reply.complete => return Ok(Ending::Complete),
             Answer::Reply(reply) => {
-                if report.failed.iter().any(|failed| failed.out_of_room) {
-                    sleep(OUT_OF_ROOM_PAUSE, stop);
+                if report.failed.iter().any(may_pass) {
+                    sleep(RETRY_PAUSE, stop);
                 }
                 report.solved.clear();
                 report.failed.clear();

@@ -63,6 +63,9 @@ pub enum Error {
     /// A file in a sweep's store is not the one that was written. Neither the unit nor the worker is at fault.
     #[error("the store's file {name} is damaged: {reason}")]
     Damaged { name: String, reason: &'static str },
+    /// The worker that holds a source did not send it. It may yet.
+    #[error("cannot fetch {name}: {cause}")]
+    Unfetched { name: String, cause: io::Error },
     /// A table is no longer what was loaded: its file was changed, or memory is faulty.
     #[error("table {name} has changed since it was loaded")]
     TableChanged { name: String },

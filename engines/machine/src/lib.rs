@@ -4,6 +4,7 @@
 
 pub mod cache;
 mod error;
+mod holdings;
 pub mod host;
 pub mod kernel;
 mod lock;
@@ -13,6 +14,7 @@ mod resources;
 mod unit_solver;
 
 pub use error::{Error, Need, deepest_fitting};
+pub use holdings::{Fetcher, FileBytes, Holdings};
 pub use kernel::Kernel;
 pub use lock::LockFile;
 pub use pages::Pages;

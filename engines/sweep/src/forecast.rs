@@ -183,9 +183,14 @@ impl Forecast {
         })
     }
 
+    /// The most that is stored during each round.
+    pub fn peak_bytes_by_round(&self) -> Vec<u64> {
+        self.peaks(|bytes| bytes).collect()
+    }
+
     /// The greatest depth that can be reached with this much storage.
     pub fn deepest_within(&self, bytes: u64) -> Option<u32> {
-        let peaks: Vec<u64> = self.peaks(|bytes| bytes).collect();
+        let peaks = self.peak_bytes_by_round();
         deepest_fitting(peaks.len() as u32, |round| peaks[round as usize] <= bytes)
             .map(|last| last / self.rounds_per_depth)
     }

@@ -5,18 +5,19 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
-use fifteen_shared::{Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
+use fifteen_machine::{Error, Fetcher, Kernel, Need, Resources, UnitSolver, Watch};
+use fifteen_shared::{ByteSize, Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
 use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
-use super::needs::{self, OUTPUTS_IN_FLIGHT};
+use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT, TRANSFER_BYTES};
 use super::pool::Pool;
 use super::segment::LevelFile;
 use super::store::owner::Caretaker;
 use super::store::{Folder, FolderStore, Medium, MemoryStore, Store, damaged};
 use super::target::{Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
+use crate::{Forecast, HeldStore, Scratch};
 
 /// The names of some files of one level.
 pub(super) type Names = HashMap<FileId, FileName>;
@@ -59,6 +60,28 @@ impl Sweeper {
     /// A sweep that keeps its levels where the resources say.
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
         Self::new(job, resources, resources.store.as_ref().map(|path| Arc::new(Folder::at(path)) as _))
+    }
+
+    /// The sweep of a worker that holds levels: in a scratch folder up to its limit, or else in the memory that its
+    /// units leave.
+    pub fn holding(
+        job: &Job,
+        resources: &Resources,
+        scratch: Option<(Scratch, u64)>,
+        others: Arc<dyn Fetcher>,
+    ) -> Result<(Self, Arc<HeldStore>), Error> {
+        let plan = SweepPlan::new(job);
+        let needs = Needs::new(&plan, &Forecast::new(&plan, 0), resources.threads);
+        let (needed, allowed) = (ByteSize(needs.with_store + TRANSFER_BYTES), ByteSize(resources.memory));
+        if allowed < needed {
+            return Err(Error::TooLittleMemory { need: Need::SweepUnit, needed, allowed, deepest: None });
+        }
+        let (working, room) = needs.split(resources.memory, resources.threads);
+        let (memory, limit) =
+            scratch.as_ref().map_or((working, room), |&(_, limit)| (allowed.0 - TRANSFER_BYTES, limit));
+        let held = Arc::new(HeldStore::new(&plan, scratch.map(|(scratch, _)| scratch), limit, others));
+        let over_own = Self::new(job, &Resources { memory, ..resources.clone() }, Some(held.medium.clone()))?;
+        Ok((Self { store: held.clone(), ..over_own }, held))
     }
 
     pub fn plan(&self) -> &Arc<SweepPlan> {

@@ -10,10 +10,10 @@ use crate::book::Book;
 
 /// Beyond a unit for each idle thread, a lease holds no more than this may write. Large leases would put the workers
 /// far apart in the round's order, and sources are freed only behind the last of them.
-const LEASE_BYTES: u64 = 256 << 20;
+pub const LEASE_BYTES: u64 = 256 << 20;
 
 /// Each task names its sources, so this bounds the size of a reply.
-const LEASE_UNITS: usize = 128;
+pub const LEASE_UNITS: usize = 128;
 
 /// A file system may count a removed file's room as free only once its journal is written.
 const SETTLING: Duration = Duration::from_secs(6);

@@ -51,8 +51,10 @@ impl Ledger {
     pub fn chores(&mut self, now: Time) -> Option<Chores> {
         let mark = self.mark();
         // A store that has gone past this job's depth is the deeper job's to change.
-        let custody =
-            self.custody.as_mut().filter(|custody| custody.asked.is_none() && !self.book.is_past_the_end())?;
+        let custody = self
+            .custody
+            .as_mut()
+            .filter(|custody| custody.holders.is_none() && custody.asked.is_none() && !self.book.is_past_the_end())?;
         let awaits_workers = self.leases.awaits_returns(self.book.settings.lease_timeout, now);
         let mut chores =
             if custody.halted.is_none() { custody.free(&self.book, awaits_workers, now) } else { Chores::default() };

@@ -51,13 +51,13 @@ impl Ledger {
         self.redo_from(name.round, self.book.current().number(), damage, remedy);
     }
 
-    /// After results have been struck out, makes sure that the open round can still be done.
-    pub(crate) fn check_sources(&mut self) {
-        let Some(custody) = &self.custody else { return };
+    /// After results have been struck out, or files lost, makes sure that the open round can still be done.
+    pub(crate) fn check_sources(&mut self, cause: &str) {
+        let is_awaited = self.holders().is_some_and(|holders| holders.is_awaited());
+        let Some(custody) = self.custody.as_ref().filter(|_| !is_awaited) else { return };
         custody.waive_impossible_audits(&mut self.book);
         let round = self.book.current();
         if !custody.can_go_on(&self.book) && custody.halted.is_none() {
-            let cause = "results are in doubt whose sources have been freed";
             self.redo_from(round.number(), round.number(), cause, "start again with a new store");
         }
     }

@@ -28,12 +28,20 @@ fn read_mark(db: &Connection) -> rusqlite::Result<Mark> {
         .query_one([], |row| Ok(Mark { void_lease: row.get(0)?, last_result: row.get(1)? }))
 }
 
+fn read_held_traffic(db: &Connection) -> rusqlite::Result<Option<(u64, u64)>> {
+    let bytes =
+        |row: &rusqlite::Row| Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, i64>(1)?.cast_unsigned()));
+    db.table_exists(None, "held_levels")?.then(|| db.query_one("SELECT * FROM held_levels", [], bytes)).transpose()
+}
+
 pub struct Database {
     db: Connection,
     path: PathBuf,
     run: u64,
     start: u32,
     pending: Vec<Change>,
+    /// The bytes fetched and produced when it was opened, if the workers hold its levels.
+    pub held_traffic: Option<(u64, u64)>,
     /// These three are as last committed.
     pub mark: Mark,
     round: u32,
@@ -72,8 +80,9 @@ impl Database {
         let replayed = file::read_contents(&db, path, header, replay)?;
         let update = "UPDATE job SET starts = ?, owner_host = ?, owner_pid = ?, heartbeat = ?";
         db.execute(update, params![start, owner.host, owner.pid, now.as_secs_f64()]).map_err(unwritable)?;
+        let held_traffic = read_held_traffic(&db).map_err(unreadable)?;
         let (mark, path) = (read_mark(&db).map_err(unreadable)?, path.to_owned());
-        Ok((Self { db, path, run, start, pending, mark, round, heartbeat: now, _lock: lock }, replayed))
+        Ok((Self { db, path, run, start, pending, held_traffic, mark, round, heartbeat: now, _lock: lock }, replayed))
     }
 
     pub fn claim(&mut self) -> Result<(), Error> {

@@ -50,6 +50,8 @@ pub enum Change {
     SetAside(WorkerId, String),
     Barred(Suspect, String),
     Reinstated,
+    /// The bytes fetched and produced, while the workers hold the levels.
+    HeldTraffic(Option<(u64, u64)>),
     /// A sweep goes on to a greater depth.
     Deepened(Job),
     /// The later rounds are void, and so is whatever was leased before.
@@ -210,6 +212,13 @@ impl Change {
             Self::Barred(Suspect::Host(host), reason) => db.execute(BAR, params!["host", host, reason]),
             Self::Barred(Suspect::Table(digest), reason) => db.execute(BAR, params!["table", Hex(*digest), reason]),
             Self::Reinstated => db.execute("DELETE FROM set_aside", []),
+            Self::HeldTraffic(None) => db.execute("DROP TABLE IF EXISTS held_levels", []),
+            Self::HeldTraffic(Some((fetched, produced))) => {
+                db.prepare_cached(include_str!("held_levels.sql"))?.execute([])?;
+                let replace =
+                    "INSERT OR REPLACE INTO held_levels (rowid, network_bytes, produced_bytes) VALUES (1, ?, ?)";
+                db.prepare_cached(replace)?.execute([fetched, produced].map(|&bytes| bytes.cast_signed()))
+            }
             Self::Deepened(job) => db.execute("UPDATE job SET definition = ?", [to_json(job)?]),
             Self::WentBack { round, void_lease } => {
                 db.execute("UPDATE job SET void_lease = ?", [void_lease])?;

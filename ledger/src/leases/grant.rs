@@ -35,13 +35,18 @@ impl Leases {
         worker: WorkerId,
         everyone: &Pace,
         book: &mut Book,
-        custody: Option<&mut Custody>,
+        mut custody: Option<&mut Custody>,
         now: Time,
     ) -> Option<Lease> {
         let session = self.sessions.get(&worker).filter(|session| !session.stuck)?;
-        let mut units = self.choose(worker, session, book, now);
-        if let Some(custody) = custody {
-            units.truncate(custody.affordable(book, &units, idle_threads(session)));
+        let offered = custody.as_mut().and_then(|custody| custody.offer(worker, idle_threads(session), book));
+        let is_only_auditor = custody.as_ref().is_some_and(|custody| custody.must_audit_itself(worker, book));
+        let is_alone = is_only_auditor || self.is_alone(worker, book.settings.lease_timeout, now);
+        let mut units = self.choose(worker, session, offered.as_deref(), is_alone, book, now);
+        match custody {
+            Some(custody) if offered.is_some() => custody.fit_to_holder(worker, session, book, &mut units),
+            Some(custody) => units.truncate(custody.affordable(book, &units, idle_threads(session))),
+            None => {}
         }
         if units.is_empty() {
             return None;
@@ -72,19 +77,31 @@ impl Leases {
         by_speed.min(tapered).max(idle_threads(session)).min(MAX_HELD.saturating_sub(session.held.len()))
     }
 
-    fn choose(&self, worker: WorkerId, session: &Session, book: &Book, now: Time) -> Vec<Unit> {
+    /// `offered` stands for the open units, where those have homes.
+    fn choose(
+        &self,
+        worker: WorkerId,
+        session: &Session,
+        offered: Option<&[Place]>,
+        is_alone: bool,
+        book: &Book,
+        now: Time,
+    ) -> Vec<Unit> {
         let queues = book.current().queues();
         let size = self.size(session, book);
         let mut choice = Choice::new(worker, self, session, book);
         // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
-        choice.may_audit_itself = book.plan.writes_files() && self.is_alone(worker, book.settings.lease_timeout, now);
+        choice.may_audit_itself = book.plan.writes_files() && is_alone;
         // Disputes go first, since a wrong worker spoils more the longer it runs.
         let disputed = queues.disputed.iter().filter(|place| queues.second_opinions.contains(place));
         choice.add(disputed.copied(), size);
         choice.add(queues.second_opinions.difference(&queues.disputed).copied(), size);
         choice.add(queues.abandoned.iter().copied(), size);
-        choice.add(queues.open.iter().copied(), size);
-        if choice.units.len() < size && self.is_alone(worker, book.settings.lease_timeout, now) {
+        match offered {
+            Some(offered) => choice.add(offered.iter().copied(), size),
+            None => choice.add(queues.open.iter().copied(), size),
+        }
+        if choice.units.len() < size && is_alone {
             choice.may_audit_itself = true;
             choice.add(queues.second_opinions.iter().copied(), size);
         }

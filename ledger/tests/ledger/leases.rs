@@ -124,6 +124,7 @@ fn a_failure_uses_an_attempt_and_is_shown() {
             reason: "out of\ncheese".repeat(1000),
             damaged: None,
             out_of_room: false,
+            unfetched: None,
         });
         attempts += 1;
     }

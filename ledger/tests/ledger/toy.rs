@@ -149,8 +149,13 @@ impl Player {
 
     /// Fails all of its units.
     pub fn fail(&mut self, reason: &str) -> &mut Self {
-        let failure =
-            |held: Held| Failed { unit: held.unit, reason: reason.to_owned(), damaged: None, out_of_room: false };
+        let failure = |held: Held| Failed {
+            unit: held.unit,
+            reason: reason.to_owned(),
+            damaged: None,
+            out_of_room: false,
+            unfetched: None,
+        };
         self.report.failed.extend(self.report.held.drain(..).map(failure));
         self
     }

@@ -1,12 +1,12 @@
 //! Where a server listens, who may call it, and how it tells them.
 
 use std::fmt::Display;
-use std::net::{Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
-use fifteen_proto::{AddressFile, DEFAULT_PORT};
+use fifteen_proto::{AddressFile, DEFAULT_PORT, Token};
 use fifteen_server::{Access, Config, Server, Tls};
 use tracing::{info, warn};
 
@@ -60,8 +60,12 @@ pub struct Directions {
 }
 
 impl NetworkArgs {
-    pub fn bind(self, exit_when_done: bool) -> Result<(Server, Directions)> {
-        let access = Access { token: self.token.token()?, open_status: self.open_status };
+    pub fn token(&self) -> Result<Option<Token>> {
+        self.token.token()
+    }
+
+    pub fn bind(self, token: Option<Token>, exit_when_done: bool) -> Result<(Server, Directions)> {
+        let access = Access { token, open_status: self.open_status };
         if access.token.is_none() && !self.listen.ip().to_canonical().is_loopback() {
             if !self.no_token {
                 return Err(bad_input(format!(
@@ -82,7 +86,7 @@ impl NetworkArgs {
         let address = server.address();
         let own_name =
             || if address.ip().is_unspecified() { Owner::this_process().host } else { address.ip().to_string() };
-        let host = bracketed(self.advertise.unwrap_or_else(own_name));
+        let host = values::bracketed(self.advertise.unwrap_or_else(own_name));
         Ok((server, Directions { scheme, host, address, page, file: self.address_file }))
     }
 }
@@ -97,11 +101,6 @@ fn check_address_file(path: &Path) -> Result<()> {
     tempfile::tempfile_in(folder).map(drop).map_err(|cause| refusal(&cause))
 }
 
-/// An IPv6 address needs brackets before a port.
-fn bracketed(host: String) -> String {
-    if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host }
-}
-
 impl Directions {
     fn url(&self) -> String {
         format!("{}://{}:{}", self.scheme, self.host, self.address.port())
@@ -110,8 +109,11 @@ impl Directions {
     pub fn announce(&self) {
         let Self { scheme, address, page, .. } = self;
         let (url, port, machine) = (self.url(), address.port(), Owner::this_process().host);
-        let inside =
-            if address.ip().is_unspecified() { "localhost".to_owned() } else { bracketed(address.ip().to_string()) };
+        let inside = if address.ip().is_unspecified() {
+            "localhost".to_owned()
+        } else {
+            values::bracketed(address.ip().to_string())
+        };
         info!("listening on {address}; start workers with: fifteen work --server {url}");
         info!("the status page, read-only: {url}{page}");
         info!(

@@ -57,6 +57,15 @@ impl Client {
         Ok(Self { connection, open: None, runtime: Some(runtime.map_err(RemoteError::Runtime)?) })
     }
 
+    /// The server that answered the last call.
+    pub fn url(&self) -> Option<&ServerUrl> {
+        self.open.as_ref().map(|(url, _)| url)
+    }
+
+    pub fn token(&self) -> Option<Token> {
+        self.connection.token.clone()
+    }
+
     /// One try at the server's status.
     pub fn status(&mut self) -> Result<v1::Status, RemoteError> {
         let call = async |stub: &mut Stub, request| stub.get_status(request).await;
@@ -106,10 +115,7 @@ impl Client {
     fn request<Sent>(&self, message: Sent, deadline: Duration) -> Request<Sent> {
         let mut request = Request::new(message);
         request.set_timeout(deadline);
-        if let Some(token) = &self.connection.token {
-            let bearer = format!("Bearer {}", token.reveal()).parse().expect("a token is fit for a header");
-            request.metadata_mut().insert("authorization", bearer);
-        }
+        self.connection.token.iter().for_each(|token| token.sign(&mut request));
         request
     }
 
@@ -125,6 +131,7 @@ impl Client {
             FailedPrecondition | InvalidArgument | OutOfRange => {
                 Err(RemoteError::Refused(format!("the server at {url} refuses: {reason}")))
             }
+            Code::NotFound => Err(RemoteError::Unreached(format!("the server at {url} refuses: {reason}"))),
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
             _ if innermost.is_some_and(is_untrusted_certificate) => {
                 Err(RemoteError::Untrusted { url: url.to_owned(), reason })

@@ -1,5 +1,7 @@
 //! Where the server is, and how to reach it.
 
+use std::io;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs, UdpSocket};
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -45,6 +47,20 @@ impl ServerUrl {
         &self.0
     }
 
+    pub fn has_tls(&self) -> bool {
+        self.0.starts_with("https:")
+    }
+
+    /// This machine's address on its way to the server. Connecting a datagram socket finds the route, and sends nothing.
+    pub fn local_address(&self) -> io::Result<IpAddr> {
+        let uri: Uri = self.0.parse().map_err(io::Error::other)?;
+        let addresses = (uri.host().unwrap_or_default().trim_matches(['[', ']']), DEFAULT_PORT).to_socket_addrs()?;
+        let server = addresses.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::NotFound)?;
+        let socket = UdpSocket::bind(if server.is_ipv4() { "0.0.0.0:0" } else { "[::]:0" })?;
+        socket.connect(server)?;
+        Ok(socket.local_addr()?.ip())
+    }
+
     /// `authority` is the PEM text of the certificates to trust instead of the system's.
     pub(super) fn endpoint(&self, authority: Option<&[u8]>) -> Result<Endpoint, RemoteError> {
         let unusable = |error| RemoteError::Settings(format!("cannot use {}: {}", self.0, causes(&error)));
@@ -57,7 +73,7 @@ impl ServerUrl {
         // An IPv6 address is named without its brackets.
         let tls =
             ClientTlsConfig::new().domain_name(endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']));
-        match (self.0.starts_with("https:"), authority) {
+        match (self.has_tls(), authority) {
             (true, Some(pem)) => endpoint.tls_config(tls.ca_certificate(Certificate::from_pem(pem))).map_err(unusable),
             (true, None) => endpoint.tls_config(tls.with_native_roots()).map_err(unusable),
             (false, Some(_)) => Err(RemoteError::AuthorityWithoutTls(self.0.clone())),

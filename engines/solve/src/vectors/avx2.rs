@@ -22,6 +22,7 @@ impl Simd for Avx2 {
     }
 }
 
+#[inline]
 #[target_feature(enable = "avx2")]
 fn number(lists: &mut [[u64; LISTS_AT_ONCE]], numeral: &Numeral) {
     let each_list = |value: u64| _mm256_set1_epi64x(value as i64);

@@ -3,10 +3,13 @@
 mod codec;
 mod error;
 mod folder;
+mod held;
+mod in_memory;
 pub mod label;
 mod medium;
 mod memory;
 pub mod owner;
+mod scratch;
 #[cfg(test)]
 mod tests;
 
@@ -19,8 +22,10 @@ use fifteen_shared::FileName;
 
 pub use self::error::StoreError;
 pub use self::folder::FolderStore;
+pub use self::held::HeldStore;
 pub use self::medium::{Folder, Medium, Writing};
 pub use self::memory::MemoryStore;
+pub use self::scratch::{Scratch, ScratchError};
 use crate::pool::Pool;
 use crate::segment::LevelFile;
 

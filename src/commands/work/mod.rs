@@ -1,5 +1,7 @@
 //! `fifteen work`
 
+mod holding;
+
 use std::path::PathBuf;
 use std::process;
 use std::sync::Arc;
@@ -12,10 +14,12 @@ use fifteen_ledger::Owner;
 use fifteen_machine::UnitSolver;
 use fifteen_shared::Engine;
 use fifteen_sweep::{SweepPlan, label};
+use fifteen_worker::holder::Holder;
 use fifteen_worker::remote::Remote;
 use fifteen_worker::{Ending, Stop};
 use tracing::{field, info, info_span, warn};
 
+use self::holding::{HoldingArgs, Levels};
 use crate::args::{ComputeArgs, ConnectionArgs, values};
 use crate::exit::bad_input;
 use crate::local::{with_fresh_tables, worker_error};
@@ -48,6 +52,9 @@ pub struct Args {
     connection: ConnectionArgs,
 
     #[command(flatten)]
+    holding: HoldingArgs,
+
+    #[command(flatten)]
     compute: ComputeArgs,
 }
 
@@ -55,13 +62,16 @@ pub fn run(args: Args) -> Result<()> {
     let (stop, code_on_stop) = (Stop::default(), args.exit_code_on_stop.into());
     let mut remote = Remote::new(args.connection.client()?, args.give_up_after, stop.clone());
     let has_joined = Arc::new(AtomicBool::new(false));
-    let (stop_the_loop, may_hold_work) = (stop.clone(), has_joined.clone());
     // Before it joins there is nothing to hand back, and no reason to finish a table.
-    signals::on_stop(
-        move || if may_hold_work.load(Relaxed) { stop_the_loop.request() } else { process::exit(code_on_stop) },
-    )?;
+    let once_joined = |stop: &Stop| {
+        let (stop, has_joined) = (stop.clone(), has_joined.clone());
+        move || if has_joined.load(Relaxed) { stop.request() } else { process::exit(code_on_stop) }
+    };
+    let drain = Stop::default();
+    signals::on_stop(once_joined(&stop))?;
+    signals::on_drain(once_joined(&drain))?;
 
-    match work(args, &mut remote, &has_joined, &stop)? {
+    match work(args, &mut remote, &has_joined, &stop, drain)? {
         Ending::Complete => {
             info!("the job is complete");
             return Ok(());
@@ -74,10 +84,15 @@ pub fn run(args: Args) -> Result<()> {
     process::exit(code_on_stop)
 }
 
-fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -> Result<Ending> {
+fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, drain: Stop) -> Result<Ending> {
     let Some(job) = remote.job(BUILD, crate::engines::plan)? else { return Ok(Ending::Complete) };
     info!("the server's job is {job}");
+    let holds_levels = remote.offer().workers_hold_levels;
+    if holds_levels && args.store.is_some() {
+        warn!("the server has no store, so --store is not used: the workers hold this job's levels");
+    }
     let store = match (job.engine(), args.store) {
+        _ if holds_levels => None,
         (Engine::Sweep, None) => {
             return Err(bad_input("the job is a sweep: give --store, the folder that the server has"));
         }
@@ -85,7 +100,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
         (Engine::Scatter | Engine::Bfs, _) => None,
     };
     if let Some(folder) = &store {
-        label::check(folder, &SweepPlan::new(&job), remote.run()).map_err(bad_input)?;
+        label::check(folder, &SweepPlan::new(&job), remote.offer().run).map_err(bad_input)?;
     }
     let span = info_span!("work", %job, worker = field::Empty).entered();
     let resources = args.compute.resources(store)?;
@@ -99,14 +114,36 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop) -
     let Owner { host, pid } = Owner::this_process();
     let name = args.name.unwrap_or_else(|| format!("{host}-{pid}"));
     let host = args.host.unwrap_or(host);
-    with_fresh_tables(|| {
-        has_joined.store(false, Relaxed);
-        let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
-        let identity = fifteen_worker::identify(&name, &host, BUILD, &*solver);
-        let Some(number) = remote.join(identity)? else { return Ok(Ending::Complete) };
+    let join = |remote: &mut Remote, solver: &dyn UnitSolver| -> Result<bool> {
+        let Some(number) = remote.join(fifteen_worker::identify(&name, &host, BUILD, solver))? else {
+            return Ok(false);
+        };
         has_joined.store(true, Relaxed);
         span.record("worker", number);
         info!("joined as worker {number}");
+        Ok(true)
+    };
+    if holds_levels {
+        let Levels { sweeper, store, peers, own } = args.holding.start(&job, &resources, remote)?;
+        let ending = if join(remote, &*sweeper)? {
+            let mut holder = Holder::new(remote, store.clone(), peers, own, [drain, stop.clone()]);
+            fifteen_worker::work(&mut holder, sweeper, stop).map_err(worker_error)?
+        } else {
+            Ending::Complete
+        };
+        if ending == Ending::Complete {
+            store.empty().context("cannot empty the scratch folder")?;
+        }
+        return Ok(ending);
+    }
+    // With no files to hand over, draining is stopping.
+    let stop = &stop.or(&drain);
+    with_fresh_tables(|| {
+        has_joined.store(false, Relaxed);
+        let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
+        if !join(remote, &*solver)? {
+            return Ok(Ending::Complete);
+        }
         fifteen_worker::work(remote, solver, stop).map_err(worker_error)
     })
 }

@@ -1,0 +1,127 @@
+//! Levels that the workers hold, as one of them sees them: its own files, and the others' to be fetched.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fifteen_machine::{Error, Fetcher, FileBytes, Holdings};
+use fifteen_shared::FileName;
+use fifteen_shared::holding::Holding;
+
+use super::codec::Codec;
+use super::in_memory::InMemory;
+use super::{Files, Folder, FolderStore, Medium, Scratch, Store};
+use crate::plan::{Shape, SweepPlan};
+use crate::pool::Pool;
+use crate::segment::LevelFile;
+
+pub struct HeldStore {
+    own: FolderStore,
+    pub(crate) medium: Arc<dyn Medium>,
+    others: Arc<dyn Fetcher>,
+    codec: Codec,
+    shape: Shape,
+    scratch: Option<Scratch>,
+    id: u64,
+    limit: u64,
+}
+
+impl HeldStore {
+    /// Holds up to `limit` bytes, in a scratch folder or else in memory.
+    pub fn new(plan: &SweepPlan, scratch: Option<Scratch>, limit: u64, others: Arc<dyn Fetcher>) -> Self {
+        let (medium, id): (Arc<dyn Medium>, _) = match &scratch {
+            Some(scratch) => (Arc::new(Folder::at(&scratch.folder)), scratch.id),
+            None => (Arc::new(InMemory::default()), fastrand::u64(..)),
+        };
+        let own = FolderStore::new(plan, medium.clone());
+        Self { own, medium, others, codec: Codec::new(plan), shape: plan.layout().shape(), scratch, id, limit }
+    }
+
+    /// The most that it can hold beside what it has.
+    pub fn capacity(&self) -> u64 {
+        self.limit.min(self.describe().free)
+    }
+
+    /// Removes all that it holds, at the end of its job.
+    pub fn empty(&self) -> io::Result<()> {
+        self.own.list()?.iter().try_for_each(|name| self.own.remove(name))?;
+        self.scratch.as_ref().map_or(Ok(()), Scratch::unlabel)
+    }
+
+    fn spare_pool(&self) -> Arc<Pool> {
+        Pool::new(&self.shape, u64::MAX)
+    }
+}
+
+impl Store for HeldStore {
+    fn write(&self, files: Files) -> Result<(), Error> {
+        self.own.write(files)
+    }
+
+    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+        let unfetched = |cause| Error::Unfetched { name: name.to_string(), cause };
+        let Some(fetched) = self.others.fetch(name) else { return self.own.read(name, pool) };
+        let (mut input, size) = fetched.map_err(unfetched)?;
+        self.codec.decode(name, (&mut input, size), pool, unfetched).map(Arc::new)
+    }
+
+    fn lends(&self) -> bool {
+        false
+    }
+
+    fn size(&self, name: &FileName) -> io::Result<Option<u64>> {
+        self.own.size(name)
+    }
+
+    fn list(&self) -> io::Result<Vec<FileName>> {
+        self.own.list()
+    }
+
+    fn remove(&self, name: &FileName) -> io::Result<()> {
+        self.own.remove(name)
+    }
+
+    fn room(&self) -> io::Result<u64> {
+        self.own.room()
+    }
+
+    fn locate(&self, name: &FileName) -> String {
+        name.to_string()
+    }
+
+    /// The ledger has a file's holder look at it, and has the unit tried again.
+    fn patience(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+impl Holdings for HeldStore {
+    fn describe(&self) -> Holding {
+        let (lasts, free) = (self.scratch.is_some(), self.own.room().unwrap_or(u64::MAX));
+        Holding { id: self.id, lasts, limit: self.limit, free, ..Holding::default() }
+    }
+
+    fn list(&self) -> io::Result<Vec<FileName>> {
+        self.own.list()
+    }
+
+    fn open(&self, name: &FileName) -> io::Result<FileBytes> {
+        let name = name.to_string();
+        Ok((self.medium.open(&name)?, self.medium.size(&name)?))
+    }
+
+    fn remove(&self, name: &FileName) -> io::Result<()> {
+        self.own.remove(name)
+    }
+
+    fn is_damaged(&self, name: &FileName) -> bool {
+        matches!(self.own.read(name, &self.spare_pool()), Err(Error::Damaged { .. }))
+    }
+
+    fn adopt(&self, name: &FileName) -> Result<(), Error> {
+        let file = self.read(name, &self.spare_pool())?;
+        // An earlier try may have left some of it.
+        let _ = self.own.remove(name);
+        self.own.write(&mut std::iter::once(Ok((*name, file)))).inspect_err(|_| _ = self.own.remove(name))
+    }
+}

@@ -1,0 +1,151 @@
+//! Which units a holder is leased: those of its home, and then the last of the worker that is furthest behind.
+
+use std::ops::Range;
+
+use fifteen_shared::{ByteSize, FileName, Unit};
+
+use super::{Holder, Holders};
+use crate::book::Book;
+use crate::custody::budget::{LEASE_BYTES, LEASE_UNITS};
+use crate::custody::{Custody, Stage, sources};
+use crate::leases::Session;
+use crate::placement;
+use crate::roster::WorkerId;
+use crate::round::Place;
+
+/// A round's placement, fixed as it starts.
+#[derive(Debug)]
+pub struct Homes {
+    stage: Option<Stage>,
+    /// By the id of a holder, so that a worker that is started again on its folder keeps its slice.
+    slices: Vec<(u64, Range<Place>)>,
+    /// These two are by place.
+    costs: Vec<u64>,
+    sources: Vec<Vec<FileName>>,
+}
+
+impl Holders {
+    fn takes_work(&self, holder: &Holder) -> bool {
+        self.is_serving(holder) && !holder.draining
+    }
+
+    /// Places the open round, or says what room is missing to start it. No unit of it writes more than `largest`.
+    fn place(&self, book: &Book, stage: Option<Stage>, stored_bytes: u64, largest: u64) -> Result<Homes, String> {
+        let (round, plan) = (book.current(), &book.plan);
+        let mut able: Vec<_> = self.all.iter().filter(|(_, holder)| self.takes_work(holder)).collect();
+        able.sort_by_key(|(_, holder)| holder.id);
+        let speed = |worker: WorkerId| f64::from(book.roster[worker].identity.threads);
+        let workers: Vec<_> = able.iter().map(|&(&worker, holder)| (speed(worker), holder.room)).collect();
+        let peak = self.peaks.get(round.number() as usize).map_or(stored_bytes, |&peak| peak.max(stored_bytes));
+        let needed = placement::room_needed(peak, workers.len());
+        // A worker takes a unit only with room for the most that it can write, so each may leave that much unused.
+        let room = workers.iter().fold(0, |sum: u64, &(_, room)| sum.saturating_add(room));
+        let unused = workers.iter().skip(1).map(|&(_, room)| room.min(largest)).sum::<u64>();
+        let needed = needed.max(peak.max(largest) + unused);
+        if room < needed && round.sums().solved == 0 {
+            let [missing, needed, room] = [needed - room, needed, room].map(ByteSize);
+            let depth = plan.depth_of(round.number());
+            return Err(format!(
+                "the job waits for room: depth {depth} needs about {needed} among the workers, and they have {room}, \
+                 so {missing} is missing; add a worker"
+            ));
+        }
+        let read: Vec<_> = round.entries().iter().map(|entry| sources(book, entry.unit)).collect();
+        let cost = |(files, work): (&Vec<(FileName, u64)>, u64)| {
+            files.iter().map(|(_, bytes)| bytes).sum::<u64>() + work * placement::FILE_COST_BYTES
+        };
+        let costs: Vec<_> = read.iter().zip(round.entries().iter().map(|entry| entry.work)).map(cost).collect();
+        let slices = placement::slices(&costs, &placement::shares(&workers, needed));
+        let slices = able.iter().map(|(_, holder)| holder.id).zip(slices).collect();
+        let sources = read.into_iter().map(|files| files.into_iter().map(|(name, _)| name).collect()).collect();
+        Ok(Homes { stage, slices, costs, sources })
+    }
+
+    /// Whether each source of a unit is with a worker that can send it. The others wait, and use up no attempt.
+    fn can_read(&self, homes: &Homes, place: Place) -> bool {
+        homes.sources[place].iter().all(|name| self.holder_of(name).is_some_and(|(_, holder)| self.is_serving(holder)))
+    }
+
+    /// The placement of the open round, for a worker that may be given work.
+    fn homes_for(&self, worker: WorkerId, stage: Option<Stage>) -> Option<(&Holder, &Homes)> {
+        let holder = self.all.get(&worker).filter(|holder| self.takes_work(holder))?;
+        Some((holder, self.homes.as_ref().filter(|homes| homes.stage == stage && !self.is_awaited())?))
+    }
+
+    /// A worker has read these files from their holders, which can therefore be reached.
+    pub fn note_reads(&mut self, reader: WorkerId, names: &[(FileName, u64)]) {
+        for &(worker, _) in names.iter().filter_map(|(name, _)| self.files.get(name)).filter(|file| file.0 != reader) {
+            self.all.entry(worker).and_modify(|holder| holder.unreachable_since = None);
+        }
+    }
+}
+
+impl Custody {
+    /// The open units that a worker should be offered, in order; `None` unless the workers hold the levels.
+    pub fn offer(&mut self, worker: WorkerId, idle: usize, book: &Book) -> Option<Vec<Place>> {
+        self.holders.as_ref()?;
+        self.follow(book);
+        let holders = self.holders.as_mut()?;
+        let is_placed = holders.homes.as_ref().is_some_and(|homes| homes.stage == self.stage);
+        if !is_placed && !holders.is_awaited() && holders.all.get(&worker).is_some_and(|it| holders.takes_work(it)) {
+            holders.all.values_mut().for_each(|holder| holder.unreachable_since = None);
+            match holders.place(
+                book,
+                self.stage,
+                self.traffic.stored_bytes,
+                self.bounds.iter().copied().max().unwrap_or(0),
+            ) {
+                Ok(homes) => (holders.homes, holders.lack) = (Some(homes), None),
+                Err(lack) => holders.lack = Some(lack),
+            }
+        }
+        let Some((holder, homes)) = holders.homes_for(worker, self.stage) else { return Some(Vec::new()) };
+        let open = |slice: &Range<Place>| book.current().queues().open.range(slice.clone()).copied();
+        let is_ready = |&place: &Place| holders.can_read(homes, place);
+        let home = homes.slices.iter().filter(|(id, _)| *id == holder.id).flat_map(|(_, slice)| open(slice));
+        let own: Vec<_> = home.filter(is_ready).take(LEASE_UNITS).collect();
+        if !own.is_empty() || idle == 0 {
+            return Some(own);
+        }
+        let last = |(_, slice): &(u64, Range<Place>)| {
+            Some((open(slice).map(|place| homes.costs[place]).sum::<u64>(), open(slice).rfind(is_ready)?))
+        };
+        Some(homes.slices.iter().filter_map(last).max().map(|(_, place)| place).into_iter().collect())
+    }
+
+    /// Keeps those of these units that a holder can read, as far as it has room for the most that they can write.
+    pub fn fit_to_holder(&mut self, worker: WorkerId, session: &Session, book: &Book, units: &mut Vec<Unit>) {
+        let Some(holders) = &self.holders else { return };
+        let Some((holder, homes)) = holders.homes_for(worker, self.stage).filter(|_| self.halted.is_none()) else {
+            return units.clear();
+        };
+        let place = |unit: &Unit| book.current().place_of(*unit);
+        let bound = |unit: &Unit| place(unit).map_or(0, |place| self.bounds[place]);
+        units.retain(|unit| place(unit).is_some_and(|place| holders.can_read(homes, place)));
+        let free = holder.room.saturating_sub(holder.bytes + self.bound_of(book, &session.held));
+        let (Some(first), mut leased) = (units.first().map(bound), 0) else { return };
+        let mut held = session.held.len();
+        units.retain(|unit| {
+            let total = leased + bound(unit);
+            let fits = total <= free && (total <= LEASE_BYTES || held < session.threads || leased == 0);
+            (leased, held) = if fits { (total, held + 1) } else { (leased, held) };
+            fits
+        });
+        let lack = units.is_empty().then(|| {
+            let room = "the job waits for room: the workers that could take a unit are full";
+            holders.lack.clone().unwrap_or(format!("{room}, and the next may write {}; add a worker", ByteSize(first)))
+        });
+        if let Some(holders) = &mut self.holders {
+            holders.stalled_since = holders.stalled_since.filter(|_| lack.is_some());
+            holders.lack = lack;
+        }
+    }
+
+    /// Whether an audit waits that no other holder has room for.
+    pub fn must_audit_itself(&self, worker: WorkerId, book: &Book) -> bool {
+        let Some(holders) = &self.holders else { return false };
+        let others = holders.all.iter().filter(|&(&other, holder)| other != worker && holders.takes_work(holder));
+        let most_free = others.map(|(_, holder)| holder.room.saturating_sub(holder.bytes)).max();
+        book.current().queues().second_opinions.iter().any(|&place| most_free < self.bounds.get(place).copied())
+    }
+}

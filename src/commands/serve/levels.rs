@@ -1,0 +1,81 @@
+//! Reading the antipodes and the HMM tables of a served sweep, while the workers that hold its levels are still there.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use fifteen_ledger::{Ledger, Time};
+use fifteen_machine::{Error, Resources, host};
+use fifteen_proto::Token;
+use fifteen_shared::{FileName, Plan};
+use fifteen_sweep::Sweeper;
+use fifteen_worker::holder::Peers;
+use tracing::warn;
+
+use crate::output::ReportArgs;
+use crate::sweep::ExtraArgs;
+
+pub struct LevelReader<'a> {
+    extras: &'a ExtraArgs,
+    report: &'a ReportArgs,
+    sweeper: Sweeper,
+    peers: Arc<Peers>,
+    /// A job that was finished before this start is not counted again for its antipodes' sake.
+    may_go_back: bool,
+    has_waited: bool,
+    pub outcome: Result<()>,
+}
+
+impl<'a> LevelReader<'a> {
+    pub fn new(
+        ledger: &Ledger,
+        store: Option<PathBuf>,
+        token: Option<Token>,
+        extras: &'a ExtraArgs,
+        report: &'a ReportArgs,
+    ) -> Result<Self> {
+        let peers = Arc::new(Peers::new(token, ledger.run())?);
+        let resources = Resources { store, ..Resources::in_memory(host::memory_limit()) };
+        let sweeper = match resources.store {
+            Some(_) => Sweeper::prepare(ledger.job(), &resources)?,
+            None => Sweeper::holding(ledger.job(), &resources, None, peers.clone())?.0,
+        };
+        Ok(Self {
+            extras,
+            report,
+            sweeper,
+            peers,
+            may_go_back: !ledger.is_complete(),
+            has_waited: false,
+            outcome: Ok(()),
+        })
+    }
+
+    /// Says whether to try again, because a holder did not answer. The ledger gives a silent one up in time.
+    pub fn read(&mut self, ledger: &mut Ledger, now: Time) -> bool {
+        self.peers.replace(ledger.whereabouts());
+        let counts = self.sweeper.plan().counts(&ledger.tallies());
+        self.outcome = self.extras.write(&self.sweeper, ledger, &counts, self.report);
+        let Err(error) = &self.outcome else { return false };
+        match error.downcast_ref() {
+            Some(Error::Unfetched { name, .. }) => {
+                if !std::mem::replace(&mut self.has_waited, true) {
+                    warn!("the antipodes wait for a worker: {error}");
+                }
+                FileName::parse(name)
+                    .into_iter()
+                    .for_each(|name| ledger.suspect_source(name, Some(&error.to_string()), now));
+                return true;
+            }
+            Some(Error::Damaged { name, .. }) if self.may_go_back && ledger.workers_hold_levels() => {
+                FileName::parse(name).into_iter().for_each(|name| ledger.recover(&name, &error.to_string()));
+            }
+            Some(Error::Damaged { .. }) if ledger.workers_hold_levels() => {
+                let gone = "the table stands, but its levels went with its workers: for the antipodes, count again with a new --state";
+                self.outcome = Err(anyhow::anyhow!(gone));
+            }
+            _ => {}
+        }
+        false
+    }
+}

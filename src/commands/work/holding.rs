@@ -1,0 +1,80 @@
+//! A worker's part in a sweep whose levels the workers hold.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use fifteen_ledger::Owner;
+use fifteen_machine::Resources;
+use fifteen_shared::holding::Peer;
+use fifteen_shared::{ByteSize, Job};
+use fifteen_sweep::{HeldStore, Scratch, Sweeper};
+use fifteen_worker::holder::{self, Listening, Peers};
+use fifteen_worker::remote::Remote;
+use tracing::info;
+
+use crate::args::values;
+use crate::exit::bad_input;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Holding a sweep's levels")]
+pub struct HoldingArgs {
+    /// Hold levels in this folder, where they outlast the process [default: in memory, within --memory]
+    #[arg(long, value_name = "DIR", env = "FIFTEEN_SCRATCH")]
+    scratch: Option<PathBuf>,
+
+    /// The most to hold there [default: all that is free]
+    #[arg(long, value_name = "SIZE", env = "FIFTEEN_SCRATCH_LIMIT", requires = "scratch")]
+    scratch_limit: Option<ByteSize>,
+
+    /// Where other workers fetch files from this one [default: a free port, on the address that reaches the server]
+    #[arg(long, value_name = "ADDR", env = "FIFTEEN_PEER_LISTEN", value_parser = values::peer_address)]
+    peer_listen: Option<SocketAddr>,
+
+    /// The name by which other workers reach this machine [default: that of --peer-listen]
+    #[arg(long, value_name = "HOST", env = "FIFTEEN_PEER_ADVERTISE", value_parser = values::name)]
+    peer_advertise: Option<String>,
+
+    /// Serve files beyond loopback without a token, so that anybody who reaches the port can read them
+    #[arg(long, env = "FIFTEEN_NO_TOKEN", value_parser = clap::builder::BoolishValueParser::new())]
+    no_token: bool,
+}
+
+/// A worker's levels, which are being served.
+pub struct Levels {
+    pub sweeper: Arc<Sweeper>,
+    pub store: Arc<HeldStore>,
+    pub peers: Arc<Peers>,
+    pub own: Peer,
+}
+
+impl HoldingArgs {
+    pub fn start(&self, job: &Job, resources: &Resources, remote: &Remote) -> Result<Levels> {
+        let (token, offer) = (remote.client().token(), remote.offer());
+        let server = remote.client().url().context("the server's address is not known")?;
+        let outward = server.local_address().context("cannot find this machine's address")?;
+        let address = self.peer_listen.unwrap_or((outward, 0).into());
+        if token.is_none() && !address.ip().to_canonical().is_loopback() && !self.no_token && !offer.no_token {
+            return Err(bad_input(format!(
+                "other machines can reach {}, so it needs a token: set FIFTEEN_TOKEN or --token-file, or give --no-token",
+                address.ip()
+            )));
+        }
+        let own_name = || match address.ip() {
+            ip if !ip.is_unspecified() => ip.to_string(),
+            _ if outward.is_loopback() => Owner::this_process().host,
+            _ => outward.to_string(),
+        };
+        let host = values::bracketed(self.peer_advertise.clone().unwrap_or_else(own_name));
+
+        let peers = Arc::new(Peers::new(token, offer.run).context("cannot start the network threads")?);
+        let scratch = self.scratch.as_deref().map(|folder| Scratch::open(folder, offer.run)).transpose()?;
+        let scratch = scratch.map(|scratch| (scratch, self.scratch_limit.map_or(u64::MAX, |limit| limit.0)));
+        let (sweeper, store) = Sweeper::holding(job, resources, scratch, peers.clone())?;
+        let own = holder::serve(&peers, store.clone(), Listening { address, host, tls: server.has_tls() })?;
+        let place = self.scratch.as_ref().map_or("memory".to_owned(), |folder| folder.display().to_string());
+        info!("holding up to {} of levels in {place}, and serving them at {}", ByteSize(store.capacity()), own.url);
+        Ok(Levels { sweeper: Arc::new(sweeper), store, peers, own })
+    }
+}

@@ -1,0 +1,201 @@
+//! A sweep whose levels the workers hold.
+
+use std::fs;
+use std::path::PathBuf;
+
+use fifteen_proto::levels;
+use fifteen_shared::FileName;
+use fifteen_shared::holding::Peer;
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::common::{Run, Sandbox};
+use crate::kit::{Process, Server, query, serve_arguments, wait_for, worker};
+
+/// Twelve units to a round, with levels that are freed.
+const JOB: &str = "--board 4x3 --depth 18 --engine sweep";
+
+fn holder(sandbox: &Sandbox, name: &str, arguments: &str) -> Process {
+    worker(sandbox, name, &format!("--address-file address --memory 1GiB {arguments}"))
+}
+
+fn with_scratch(sandbox: &Sandbox, name: &str) -> Process {
+    holder(sandbox, name, &format!("--scratch {name}"))
+}
+
+fn files_in(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|ending| ending == "level")).collect()
+}
+
+#[track_caller]
+fn waiting_for(server: &Server, phrase: &str) -> Value {
+    server.status_when(phrase, |status| status["waiting"].as_str().is_some_and(|text| text.contains(phrase)))
+}
+
+/// Two workers whose room ends part of the way through the job, which then stands still until another joins.
+fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 2]) {
+    let server = Server::start(sandbox, &format!("{JOB} {arguments}"));
+    let workers = ["a", "b"].map(|name| holder(sandbox, name, &format!("--scratch {name} --scratch-limit 6MiB")));
+    server.status_when("both workers to fill", |status| {
+        let holding = status["workers"].as_array().unwrap().iter().filter(|it| it["held_bytes"].as_u64() > Some(0));
+        holding.count() == 2 && status["waiting"].as_str().is_some_and(|text| text.contains("waits for room"))
+    });
+    (server, workers)
+}
+
+#[track_caller]
+fn finish_exact(server: Server, workers: impl IntoIterator<Item = Process>) -> Run {
+    workers.into_iter().for_each(|worker| drop(worker.finish().succeeded()));
+    server.status_when("the end of the count", |status| status["complete"] == true);
+    server.process.signal(Signal::TERM);
+    let run = server.process.finish().succeeded();
+    assert!(run.stdout.contains("agrees with the published table"), "{run:#?}");
+    run
+}
+
+#[test]
+fn every_metric_gives_the_table_and_the_antipodes_of_one_machine() {
+    for (job, extras) in
+        [("4x3 --metric mtm", "--hmm-tables hmm"), ("3x3 --metric stm --audit all", ""), ("2x4 --metric hmm", "")]
+    {
+        let sandbox = Sandbox::new();
+        let local = sandbox.run(&format!("count --board {job} --antipodes local.txt --format tsv")).succeeded();
+        let server =
+            Server::start(&sandbox, &format!("--board {job} --antipodes served.txt {extras} --exit-when-done"));
+        let workers = [with_scratch(&sandbox, "a"), holder(&sandbox, "b", "")];
+        assert_eq!(server.process.finish().succeeded().data(), local.data(), "{job}");
+        workers.into_iter().for_each(|worker| drop(worker.finish().succeeded()));
+        assert_eq!(fs::read(sandbox.path("served.txt")).unwrap(), fs::read(sandbox.path("local.txt")).unwrap());
+        assert_eq!(fs::read_dir(sandbox.path("a")).map_or(0, Iterator::count), 0);
+        assert_eq!(sandbox.path("hmm/3x4-hmm.tsv").exists(), !extras.is_empty());
+    }
+}
+
+#[test]
+fn a_job_that_lacks_room_waits_for_a_late_joiner_and_outlives_every_restart() {
+    let sandbox = Sandbox::new();
+    let (server, [a, b]) = stuck_for_room(&sandbox, "");
+    let before = waiting_for(&server, "add a worker");
+    assert!(server.get("/metrics", None).1.contains("waits for room"));
+    let (last, count) = ("SELECT max(id) FROM results", "SELECT count(*) FROM results WHERE id <=");
+    let (last, kept) = (query(&sandbox, last), query(&sandbox, &format!("{count} ({last})")));
+
+    a.signal(Signal::KILL);
+    waiting_for(&server, r#"("a" on"#);
+    drop((server, a));
+    let server = Server::start(&sandbox, JOB);
+    waiting_for(&server, "the workers that hold its levels");
+    let [a, late] = ["a", "late"].map(|name| with_scratch(&sandbox, name));
+    let after = server.status_when("the end of the count", |status| status["complete"] == true);
+    for figure in ["network_bytes", "produced_bytes"] {
+        assert!(after["sweep"][figure].as_u64() >= before["sweep"][figure].as_u64().max(Some(1)), "{after}");
+    }
+    assert!(!finish_exact(server, [a, b, late]).stderr.contains("goes back"));
+    assert_eq!(query(&sandbox, &format!("{count} {last}")), kept);
+    assert!(["a", "b", "late"].iter().all(|folder| files_in(&sandbox, folder).is_empty()));
+}
+
+#[test]
+fn lost_or_damaged_files_are_named_and_built_again() {
+    for fault in ["silent", "damaged", "emptied"] {
+        let sandbox = Sandbox::new();
+        let (server, [a, b]) = stuck_for_room(&sandbox, if fault == "silent" { "--holder-timeout 5s" } else { "" });
+        let (a, phrase) = match fault {
+            "silent" => {
+                a.signal(Signal::STOP);
+                (Err(a), "held are lost")
+            }
+            "damaged" => {
+                files_in(&sandbox, "a").iter().for_each(|path| fs::write(path, [1; 8192]).unwrap());
+                (Ok(a), "is damaged on")
+            }
+            _ => {
+                drop(a);
+                files_in(&sandbox, "a").iter().for_each(|path| fs::remove_file(path).unwrap());
+                (Ok(with_scratch(&sandbox, "a")), "without all of its files")
+            }
+        };
+        let late = holder(&sandbox, "late", "");
+        let (_frozen, a) = a.map_or_else(|frozen| (Some(frozen), None), |a| (None, Some(a)));
+        let log = finish_exact(server, a.into_iter().chain([b, late])).stderr;
+        assert!(log.contains(phrase) && log.contains("goes back to depth"), "{fault}: {log}");
+    }
+}
+
+#[test]
+fn a_drained_worker_hands_its_files_over() {
+    let sandbox = Sandbox::new();
+    let (server, [mut a, b]) = stuck_for_room(&sandbox, "");
+    a.signal(Signal::USR1);
+    a.logged("draining");
+    let heir = holder(&sandbox, "heir", "--scratch heir --scratch-limit 12MiB");
+    assert!(a.finish().succeeded().stderr.contains("handed over"));
+    assert!(files_in(&sandbox, "a").is_empty());
+    let late = holder(&sandbox, "late", "");
+    assert!(!finish_exact(server, [b, heir, late]).stderr.contains("goes back"));
+}
+
+#[test]
+fn a_fetch_needs_the_token_the_run_and_the_servers_tls() {
+    let sandbox = Sandbox::new();
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    sandbox.write("cert.pem", own.cert.pem());
+    sandbox.write("key.pem", own.signing_key.serialize_pem());
+    sandbox.write("token", "sesame");
+    let secure = Server::start(
+        &sandbox,
+        &format!("{JOB} --token-file token --tls-cert cert.pem --tls-key key.pem --exit-when-done"),
+    );
+    let arguments = |name| format!("--token-file token --tls-ca cert.pem --scratch {name} --scratch-limit 20MiB");
+    let mut workers = ["a", "b", "c"].map(|name| holder(&sandbox, name, &arguments(name)));
+    assert!(workers[0].logged("serving them at ").starts_with("https://127.0.0.1:"));
+    assert!(secure.process.finish().succeeded().stdout.contains("agrees with the published table"));
+    assert!(query(&sandbox, "SELECT network_bytes FROM held_levels") > 0);
+
+    let sandbox = Sandbox::new();
+    sandbox.write("token", "sesame");
+    let _server = Server::start(&sandbox, &format!("{JOB} --token-file token"));
+    let mut lone = holder(&sandbox, "a", "--token-file token --scratch a --scratch-limit 6MiB");
+    let peer = Peer { url: lone.logged("serving them at "), certificate: String::new() };
+    let label = fs::read_to_string(sandbox.path("a/scratch.txt")).unwrap();
+    let run = u64::from_str_radix(&label.lines().nth(1).unwrap()[4..], 16).unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let fetch = |token: &str, run| {
+        let name = FileName::parse(files_in(&sandbox, "a").pop()?.file_name()?.to_str()?);
+        Some(runtime.block_on(async {
+            let token = token.parse().ok();
+            let mut chunks = levels::fetch(levels::channel(&peer).unwrap(), token.as_ref(), run, name.as_ref()).await?;
+            chunks.message().await
+        }))
+    };
+    let chunk = wait_for("a file", || fetch("sesame", run)?.ok()?);
+    assert!(chunk.content.starts_with(b"15LEVEL"));
+    for (token, run, phrase) in [("", run, "token"), ("wrong", run, "token"), ("sesame", !run, "another run")] {
+        assert!(wait_for("a file", || fetch(token, run)).unwrap_err().message().contains(phrase));
+    }
+}
+
+#[test]
+fn what_cannot_hold_levels_is_refused_with_its_remedy() {
+    let sandbox = Sandbox::new();
+    let (server, _workers) = stuck_for_room(&sandbox, "");
+    fs::create_dir(sandbox.path("other")).unwrap();
+    sandbox.write("other/001-00001-0000000000000001-0000000000000002.level", "");
+    for (arguments, code, phrases) in [
+        ("--peer-listen 127.0.0.1:0 --peer-advertise 127.0.0.2", 3, ["cannot reach this worker", "--peer-advertise"]),
+        ("--peer-listen 0.0.0.0", 2, ["needs a token", "--no-token"]),
+        ("--scratch a", 2, ["another worker", "--scratch"]),
+        ("--scratch other", 2, ["another run", "--scratch"]),
+    ] {
+        holder(&sandbox, "refused", arguments).finish().failed(code, &phrases);
+    }
+    drop(server);
+
+    // A sweep stays where it began.
+    sandbox.run(&serve_arguments(&format!("{JOB} --store store"))).failed(2, &["not this ledger's store"]);
+    sandbox.run("count --board 4x3 --depth 2 --store store --state stored.db").succeeded();
+    sandbox
+        .run("serve --board 4x3 --depth 4 --state stored.db --listen 127.0.0.1:0")
+        .failed(2, &["in a store", "--store"]);
+}

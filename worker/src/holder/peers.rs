@@ -1,0 +1,168 @@
+//! Fetching files from the workers that hold them.
+
+use std::collections::HashMap;
+use std::io::{self, Cursor, Read};
+use std::pin::pin;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use fifteen_machine::{Fetcher, FileBytes};
+use fifteen_proto::levels::{self, FETCH_PATIENCE};
+use fifteen_proto::{Token, v1};
+use fifteen_shared::FileName;
+use fifteen_shared::holding::Peer;
+use tokio::runtime::{Handle, Runtime};
+use tonic::transport::Channel;
+use tonic::{Status, Streaming};
+
+/// Two threads carry some gigabytes a second. Each file that is being sent has one of the others to read it.
+const NETWORK_THREADS: usize = 2;
+const MOST_FILES_SENT: usize = 12;
+
+const WAITING_STEP: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+struct Directory {
+    holders: HashMap<FileName, Arc<Peer>>,
+    channels: HashMap<Arc<Peer>, Channel>,
+}
+
+#[derive(Clone)]
+struct Network {
+    handle: Handle,
+    /// The bytes fetched, and the steps of fetching and waiting.
+    counts: Arc<[AtomicU64; 2]>,
+}
+
+impl Network {
+    fn wait<T>(&self, url: &str, call: impl Future<Output = Result<T, Status>>) -> io::Result<T> {
+        let mut call = pin!(call);
+        for _ in 0..FETCH_PATIENCE.div_duration_f64(WAITING_STEP) as u32 {
+            self.counts[1].fetch_add(1, Relaxed);
+            if let Ok(answer) = self.handle.block_on(async { tokio::time::timeout(WAITING_STEP, &mut call).await }) {
+                return answer.map_err(|status| io::Error::other(format!("{url}: {}", levels::reason(&status))));
+            }
+        }
+        Err(io::Error::other(format!("{url}: no answer in time")))
+    }
+}
+
+pub struct Peers {
+    pub(super) token: Option<Token>,
+    pub(super) run: u64,
+    directory: Mutex<Directory>,
+    network: Network,
+    /// `None` only while this is dropped.
+    runtime: Option<Runtime>,
+}
+
+impl Peers {
+    pub fn new(token: Option<Token>, run: u64) -> io::Result<Self> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime =
+            builder.worker_threads(NETWORK_THREADS).max_blocking_threads(MOST_FILES_SENT).enable_all().build()?;
+        let network = Network { handle: runtime.handle().clone(), counts: Arc::default() };
+        Ok(Self { token, run, directory: Mutex::default(), network, runtime: Some(runtime) })
+    }
+
+    pub(super) fn handle(&self) -> &Handle {
+        &self.network.handle
+    }
+
+    fn directory(&self) -> MutexGuard<'_, Directory> {
+        self.directory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Notes where files lie. Those that are `wanted` and lie nowhere else are this worker's own.
+    pub fn learn(&self, wanted: impl IntoIterator<Item = FileName>, whereabouts: Vec<(Peer, Vec<FileName>)>) {
+        let Directory { holders, channels } = &mut *self.directory();
+        let mut round = None;
+        for name in wanted {
+            holders.remove(&name);
+            round = Some(name.round);
+        }
+        // A lease reads one round, and adoption brings files of it and of the next.
+        if let Some(round) = round.filter(|_| !whereabouts.is_empty()) {
+            holders.retain(|name, _| name.round.abs_diff(round) <= 1);
+            channels.retain(|peer, _| Arc::strong_count(peer) > 1);
+        }
+        for (peer, files) in whereabouts {
+            let peer = channels.get_key_value(&peer).map_or_else(|| Arc::new(peer), |(known, _)| known.clone());
+            holders.extend(files.into_iter().map(|name| (name, peer.clone())));
+        }
+    }
+
+    /// Forgets all else.
+    pub fn replace(&self, whereabouts: Vec<(Peer, Vec<FileName>)>) {
+        self.directory().holders.clear();
+        self.learn([], whereabouts);
+    }
+
+    pub fn fetched_bytes(&self) -> u64 {
+        self.network.counts[0].load(Relaxed)
+    }
+
+    pub(super) fn steps(&self) -> u64 {
+        self.network.counts[1].load(Relaxed)
+    }
+
+    fn open(&self, peer: Arc<Peer>, name: &FileName) -> io::Result<FileBytes> {
+        let channel = {
+            let (_context, mut directory) = (self.network.handle.enter(), self.directory());
+            match directory.channels.get(&peer) {
+                Some(channel) => channel.clone(),
+                None => directory
+                    .channels
+                    .entry(peer.clone())
+                    .or_insert(levels::channel(&peer).map_err(io::Error::other)?)
+                    .clone(),
+            }
+        };
+        let chunks = self.network.wait(&peer.url, levels::fetch(channel, self.token.as_ref(), self.run, Some(name)))?;
+        let mut download = Download { network: self.network.clone(), peer, chunks, chunk: Cursor::default() };
+        let size = download.next_chunk()?;
+        Ok((Box::new(download), size))
+    }
+}
+
+impl Fetcher for Peers {
+    fn fetch(&self, name: &FileName) -> Option<io::Result<FileBytes>> {
+        let peer = self.directory().holders.get(name)?.clone();
+        Some(self.open(peer, name))
+    }
+}
+
+impl Drop for Peers {
+    /// A reader that has stalled must not hold the process back.
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
+struct Download {
+    network: Network,
+    peer: Arc<Peer>,
+    chunks: Streaming<v1::Chunk>,
+    chunk: Cursor<Vec<u8>>,
+}
+
+impl Download {
+    /// Returns the size of the file. Past its end the chunk is empty.
+    fn next_chunk(&mut self) -> io::Result<u64> {
+        let chunk = self.network.wait(&self.peer.url, self.chunks.message())?.unwrap_or_default();
+        self.network.counts[0].fetch_add(chunk.content.len() as u64, Relaxed);
+        self.chunk = Cursor::new(chunk.content);
+        Ok(chunk.file_bytes)
+    }
+}
+
+impl Read for Download {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            self.next_chunk()?;
+        }
+        self.chunk.read(bytes)
+    }
+}
