@@ -11,6 +11,7 @@ usage: local-cluster.sh DIR WORKERS [ARGUMENTS OF fifteen serve...]
 
   FIFTEEN          the program (default: fifteen, on the PATH)
   FIFTEEN_THREADS  threads for each worker (default: 1)
+  FIFTEEN_SCRATCH  where the workers hold levels in a sweep with no store, each in its own folder (default: DIR)
 
 example: local-cluster.sh mtm20 2 --depth 20
 USAGE
@@ -42,7 +43,8 @@ if grep -qsx "done" "$dir/address"; then rm "$dir/address"; fi
 server=$!
 workers=()
 for ((number = 1; number <= count; number++)); do
-    "$fifteen" work --address-file "$dir/address" --name "local-$number" 2>> "$dir/worker-$number.log" &
+    FIFTEEN_SCRATCH=${FIFTEEN_SCRATCH:-$dir}/scratch-$number \
+        "$fifteen" work --address-file "$dir/address" --name "local-$number" 2>> "$dir/worker-$number.log" &
     workers+=($!)
 done
 

@@ -1,33 +1,50 @@
 #!/usr/bin/env bash
-# Runs the scripts of scripts/slurm on a real one-node Slurm, in a network namespace with only loopback:
-# a count with a worker and the server each requeued on the way, a job array of shards, a sweep,
-# and a refused submission.
+# Runs the scripts of scripts/slurm on a real Slurm, in network namespaces of its own.
+# On one node: a count with a worker and the server each requeued on the way, a job array of shards, a sweep through
+# a store, and a refused submission. On three more, which share no disk: a sweep whose levels the workers hold, with a
+# requeue and a time limit on the way, and one in their memory.
 #
-# usage (as root): slurm.sh FIFTEEN [DEPTH]
+# usage (as root): slurm.sh [FIFTEEN [DEPTH]]    by default $FIFTEEN, or else a release build of this checkout
 # DEPTH must keep two cores busy for some seconds. Needs: slurmctld slurmd slurm-client munge iproute2
 set -euo pipefail
 
-fifteen=$(realpath "${1:?usage: slurm.sh FIFTEEN [DEPTH]}")
+fifteen=$(realpath "${1:-$("$(dirname "$0")/program.sh")}")
 depth=${2:-21}
 scripts=$(cd "$(dirname "$0")/../slurm" && pwd)
 dir=$(mktemp -d)
 namespace=fifteen-slurm-$$
+nodes=(n1 n2 n3)
 inside() { ip netns exec "$namespace" "$@"; }
 
 clean_up() {
     local status=$?
     set +e
-    ((status == 0)) || tail -n 15 "$dir"/{count,shards,sweep}/*.log
-    inside scancel --partition=main
-    for daemon in slurmd slurmctld munged; do
+    ((status == 0)) || tail -n 15 "$dir"/{count,shards,sweep,held,memory}/*.log
+    inside scancel --user=root
+    for daemon in "slurmd-$(hostname -s)" "${nodes[@]/#/slurmd-}" slurmctld munged; do
         sleep 1
         [[ -f $dir/$daemon.pid ]] && kill "$(cat "$dir/$daemon.pid")"
     done
-    ip netns del "$namespace"
+    for name in "$namespace" "${nodes[@]/#/$namespace-}"; do ip netns del "$name"; done
     rm -rf "$dir"
     exit "$status"
 }
 trap clean_up EXIT
+
+# A node has its own name, address and $dir/local. As on Debian, it finds its own name on loopback.
+start_node() {
+    local node=$1 own=$namespace-$1
+    ip netns add "$own"
+    ip -n "$namespace" link add "to-$node" master switch up type veth peer eth0 netns "$own"
+    ip -n "$own" addr add "10.15.0.${node#n}/24" dev eth0
+    ip -n "$own" link set eth0 up
+    ip -n "$own" link set lo up
+    mkdir -p "$dir/disks/$node" "$dir/local"
+    printf '%s\n' "127.0.0.1 localhost" "10.15.0."{"1 n1","2 n2","3 n3"} | sed "s/.* $node/127.0.1.1 $node/" > "$dir/$node.hosts"
+    # shellcheck disable=SC2016
+    ip netns exec "$own" unshare --uts sh -ec 'hostname "$1"; mount --bind "$0/$1.hosts" /etc/hosts
+        mount --bind "$0/disks/$1" "$0/local"; mount -t tmpfs tmpfs "$0/disks"; slurmd' "$dir" "$node"
+}
 
 start_slurm() {
     chmod 755 "$dir"
@@ -37,34 +54,40 @@ start_slurm() {
     # Three CPUs are declared, whatever the machine has, so that a server and two workers run at once.
     cat > "$SLURM_CONF" <<CONF
 ClusterName=check
-SlurmctldHost=$(hostname -s)(127.0.0.1)
+SlurmctldHost=$(hostname -s)(10.15.0.254)
 SlurmUser=root
 AuthInfo=socket=$dir/munge.sock
 StateSaveLocation=$dir/state
-SlurmdSpoolDir=$dir/spool
+SlurmdSpoolDir=$dir/spool/%n
 SlurmctldPidFile=$dir/slurmctld.pid
-SlurmdPidFile=$dir/slurmd.pid
+SlurmdPidFile=$dir/slurmd-%n.pid
 SlurmctldLogFile=$dir/state/slurmctld.log
-SlurmdLogFile=$dir/state/slurmd.log
+SlurmdLogFile=$dir/state/slurmd-%n.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
-NodeName=$(hostname -s) NodeAddr=127.0.0.1 CPUs=3 RealMemory=8192
-PartitionName=main Nodes=ALL Default=YES State=UP
+NodeName=$(hostname -s) NodeAddr=10.15.0.254 CPUs=3 RealMemory=8192
+NodeName=n1 NodeAddr=10.15.0.1 CPUs=2 RealMemory=8192
+NodeName=n2 NodeAddr=10.15.0.2 CPUs=1 RealMemory=8192
+NodeName=n3 NodeAddr=10.15.0.3 CPUs=2 RealMemory=8192
+PartitionName=main Nodes=$(hostname -s) Default=YES State=UP
+PartitionName=pair Nodes=n1,n2 State=UP
+PartitionName=spare Nodes=n3 State=UP
 CONF
     echo CgroupPlugin=cgroup/v1 > "$dir/cgroup.conf"
     ip netns add "$namespace"
     ip -n "$namespace" link set lo up
-    # With 127.0.0.1 alone, Slurm's getaddrinfo calls fail.
-    ip -n "$namespace" addr add 127.0.0.2/8 dev lo
+    ip -n "$namespace" link add switch address 02:00:00:00:00:fe up type bridge
+    ip -n "$namespace" addr add 10.15.0.254/24 dev switch
     mungekey --create --keyfile="$dir/munge/key"
     inside munged --key-file="$dir/munge/key" --seed-file="$dir/munge/seed" --socket="$dir/munge.sock" \
         --pid-file="$dir/munged.pid" --log-file="$dir/munge/munged.log"
     inside slurmctld
     inside slurmd
+    for node in "${nodes[@]}"; do start_node "$node"; done
 }
 
 wait_for() {
@@ -88,6 +111,10 @@ requeue() {
     inside scontrol update JobId="$1" StartTime=now
 }
 expect() { grep -q "$1" "$2" || { echo "$2 lacks \"$1\"" >&2; return 1; }; }
+expect_no() { ! grep "$@" || { echo "that should not be there" >&2; return 1; }; }
+said_twice() { (($(grep -c "$1" "$2") >= 2)); }
+levels_on() { find "$dir/disks/$1" -name '*.level' | grep .; }
+holds_levels() { levels_on "$1" > /dev/null; }
 expect_no_failed_job() { ! inside squeue --noheader --states=FAILED --format='job %i (%j) failed' | grep .; }
 
 start_slurm
@@ -123,6 +150,36 @@ wait_for "the sweep" queue_is_empty
 echo "== workers that Slurm refuses leave no server"
 if WORKER_OPTIONS=--partition=absent inside "$scripts/submit.sh" "$dir/refused" 2 --depth 5; then exit 1; fi
 queue_is_empty
+
+echo "== a sweep on three nodes' own disks, with a requeue and a time limit"
+unset FIFTEEN_ADVERTISE SLURM_TMPDIR
+export TMPDIR=$dir/local SERVER_OPTIONS="--partition=pair --nodelist=n1"
+export WORKER_OPTIONS="--partition=pair -c 1 --mem=2G --time=60"
+# The first two have too little room to finish, so the job stands still until the others come.
+{ read -r _ server && read -r _ workers; } < <(
+    FIFTEEN_SCRATCH_LIMIT=8MiB inside "$scripts/submit.sh" "$dir/held" 2 --board 4x3 --engine sweep
+)
+for node in n1 n2; do wait_for "levels on $node" holds_levels "$node"; done
+wait_for "the workers to fill" grep -q "waits for room" "$dir/held/server.log"
+requeue "${workers}_1"
+wait_for "the requeued worker" said_twice "joined as" "$dir/held/worker-1.log"
+# Slurm itself sends the signal, since the limit is now less than ten minutes away.
+inside scontrol update JobId="${workers}_0" TimeLimit=9
+wait_for "the signal" grep -q "draining" "$dir/held/worker-0.log"
+FIFTEEN_SCRATCH_LIMIT=36MiB inside sbatch --array=0-1 --partition=spare -c 1 --mem=2G --output="$dir/held/heir-%a.log" \
+    "$scripts/holder.sbatch" "$fifteen" "$dir/held"
+wait_for "the sweep" queue_is_empty
+expect "handed over" "$dir/held/worker-0.log"
+for heir in 0 1; do expect "levels in $dir/local/" "$dir/held/heir-$heir.log"; done
+expect_no "goes back" "$dir/held/server.log"
+if levels_on .; then exit 1; fi
+"$fifteen" verify "$dir/held/table.tsv" --board 4x3
+
+echo "== a sweep in two nodes' memory"
+FIFTEEN_SCRATCH=none inside "$scripts/submit.sh" "$dir/memory" 2 --board 4x3 --engine=sweep
+wait_for "the sweep" queue_is_empty
+expect "levels in memory" "$dir/memory/worker-0.log"
+"$fifteen" verify "$dir/memory/table.tsv" --board 4x3
 
 expect_no_failed_job
 echo "ok"

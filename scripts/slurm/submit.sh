@@ -14,9 +14,12 @@ usage: submit.sh DIR WORKERS [ARGUMENTS OF fifteen serve...]
   SERVER_OPTIONS  more sbatch options for the server, such as "--time=2-0"
   WORKER_OPTIONS  more sbatch options for each worker, such as "--cpus-per-task=64 --mem=32G"
                   (default: 8 CPUs and 8G, or with --exclusive the whole node)
+  FIFTEEN_SCRATCH where each node holds levels in a sweep with no store, or none for its memory
+                  (default: SLURM_TMPDIR, TMPDIR or /tmp)
 
 example: submit.sh ~/mtm26 100 --depth 26
-a sweep: submit.sh ~/whole 20 --store /lustre/me/store
+a sweep: submit.sh ~/whole 20 --engine sweep                (on the nodes' own disks)
+         submit.sh ~/whole 20 --store /lustre/me/store
 USAGE
     exit 2
 }
@@ -34,13 +37,22 @@ fifteen=$(command -v "${FIFTEEN:-fifteen}") || {
 }
 fifteen=$(realpath "$fifteen")
 
-# The workers of a sweep use the server's store.
+# The workers of a sweep use the server's store. With none, they hold the levels.
 previous=
+sweep=${FIFTEEN_ANTIPODES:-}${FIFTEEN_HMM_TABLES:-}
+[[ ${FIFTEEN_ENGINE:-} == sweep ]] && sweep=yes
 for argument; do
+    [[ $previous=$argument == --engine=sweep || $argument == --@(engine=sweep|antipodes*|hmm-tables*) ]] && sweep=yes
     [[ $previous == --store ]] && export FIFTEEN_STORE=$argument
     [[ $argument == --store=* ]] && export FIFTEEN_STORE=${argument#--store=}
     previous=$argument
 done
+worker=worker.sbatch
+if [[ $sweep && -z ${FIFTEEN_STORE:-} ]]; then
+    worker=holder.sbatch
+    # Long enough for a requeued worker to get through the queue.
+    export FIFTEEN_HOLDER_TIMEOUT=${FIFTEEN_HOLDER_TIMEOUT:-30m}
+fi
 
 [[ -s $dir/token ]] || (umask 077 && od -An -N24 -tx1 /dev/urandom | tr -d ' \n' > "$dir/token")
 # A mark left by an earlier, finished job would send the new workers home.
@@ -63,7 +75,7 @@ server=$(sbatch --parsable --hold --output="$dir/server.log" "${server_options[@
 server=${server%%;*}
 trap 'scancel "$server"' EXIT
 array=$(sbatch --parsable --output="$dir/worker-%a.log" --array="0-$((workers - 1))" \
-    --dependency="after:$server" "${worker_options[@]}" "$here/worker.sbatch" "$fifteen" "$dir")
+    --dependency="after:$server" "${worker_options[@]}" "$here/$worker" "$fifteen" "$dir")
 scontrol release "$server"
 trap - EXIT
 
