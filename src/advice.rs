@@ -8,7 +8,7 @@ use fifteen_ledger::Error as LedgerError;
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
 use fifteen_shared::{ByteSize, FixedError, JobError};
-use fifteen_sweep::{ScratchError, StoreError};
+use fifteen_sweep::{ScratchError, StoreError, is_bucket};
 use fifteen_worker::holder::ServeError;
 use fifteen_worker::remote::RemoteError;
 
@@ -139,12 +139,23 @@ fn scratch(error: &ScratchError) -> Option<String> {
 
 fn store(error: &StoreError) -> Option<String> {
     let remedy = match error {
+        StoreError::Unusable { folder, .. } if is_bucket(folder) => {
+            "check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        }
         StoreError::Unusable { .. } => "give a folder that you can write to",
-        StoreError::OtherVersion(..) => return None,
+        StoreError::NoCredentials(_) => {
+            "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; or neither, and FIFTEEN_INSTANCE_CREDENTIALS=true to use \
+             the role of this instance or pod"
+        }
+        StoreError::NoLedger(_) => "add --state FILE",
+        StoreError::OtherVersion(..) | StoreError::BadUrl(_) | StoreError::BadVariable { .. } => return None,
         StoreError::OtherJob { .. } => "give that job, or another --store",
         StoreError::DamagedLabel(_) | StoreError::NoLabel(_) => "restore that file, or give another --store",
         StoreError::OtherLedger(_) => "give the --state that it was started with, or another --store",
         StoreError::NotTheLedgers(_) => "give the --store that it started with",
+        StoreError::NotTheServers(store) if is_bucket(store) => {
+            "give the --store and AWS_ENDPOINT_URL that the server has"
+        }
         StoreError::NotTheServers(_) => "give --store the folder that the server uses, as this machine mounts it",
         StoreError::TooSmall { deepest, .. } => {
             return Some(any_of([Some("--store on a larger disk".into()), deepest.map(shallower)]));

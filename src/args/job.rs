@@ -38,8 +38,8 @@ pub struct JobArgs {
     #[arg(long)]
     pub engine: Option<Engine>,
 
-    /// The folder where a sweep keeps its levels
-    #[arg(long, value_name = "DIR", value_parser = values::store())]
+    /// Where a sweep keeps its levels: a folder, or s3://BUCKET/PREFIX
+    #[arg(long, value_name = "PLACE", value_parser = values::store())]
     pub store: Option<PathBuf>,
 }
 

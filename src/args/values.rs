@@ -50,11 +50,16 @@ pub fn name(text: &str) -> Result<String, String> {
     Ok(text.to_owned())
 }
 
-/// A store's folder. A URL would pass for a relative path, and fill a local disk.
+/// A store's folder, or its bucket's URL. Any other URL would pass for a relative path, and fill a local disk.
 pub fn store() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let is_url = path.to_string_lossy().split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/'));
-        if is_url { Err("a store is a folder, and this is a URL: mount it, and give the folder") } else { Ok(path) }
+        if is_url && !fifteen_sweep::is_bucket(&path) {
+            return Err(
+                "a store is a folder or s3://BUCKET/PREFIX, and this is another URL: mount it, and give the folder",
+            );
+        }
+        Ok(path)
     })
 }
 

@@ -120,9 +120,12 @@ fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
             Figure::rate("write_bytes_per_second", "The store writes", speed.write),
             Figure::rate("read_bytes_per_second", "The store reads", speed.read),
         ]);
-        let free = host::free_disk(folder)?;
-        let verdict = if free < forecast.peak_bytes { "too little" } else { "enough" };
-        method += &format!(" and this store, whose {} free are {verdict}", ByteSize(free));
+        method += " and this store";
+        if !sweep::is_bucket(folder) {
+            let free = host::free_disk(folder)?;
+            let verdict = if free < forecast.peak_bytes { "too little" } else { "enough" };
+            method += &format!(", whose {} free are {verdict}", ByteSize(free));
+        }
     }
     method += ".";
     if memory > resources.memory {

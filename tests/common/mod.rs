@@ -35,7 +35,7 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_fifteen"));
         for (name, _) in std::env::vars_os() {
-            if ["FIFTEEN_", "SLURM_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["FIFTEEN_", "SLURM_", "AWS_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }
         }

@@ -123,7 +123,7 @@ fn what_cannot_fit_or_be_written_is_refused_before_any_work() {
         ("--board 7x2 --engine sweep --memory 1GiB", &["memory", "--store DIR"][..]),
         ("--board 7x2 --store store --memory 100MiB", &["--memory", "MiB or more"]),
         ("--board 4x3 --store file/store", &["file/store"]),
-        ("--board 4x3 --store s3://bucket/x", &["URL"]),
+        ("--board 4x3 --store gs://bucket/x", &["URL"]),
         ("--board 4x3 --store store --device gpu", &["CPU"]),
         ("--board 4x3 --store store --shard 0/2", &["no shards"]),
         ("--board 4x3 --antipodes a.txt --depth 9", &["--depth"]),

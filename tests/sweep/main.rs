@@ -1,5 +1,6 @@
 //! The sweep on one machine, and each hazard to its store.
 
+mod bucket;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;

@@ -13,11 +13,11 @@ use rustix::time::{ClockId, clock_gettime};
 use super::block_ops::BlockOps;
 use super::forecast::LIST_OVERHEAD_ENTRIES;
 use super::kernel::Row;
-use super::needs::Needs;
+use super::needs::{Needs, has_bucket};
 use super::pool::Pool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
-use super::store::{Folder, FolderStore, Store};
+use super::store::Place;
 use super::target::{Target, build_files};
 use super::{Forecast, block};
 use crate::plan::SweepPlan;
@@ -69,7 +69,7 @@ impl Estimate {
     /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
         let forecast = Forecast::new(plan, first_round);
-        let needs = Needs::new(plan, &forecast, resources.threads);
+        let needs = Needs::new(plan, &forecast, resources.threads).with_transfers(resources);
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let shape = &ops.shape;
         let room = needs.room_for_sample(shape, resources)?;
@@ -89,7 +89,11 @@ impl Estimate {
             }
         })?;
         let per_block = sampler.seconds_per_block(&dense, effort.units)?;
-        let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort)).transpose()?;
+        // A bucket is as fast as the number of its connections, which is that of the units in flight.
+        let (writers, readers) = if has_bucket(resources) { (resources.threads, resources.threads) } else { (1, 2) };
+        let at_once = (writers, readers.min(room - dense.len()));
+        let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort, at_once));
+        let store = store.transpose()?;
 
         let (mut cpu_time, mut time) = (0.0, 0.0);
         for (old, new) in forecast.levels.iter().zip(&forecast.levels[1..]).skip(first_round.saturating_sub(1) as usize)
@@ -162,31 +166,32 @@ impl Sampler<'_> {
         Ok(seconds / blocks as f64)
     }
 
-    /// Writes files as a unit does, in a folder of their own, and reads them back.
-    fn store_speed(&self, store: &Path, file: &Arc<LevelFile>, effort: Effort) -> Result<StoreSpeed, Error> {
-        let parent = store.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        let folder = tempfile::Builder::new()
-            .prefix(".fifteen-speed-")
-            .tempdir_in(parent)
-            .map_err(|cause| Error::StoreUnwritable { folder: parent.to_owned(), cause })?;
-        let disk = FolderStore::new(self.plan, Arc::new(Folder::at(folder.path())));
-        let fitting =
-            fifteen_machine::host::free_disk(parent).map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
+    /// Writes files as units do, in a place of their own, and reads them back.
+    fn store_speed(
+        &self,
+        store: &Path,
+        file: &Arc<LevelFile>,
+        effort: Effort,
+        (writers, readers): (usize, usize),
+    ) -> Result<StoreSpeed, Error> {
+        let trial = Place::at(store)?.trial(self.plan)?;
+        let disk = &trial.store;
+        let fitting = disk.room().map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
         let count = effort.files_stored.min(fitting).max(1) as u32;
         let write = |round, file: &Arc<LevelFile>| -> Result<(Vec<FileName>, f64), Error> {
             let (started, content) = (Instant::now(), file.content(&self.ops.shape, 0));
             let names: Vec<FileName> = (0..count).map(|file| FileName { round, file, content }).collect();
-            disk.write(&mut names.iter().map(|&name| Ok((name, Arc::clone(file)))))?;
+            let write = |names: &[FileName]| disk.write(&mut names.iter().map(|&name| Ok((name, Arc::clone(file)))));
+            names.par_chunks(names.len().div_ceil(writers)).try_for_each(write)?;
             Ok((names, started.elapsed().as_secs_f64() / f64::from(count)))
         };
         let (_, per_file) = write(0, &LevelFile::empty(&self.ops.shape).into())?;
         let (names, writing) = write(1, file)?;
         let started = Instant::now();
-        // Two at a time, as two units read.
         let read = |names: &[FileName]| names.iter().try_for_each(|name| disk.read(name, &self.pool).map(drop));
         // An empty file, as the sample is on 2x2, is known by its name and cannot be read.
         if file.members() > 0 {
-            names.par_chunks(names.len().div_ceil(2)).try_for_each(read)?;
+            names.par_chunks(names.len().div_ceil(readers)).try_for_each(read)?;
         }
         let reading = started.elapsed().as_secs_f64() / f64::from(count);
         Ok(StoreSpeed { write: file.bytes() as f64 / writing, read: file.bytes() as f64 / reading, per_file })

@@ -31,5 +31,5 @@ pub use forecast::Forecast;
 pub use known_answer::self_test;
 pub use needs::Needs;
 pub use plan::{ANTIPODE_LIMIT, SweepPlan};
-pub use store::{Folder, HeldStore, Medium, Scratch, ScratchError, StoreError, Writing, label, owner};
+pub use store::{Folder, HeldStore, Medium, Scratch, ScratchError, StoreError, Writing, is_bucket, label, owner};
 pub use sweeper::Sweeper;

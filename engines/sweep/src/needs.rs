@@ -5,6 +5,7 @@ use fifteen_shared::{ByteSize, Plan};
 
 use super::Forecast;
 use super::pool::page_bytes;
+use super::store::{is_bucket, transfer_bytes};
 use crate::plan::{Shape, SweepPlan};
 
 /// One file being built while the last is written.
@@ -73,6 +74,12 @@ impl Needs {
         (working, memory.saturating_sub(working + TRANSFER_BYTES))
     }
 
+    /// With what the connections take, if the store is a bucket.
+    pub(super) fn with_transfers(self, resources: &Resources) -> Self {
+        let bytes = if has_bucket(resources) { transfer_bytes(units_from_store(resources)) } else { 0 };
+        Self { with_store: self.with_store + bytes, overhead: self.overhead + bytes, ..self }
+    }
+
     /// How many files an estimate may hold. It needs three: one that it drew, and two that it reads back at once.
     pub(super) fn room_for_sample(&self, shape: &Shape, resources: &Resources) -> Result<usize, Error> {
         let (needed, allowed) = (ByteSize(self.overhead + 3 * file_memory(shape)), ByteSize(resources.memory));
@@ -83,9 +90,18 @@ impl Needs {
     }
 }
 
+pub fn has_bucket(resources: &Resources) -> bool {
+    resources.store.as_deref().is_some_and(is_bucket)
+}
+
+/// One connection to a bucket is far slower than a disk, so there each thread has a unit.
+fn units_from_store(resources: &Resources) -> usize {
+    if has_bucket(resources) { resources.threads + 1 } else { units_at_once(resources.threads) }
+}
+
 pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
     let forecast = Forecast::new(plan, 0);
-    let needs = Needs::new(plan, &forecast, resources.threads);
+    let needs = Needs::new(plan, &forecast, resources.threads).with_transfers(resources);
     let (with_store, disk) = (ByteSize(needs.with_store), ByteSize(forecast.peak_bytes));
     let (need, needed) = if has_store {
         (Need::SweepUnit, with_store)
@@ -95,6 +111,6 @@ pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<F
     if resources.memory < needed.0 {
         return Err(Error::TooLittleMemory { need, needed, allowed: ByteSize(resources.memory), deepest: None });
     }
-    let units_at_once = if has_store { units_at_once(resources.threads) } else { 1 };
+    let units_at_once = if has_store { units_from_store(resources) } else { 1 };
     Ok(Fit { pool_bytes: resources.memory - needs.overhead, units_at_once })
 }

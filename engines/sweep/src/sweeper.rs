@@ -14,7 +14,7 @@ use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT, TRANSFER_BYTES};
 use super::pool::Pool;
 use super::segment::LevelFile;
 use super::store::owner::Caretaker;
-use super::store::{Folder, FolderStore, Medium, MemoryStore, Store, damaged};
+use super::store::{FolderStore, Medium, MemoryStore, Place, Store, damaged};
 use super::target::{Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
 use crate::{Forecast, HeldStore, Scratch};
@@ -34,15 +34,17 @@ pub struct Sweeper {
 }
 
 impl Sweeper {
-    /// A sweep that keeps its levels on `medium`, or else in memory. One that cannot fit the memory is refused.
+    /// A sweep that keeps its levels on `medium`, or else where the resources say. One that cannot fit is refused.
     pub fn new(job: &Job, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
         let plan = Arc::new(SweepPlan::new(job));
-        let needs::Fit { pool_bytes, units_at_once } = needs::fit(&plan, resources, medium.is_some())?;
+        let place = resources.store.as_deref().map(Place::at).transpose()?;
+        let needs::Fit { pool_bytes, units_at_once } =
+            needs::fit(&plan, resources, medium.is_some() || place.is_some())?;
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let pool = Pool::new(&ops.shape, pool_bytes);
         let store: Arc<dyn Store> = match medium {
             Some(medium) => Arc::new(FolderStore::new(&plan, medium)),
-            None => Arc::new(MemoryStore::new(&pool)),
+            None => place.map_or_else(|| Arc::new(MemoryStore::new(&pool)) as _, |place| place.store(&plan)),
         };
         let goal = plan.layout().addresses(&job.puzzle().goal());
         Ok(Self {
@@ -59,7 +61,7 @@ impl Sweeper {
 
     /// A sweep that keeps its levels where the resources say.
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        Self::new(job, resources, resources.store.as_ref().map(|path| Arc::new(Folder::at(path)) as _))
+        Self::new(job, resources, None)
     }
 
     /// The sweep of a worker that holds levels: in a scratch folder up to its limit, or else in the memory that its
@@ -256,7 +258,8 @@ impl UnitSolver for Sweeper {
         // A damaged index or list may point out of bounds before it is checked.
         let tally = produced.unwrap_or_else(|_| self.check_lent(&attempt.sources).and(Err(Error::Panicked)));
         // Nobody has been told of a failed unit's files, so they are still ours to remove.
-        let tally = tally.inspect_err(|_| product.iter().for_each(|(name, _)| _ = self.store.remove(name)))?;
+        let written = || product.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, _)| name).collect::<Vec<_>>();
+        let tally = tally.inspect_err(|_| _ = self.store.remove_all(&written()))?;
         Ok(SweepPlan::outcome(unit, tally, &product))
     }
 }

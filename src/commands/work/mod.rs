@@ -36,8 +36,8 @@ pub struct Args {
     #[arg(long, env = "FIFTEEN_HOST", value_parser = values::name)]
     host: Option<String>,
 
-    /// The folder of a sweep's levels: the server's --store, as this machine sees it
-    #[arg(long, value_name = "DIR", env = "FIFTEEN_STORE", value_parser = values::store())]
+    /// The folder or bucket of a sweep's levels: the server's --store, as this machine sees it
+    #[arg(long, value_name = "PLACE", env = "FIFTEEN_STORE", value_parser = values::store())]
     store: Option<PathBuf>,
 
     /// How long to wait for a server that does not answer

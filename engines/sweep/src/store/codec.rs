@@ -55,11 +55,14 @@ impl Codec {
         header
     }
 
+    /// The start of a file. The rest is the [`body`] of each segment.
+    pub fn head(&self, name: &FileName, file: &LevelFile) -> Vec<u8> {
+        self.header(name, &file.summaries()).0.to_vec()
+    }
+
     pub fn encode(&self, name: &FileName, file: &LevelFile, output: &mut dyn Write) -> io::Result<()> {
         let header = self.header(name, &file.summaries());
-        let bodies =
-            file.0.iter().filter_map(|segment| Some(&segment.buffer.as_ref()?[..segment.summary.padded_rows()]));
-        let parts = std::iter::once(&header.0[..]).chain(bodies.map(bytemuck::cast_slice));
+        let parts = std::iter::once(&header.0[..]).chain(file.0.iter().map(body).filter(|body| !body.is_empty()));
         write_all(output, &mut parts.map(IoSlice::new).collect::<Vec<_>>())
     }
 
@@ -96,6 +99,10 @@ impl Codec {
         read_all(input, &mut parts).map_err(fault)?;
         file.check(&self.shape, name).map(|()| file)
     }
+}
+
+pub fn body(segment: &Segment) -> &[u8] {
+    segment.buffer.as_ref().map_or(&[], |buffer| bytemuck::cast_slice(&buffer[..segment.summary.padded_rows()]))
 }
 
 fn write_all(handle: &mut dyn Write, mut parts: &mut [IoSlice]) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Why a folder cannot be a sweep's store.
+//! Why a folder or a bucket cannot be a sweep's store.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,14 @@ use crate::plan::STORE_VERSION;
 pub enum StoreError {
     #[error("cannot use {folder} as a store ({cause})")]
     Unusable { folder: PathBuf, cause: io::Error },
+    #[error("{0} is not of the form s3://BUCKET/PREFIX")]
+    BadUrl(PathBuf),
+    #[error("there are no credentials for {0}")]
+    NoCredentials(PathBuf),
+    #[error("{name} must be {wanted}")]
+    BadVariable { name: String, wanted: &'static str },
+    #[error("a ledger is a file, and cannot lie in the bucket {0}")]
+    NoLedger(PathBuf),
     #[error(
         "the store {0} is of version {1}, and this build reads version {STORE_VERSION}: use the build that wrote it"
     )]

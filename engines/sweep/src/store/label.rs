@@ -1,14 +1,13 @@
-//! The files that say whose store a folder is. A ledger removes the files that it does not know, so two must never
-//! share a folder; and a worker that cannot see the label is not looking at the server's store.
+//! The notes that say whose store a place is. A ledger removes the files that it does not know, so two must never
+//! share a place; and a worker that cannot see the label is not looking at the server's store.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io;
 use std::path::Path;
 
 use fifteen_ledger::Mark;
 use fifteen_shared::{Plan, text};
 
-use super::StoreError;
+use super::{Place, StoreError};
 use crate::plan::{STORE_VERSION, SweepPlan};
 
 const NAME: &str = "store.txt";
@@ -25,13 +24,10 @@ fn lines(plan: &SweepPlan, run: u64) -> [String; 4] {
     ]
 }
 
-/// The run that a folder is labelled for, if any. A label for another job is refused.
-pub(super) fn run(folder: &Path, plan: &SweepPlan) -> Result<Option<u64>, StoreError> {
-    let label = match fs::read(folder.join(NAME)) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-        read => text::decode(&read.map_err(StoreError::unusable(folder))?),
-    };
-    let ([version, job, fingerprint, _], folder) = (lines(plan, 0), folder.to_owned());
+/// The run that a place is labelled for, if any. A label for another job is refused.
+pub(super) fn run(place: &Place, plan: &SweepPlan) -> Result<Option<u64>, StoreError> {
+    let Some(label) = read(place, NAME)? else { return Ok(None) };
+    let ([version, job, fingerprint, _], folder) = (lines(plan, 0), place.name().to_owned());
     match label.lines().collect::<Vec<_>>()[..] {
         [found, ..] if found.starts_with(TITLE) && found != version => {
             Err(StoreError::OtherVersion(folder, found[TITLE.len()..].to_owned()))
@@ -46,35 +42,36 @@ pub(super) fn run(folder: &Path, plan: &SweepPlan) -> Result<Option<u64>, StoreE
     }
 }
 
+fn read(place: &Place, name: &str) -> Result<Option<String>, StoreError> {
+    Ok(place.read_note(name).map_err(StoreError::unusable(place.name()))?.map(|bytes| text::decode(&bytes)))
+}
+
 fn hex(digits: &str) -> Option<u64> {
     u64::from_str_radix(digits, 16).ok()
 }
 
-/// Refuses a worker's folder, unless it is the store of the server's run.
-pub fn check(folder: &Path, plan: &SweepPlan, servers_run: u64) -> Result<(), StoreError> {
-    (run(folder, plan)? == Some(servers_run)).then_some(()).ok_or_else(|| StoreError::NotTheServers(folder.to_owned()))
+/// Refuses a worker's store, unless it is that of the server's run.
+pub fn check(store: &Path, plan: &SweepPlan, servers_run: u64) -> Result<(), StoreError> {
+    let is_servers = run(&Place::at(store)?, plan)? == Some(servers_run);
+    is_servers.then_some(()).ok_or_else(|| StoreError::NotTheServers(store.to_owned()))
 }
 
-/// Labels a folder that has no label, or else `replaces` the one that it has.
-pub(super) fn write(folder: &Path, plan: &SweepPlan, run: u64, replaces: bool) -> io::Result<()> {
-    // Readable by all, unlike a temporary file by default: workers may run as other users.
-    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-    file.write_all((lines(plan, run).join("\n") + "\n").as_bytes())?;
-    file.as_file().sync_all()?;
-    if replaces { file.persist(folder.join(NAME)) } else { file.persist_noclobber(folder.join(NAME)) }?;
-    File::open(folder)?.sync_all()
+/// Labels a place that has no label, or else `replaces` the one that it has.
+pub(super) fn write(place: &Place, plan: &SweepPlan, run: u64, replaces: bool) -> io::Result<()> {
+    place.write_note(NAME, lines(plan, run).join("\n") + "\n", replaces)
 }
 
-/// The mark of the newest ledger that has worked here, if it can be read.
-pub(super) fn mark(folder: &Path) -> Option<Mark> {
-    let text = fs::read_to_string(folder.join(MARK_NAME)).ok()?;
-    let (void_lease, last_result) = text.strip_prefix(&format!("{TITLE}{STORE_VERSION}\n"))?.trim().split_once(' ')?;
-    Some(Mark { void_lease: hex(void_lease)?, last_result: hex(last_result)? })
+/// The mark of the newest ledger that has worked here, unless it is missing or spoilt. A store that does not answer
+/// is an error: it might have refused this ledger.
+pub(super) fn mark(place: &Place) -> Result<Option<Mark>, StoreError> {
+    Ok(read(place, MARK_NAME)?.and_then(|text| {
+        let pair = text.strip_prefix(&format!("{TITLE}{STORE_VERSION}\n"))?;
+        let (void_lease, last_result) = pair.trim().split_once(' ')?;
+        Some(Mark { void_lease: hex(void_lease)?, last_result: hex(last_result)? })
+    }))
 }
 
-/// It is written in place, so that it needs no room, and is not synced: a mark that lags only refuses less.
-pub(super) fn write_mark(folder: &Path, Mark { void_lease, last_result }: Mark) -> io::Result<()> {
-    let mut file = File::options().write(true).create(true).truncate(false).open(folder.join(MARK_NAME))?;
-    file.write_all(format!("{TITLE}{STORE_VERSION}\n{void_lease:016x} {last_result:016x}\n").as_bytes())
+/// It need not outlast a power cut: a mark that lags only refuses less.
+pub(super) fn write_mark(place: &Place, Mark { void_lease, last_result }: Mark) -> io::Result<()> {
+    place.update_note(MARK_NAME, format!("{TITLE}{STORE_VERSION}\n{void_lease:016x} {last_result:016x}\n"))
 }

@@ -1,5 +1,6 @@
 //! Where levels lie between rounds. `docs/store.md` gives the format and the rules.
 
+mod bucket;
 mod codec;
 mod error;
 mod folder;
@@ -9,6 +10,7 @@ pub mod label;
 mod medium;
 mod memory;
 pub mod owner;
+mod place;
 mod scratch;
 #[cfg(test)]
 mod tests;
@@ -20,11 +22,13 @@ use std::{io, thread};
 use fifteen_machine::{Error, Watch};
 use fifteen_shared::FileName;
 
+pub use self::bucket::{is_bucket, transfer_bytes};
 pub use self::error::StoreError;
 pub use self::folder::FolderStore;
 pub use self::held::HeldStore;
 pub use self::medium::{Folder, Medium, Writing};
 pub use self::memory::MemoryStore;
+pub use self::place::Place;
 pub use self::scratch::{Scratch, ScratchError};
 use crate::pool::Pool;
 use crate::segment::LevelFile;
@@ -54,6 +58,16 @@ pub trait Store: Send + Sync {
 
     /// It is no error if the file has gone already.
     fn remove(&self, name: &FileName) -> io::Result<()>;
+
+    /// [`size`](Self::size) for each of these. A distant store asks for many at once.
+    fn sizes(&self, names: &[FileName]) -> Vec<io::Result<Option<u64>>> {
+        names.iter().map(|name| self.size(name)).collect()
+    }
+
+    /// [`remove`](Self::remove) for each of these, likewise.
+    fn remove_all(&self, names: &[FileName]) -> Vec<io::Result<()>> {
+        names.iter().map(|name| self.remove(name)).collect()
+    }
 
     /// The bytes that the store could still take.
     fn room(&self) -> io::Result<u64>;

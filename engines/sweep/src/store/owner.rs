@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use fifteen_ledger::{Archive, Chores, Findings, Inventory, Keep, Ledger, Owner, Settings, Steward, Time};
-use fifteen_machine::{Error, host};
+use fifteen_machine::Error;
 use fifteen_shared::{ByteSize, FileName, Plan};
 use tracing::info;
 
-use super::{Folder, FolderStore, Store, StoreError, label};
+use super::{Place, Store, StoreError, label};
 use crate::Forecast;
 use crate::plan::{Shape, SweepPlan};
 use crate::pool::Pool;
 
-/// The ledger of a sweep that is given a store and no state file.
+/// The ledger of a sweep that is given a folder and no state file.
 const LEDGER_NAME: &str = "ledger.sqlite";
 
 /// The level being read, its successor and the checkpoint.
@@ -31,20 +31,19 @@ impl Caretaker {
         Self { store, shape: plan.layout().shape() }
     }
 
-    /// Does all but the mark, which only a folder has.
+    /// Does all but the mark, which a store in memory lacks.
     pub fn work(&self, chores: Chores) -> Findings {
         let mut fault = None;
         let mut note =
             |action: &str, cause: io::Error| _ = fault.get_or_insert(format!("cannot {action} the store: {cause}"));
-        let removed = chores
-            .remove
-            .iter()
-            .filter(|name| self.store.remove(name).map_err(|cause| note("free files in", cause)).is_ok());
-        let has_removed = removed.count() > 0;
-        let is_missing = |(name, bytes): &(FileName, u64)| {
-            self.store.size(name).map_err(|cause| note("look at a file in", cause)) != Ok(Some(*bytes))
+        let removed = self.store.remove_all(&chores.remove).into_iter();
+        let has_removed =
+            removed.filter_map(|gone| gone.map_err(|cause| note("free files in", cause)).ok()).count() > 0;
+        let sizes = self.store.sizes(&chores.expect.iter().map(|&(name, _)| name).collect::<Vec<_>>());
+        let if_missing = |((name, bytes), size): (_, io::Result<_>)| {
+            (size.map_err(|cause| note("look at a file in", cause)) != Ok(Some(bytes))).then_some(name)
         };
-        let missing = chores.expect.into_iter().filter(is_missing).map(|(name, _)| name).collect();
+        let missing = chores.expect.into_iter().zip(sizes).filter_map(if_missing).collect();
         let damaged = chores.inspect.into_iter().filter_map(|name| Some((name, self.damage(&name)?))).collect();
         let listed = chores.list.then(|| self.store.list().map_err(|cause| note("list", cause)).ok());
         // If the room cannot be asked, a worker's own error will say more than a guess here could.
@@ -78,30 +77,44 @@ fn of_ledger(error: fifteen_ledger::Error) -> Error {
     Error::Engine { is_bad_input: error.is_bad_input(), error: error.into() }
 }
 
-/// Opens a sweep's ledger, with a folder as its store. A refusal changes no file, and leaves no new one.
+/// Opens a sweep's ledger, with a folder or a bucket as its store. A refusal changes no file, and leaves no new one.
 pub fn open(
-    folder: &Path,
+    store: &Path,
+    state: Option<&Path>,
+    plan: Arc<SweepPlan>,
+    rules: (Settings, Keep),
+    now: Time,
+) -> Result<(Ledger, Steward), Error> {
+    open_at(Place::at(store)?, state, plan, rules, now)
+}
+
+pub(super) fn open_at(
+    place: Place,
     state: Option<&Path>,
     plan: Arc<SweepPlan>,
     (settings, keep): (Settings, Keep),
     now: Time,
 ) -> Result<(Ledger, Steward), Error> {
-    let state = state.map_or_else(|| folder.join(LEDGER_NAME), Path::to_owned);
-    let is_labelled = label::run(folder, &plan)?.is_some();
+    let state = match (state, &place) {
+        (Some(state), _) => state.to_owned(),
+        (None, Place::Folder(folder)) => folder.join(LEDGER_NAME),
+        (None, Place::Bucket(_)) => return Err(StoreError::NoLedger(place.name().to_owned()).into()),
+    };
+    let is_labelled = label::run(&place, &plan)?.is_some();
     let is_new = Archive::job_at(&state).map_err(of_ledger)?.is_none();
     if is_new && !is_labelled {
-        check_room(folder, &plan, 0, 0)?;
-        fs::create_dir_all(folder).map_err(StoreError::unusable(folder))?;
+        check_room(&place, &plan, 0, 0)?;
+        place.create().map_err(StoreError::unusable(place.name()))?;
     }
-    let store = Arc::new(FolderStore::new(&plan, Arc::new(Folder::at(folder))));
+    let store = place.store(&plan);
     let ledger = Ledger::examine(&state, plan.clone(), settings, &Owner::this_process(), now).map_err(of_ledger)?;
-    let ledger = take_on(folder, &*store, &plan, ledger, keep, now).inspect_err(|_| {
+    let ledger = take_on(&place, &*store, &plan, ledger, keep, now).inspect_err(|_| {
         // One that stays is empty, and the next start takes it for none.
         is_new.then(|| fs::remove_file(&state));
     })?;
-    let (caretaker, folder) = (Caretaker::new(&plan, store), folder.to_owned());
+    let caretaker = Caretaker::new(&plan, store);
     let work = move |chores: Chores| {
-        let fault = chores.mark.and_then(|mark| label::write_mark(&folder, mark).err());
+        let fault = chores.mark.and_then(|mark| label::write_mark(&place, mark).err());
         let findings = caretaker.work(chores);
         Findings { fault: findings.fault.or(fault.map(|cause| format!("cannot mark the store: {cause}"))), ..findings }
     };
@@ -109,56 +122,56 @@ pub fn open(
 }
 
 fn take_on(
-    folder: &Path,
+    place: &Place,
     store: &dyn Store,
     plan: &SweepPlan,
     mut ledger: Ledger,
     keep: Keep,
     now: Time,
 ) -> Result<Ledger, Error> {
-    let unusable = StoreError::unusable(folder);
-    let files = if folder.exists() { store.list().map_err(&unusable)? } else { Vec::new() };
-    let (run, mark) = (label::run(folder, plan)?, label::mark(folder));
+    let (name, unusable) = (place.name(), StoreError::unusable(place.name()));
+    let files = match store.list() {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+        listed => listed.map_err(&unusable)?,
+    };
+    let (run, mark) = (label::run(place, plan)?, label::mark(place)?);
     let is_own = run == Some(ledger.run());
     // A label with no level and no mark is all that is left of a start that failed, and is anybody's.
     let (has_begun, is_used) = (ledger.mark() > Some(Default::default()), !files.is_empty() || mark.is_some());
     match run {
-        Some(_) if !is_own && (has_begun || is_used) => return Err(StoreError::OtherLedger(folder.to_owned()).into()),
-        None if has_begun => return Err(StoreError::NotTheLedgers(folder.to_owned()).into()),
-        None if !files.is_empty() => return Err(StoreError::NoLabel(folder.to_owned()).into()),
+        Some(_) if !is_own && (has_begun || is_used) => return Err(StoreError::OtherLedger(name.to_owned()).into()),
+        None if has_begun => return Err(StoreError::NotTheLedgers(name.to_owned()).into()),
+        None if !files.is_empty() => return Err(StoreError::NoLabel(name.to_owned()).into()),
         _ => {}
     }
-    let free = host::free_disk(folder).map_err(&unusable)?;
-    ledger.keep_store(Inventory { files, room: free, mark: mark.filter(|_| is_own) }, keep).map_err(of_ledger)?;
+    let free = place.free_bytes().map_err(&unusable)?;
+    let inventory = Inventory { files, room: free.unwrap_or(u64::MAX), mark: mark.filter(|_| is_own) };
+    ledger.keep_store(inventory, keep).map_err(of_ledger)?;
     let progress = ledger.progress(now);
     if !progress.complete {
-        let needed = check_room(folder, plan, progress.round, progress.sweep.map_or(0, |sweep| sweep.stored_bytes))?;
+        let needed = check_room(place, plan, progress.round, progress.sweep.map_or(0, |sweep| sweep.stored_bytes))?;
         let most = ByteSize(MOST_LEVELS_KEPT * needed.0);
         let kept =
             (keep == Keep::Auto).then(|| format!(", and up to {most} while there is room to keep earlier levels"));
-        info!(
-            "the store {} will need about {needed}{}; {} is free",
-            folder.display(),
-            kept.unwrap_or_default(),
-            ByteSize(free)
-        );
+        let free = free.map(|free| format!("; {} is free", ByteSize(free))).unwrap_or_default();
+        info!("the store {} will need about {needed}{}{free}", name.display(), kept.unwrap_or_default());
     }
     let ledger = ledger.claim().map_err(of_ledger)?;
     if !is_own {
-        let labelled =
-            fs::create_dir_all(folder).and_then(|()| label::write(folder, plan, ledger.run(), run.is_some()));
-        labelled.and_then(|()| label::write_mark(folder, Default::default())).map_err(unusable)?;
+        let labelled = place.create().and_then(|()| label::write(place, plan, ledger.run(), run.is_some()));
+        labelled.and_then(|()| label::write_mark(place, Default::default())).map_err(unusable)?;
     }
     Ok(ledger)
 }
 
 /// The room that the rounds from `round` on need; or a refusal.
-fn check_room(folder: &Path, plan: &SweepPlan, round: u32, stored: u64) -> Result<ByteSize, StoreError> {
-    let room = ByteSize(host::free_disk(folder).map_err(StoreError::unusable(folder))? + stored);
+fn check_room(place: &Place, plan: &SweepPlan, round: u32, stored: u64) -> Result<ByteSize, StoreError> {
+    let free = place.free_bytes().map_err(StoreError::unusable(place.name()))?;
+    let room = ByteSize(free.map_or(u64::MAX, |free| free + stored));
     let needed = ByteSize(Forecast::new(plan, round).peak_bytes);
     if needed <= room {
         return Ok(needed);
     }
     let (board, deepest) = (plan.job().board(), Forecast::new(plan, 0).deepest_within(room.0));
-    Err(StoreError::TooSmall { folder: folder.to_owned(), board, needed, room, deepest })
+    Err(StoreError::TooSmall { folder: place.name().to_owned(), board, needed, room, deepest })
 }

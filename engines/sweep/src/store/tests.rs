@@ -3,23 +3,27 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use fifteen_ledger::Chores;
+use fifteen_ledger::{Chores, Clock, Mark};
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::{Engine, FileName, Job, Metric, Outcome, Plan, Puzzle, Task, Unit};
 
-use super::{Folder, Medium};
-use crate::Sweeper;
+use super::bucket::Bucket;
+use super::{Folder, Medium, Place, StoreError, label, owner};
 use crate::kernel::Row;
 use crate::known_answer::{counts, plain_counts, solve_all};
 use crate::segment::{LevelFile, Segment};
 use crate::sweeper::names_in;
+use crate::{SweepPlan, Sweeper};
 
 /// Runs a test on a 4x3 sweep that has kept all of its levels, in each store.
 fn in_every_store(metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
     let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), metric, Some(6), None, Engine::Sweep).unwrap();
     let folder = tempfile::tempdir().unwrap();
-    for store in [None, Some(folder.path().to_owned())] {
-        let sweeper = Sweeper::prepare(&job, &Resources { store, ..Resources::in_memory(1 << 30) }).unwrap();
+    for place in [None, Some(Place::Folder(folder.path().to_owned())), Some(Place::Bucket(Bucket::in_memory()))] {
+        let mut sweeper = Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap();
+        if let Some(place) = place {
+            sweeper.store = place.store(&sweeper.plan);
+        }
         test(&sweeper, &solve_all(&sweeper).unwrap());
     }
 }
@@ -93,6 +97,30 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
                 replace(good);
             }
         });
+    }
+}
+
+#[test]
+fn a_place_serves_one_job_and_the_newest_copy_of_one_ledger() {
+    let puzzle = Puzzle::standard("3x2".parse().unwrap());
+    let plan = |metric| Arc::new(SweepPlan::new(&Job::new(puzzle, metric, None, None, Engine::Sweep).unwrap()));
+    for is_bucket in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let place = if is_bucket { Place::Bucket(Bucket::in_memory()) } else { Place::Folder(folder.path().join("s")) };
+        let open = |state: &str, metric| {
+            let (state, now) = (folder.path().join(state), Clock::start().now());
+            let opened = owner::open_at(place.clone(), Some(&state), plan(metric), Default::default(), now);
+            opened.map(|(ledger, _)| ledger.run()).map_err(|refusal| refusal.to_string())
+        };
+        let run = open("first.db", Metric::Stm).unwrap();
+        assert_eq!(open("first.db", Metric::Stm), Ok(run));
+        assert!(open("second.db", Metric::Mtm).unwrap_err().contains("another job"));
+        assert!(open("second.db", Metric::Stm).unwrap_err().contains("another ledger"));
+        assert!(label::write(&place, &plan(Metric::Stm), !run, false).is_err());
+        label::write_mark(&place, Mark { void_lease: 0, last_result: 1 }).unwrap();
+        assert_eq!(open("first.db", Metric::Stm), Err(fifteen_ledger::Error::NotNewest.to_string()));
+        place.write_note("store.txt", "mine".to_owned(), true).unwrap();
+        assert!(matches!(label::run(&place, &plan(Metric::Stm)), Err(StoreError::DamagedLabel(_))));
     }
 }
 
