@@ -174,7 +174,7 @@ impl Ledger {
             }
             // The fault may lie in the worker's own memory or mount, so its word is not enough.
             Some(Wait::Damage { source, reason })
-                if self.custody.as_ref().is_some_and(|custody| custody.has(&source)) =>
+                if self.custody.as_ref().is_some_and(|custody| custody.relies_on(&self.book, unit, &source)) =>
             {
                 match findings.damaged.get(&source) {
                     Some(damage) => return self.recover(&source, damage),

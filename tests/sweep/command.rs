@@ -71,15 +71,15 @@ fn a_killed_count_resumes() {
 }
 
 #[test]
-fn a_damaged_file_is_named_and_never_counted() {
-    for keep in ["auto", "none"] {
+fn a_damaged_or_deleted_file_is_named_and_never_counted() {
+    for (keep, is_deleted) in [("auto", false), ("none", false), ("auto", true), ("none", true)] {
         let sandbox = Sandbox::new();
         let count = |depth: u32| sandbox.run(&format!("count --board 4x3 --store store --keep {keep} --depth {depth}"));
         count(6).succeeded();
         let path = levels(&sandbox, 6).remove(0);
         let mut bytes = fs::read(&path).unwrap();
         bytes[5000] ^= 4;
-        fs::write(&path, bytes).unwrap();
+        if is_deleted { fs::remove_file(&path) } else { fs::write(&path, bytes) }.unwrap();
         let name = path.file_name().unwrap().to_str().unwrap();
         if keep == "auto" {
             let run = count(8).succeeded();

@@ -16,6 +16,13 @@ impl Custody {
         sources(book, unit).iter().all(|(name, _)| self.has(name))
     }
 
+    /// Whether damage to a unit's source has yet to be dealt with. One that went while the sweep was stopped was
+    /// never seen in the store, and is needed all the same.
+    pub fn relies_on(&self, book: &Book, unit: Unit, source: &FileName) -> bool {
+        let is_open = self.halted.is_none() && book.entry(unit).is_some_and(|it| it.standing() != Standing::Settled);
+        self.has(source) || is_open && sources(book, unit).iter().any(|(name, _)| name == source)
+    }
+
     /// Whether the store has what the open round has written, and all that it has yet to read.
     pub(super) fn can_go_on(&self, book: &Book) -> bool {
         let round = book.current();
