@@ -42,6 +42,7 @@ UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 
 # A long fault outlasts the server's patience, so that the holder's files are given up.
 LEASE_SECONDS, HOLDER_SECONDS, LONG_SECONDS = 4, 8, 12
+SETBACKS_BEFORE_HALT = 3
 SERVER_FAULTS = ("kill", "stop", "freeze", "isolate", "fill")
 HOLDER_FAULTS = (*SERVER_FAULTS, "wipe", "drain", "cut", "flip", "truncate", "delete")
 
@@ -165,6 +166,8 @@ class Cluster:
             status = json.load(reply)
             if any(status[key] != self.last.get(key) for key in ("round", "units_solved", "complete")):
                 self.moved = time.monotonic()
+            if any(status[key] != self.last.get(key) for key in ("round", "waiting")):
+                self.note(f"  round {status['round']}: {status['waiting'] or 'running'}")
             self.last = status
         expect(
             time.monotonic() - self.moved < self.options.patience,
@@ -381,6 +384,11 @@ def inflict(made: Cluster, fault: Fault) -> Iterator[None]:
                 damage(path, fault.kind, chance)
 
 
+def setbacks(log: str) -> set[str]:
+    """The server repeats its warnings, so these are without their times."""
+    return {line.partition(" ")[2] for line in log.splitlines() if "goes back" in line}
+
+
 def survive(options: argparse.Namespace, seed: int) -> str:
     chance = random.Random(seed)
     due = schedule(chance, options.faults, options.kinds)
@@ -399,7 +407,7 @@ def survive(options: argparse.Namespace, seed: int) -> str:
         while not (status := made.look()).get("complete") or active:
             for fault in [fault for fault in due if fault.progress <= (status.get("job_progress") or 0)]:
                 if fault.host not in active and not status["complete"]:
-                    made.note(f"{fault}, in round {status['round']}")
+                    made.note(str(fault))
                     active[fault.host] = inflict(made, fault)
                     due.remove(fault)
                     done.append(fault)
@@ -415,12 +423,18 @@ def survive(options: argparse.Namespace, seed: int) -> str:
                     expect(is_parted and host.exit_code() == 3 and "--peer-advertise" in host.said(), host.ending())
                     made.note(host.ending())
                     host.start()
-            expect(made.server.log.read_text().count("goes back") <= most_setbacks, "the job goes back in a loop")
+            # After going back for damage a few times the server halts, and asks to be started again.
+            if HEAD not in active and "damaged files: check the disk" in made.server.said():
+                expect(
+                    len(setbacks(made.server.said())) >= SETBACKS_BEFORE_HALT, "the server halted at its first setbacks"
+                )
+                active[HEAD] = inflict(made, Fault(0, HEAD, "stop", 0, 0))
+            expect(len(setbacks(made.server.log.read_text())) <= most_setbacks, "the job goes back in a loop")
         expect(done, "the job ended before the first fault: lower --rate")
         made.finish(made.holders)
-        setbacks, seconds = made.server.log.read_text().count("goes back"), time.monotonic() - made.began
-        expect(not setbacks or any(fault.may_lose_files(in_memory) for fault in done), "the job went back needlessly")
-        return f"exact in {seconds:.0f} s, went back {setbacks} times, after {', '.join(map(str, done))}"
+        times, seconds = len(setbacks(made.server.log.read_text())), time.monotonic() - made.began
+        expect(not times or any(fault.may_lose_files(in_memory) for fault in done), "the job went back needlessly")
+        return f"exact in {seconds:.0f} s, went back {times} times, after {', '.join(map(str, done))}"
 
 
 def faults(options: argparse.Namespace) -> None:
