@@ -376,6 +376,10 @@ def inflict(made: Cluster, fault: Fault) -> Iterator[None]:
                 fill(host.disk)
                 yield
             (host.disk / "ballast").unlink(missing_ok=True)
+            # A worker that is only starting may refuse a full disk. With that message, its user starts it again.
+            if host.exit_code() == 2 and "as a scratch folder (No space left" in host.said():
+                made.note(host.ending())
+                host.start()
         case _:
             yield from until(end, host.levels)
             files = host.levels()
