@@ -15,6 +15,7 @@ mod numbering;
 mod plan;
 mod position;
 mod puzzle;
+mod rate;
 mod size;
 pub mod text;
 
@@ -28,4 +29,5 @@ pub use numbering::{Numbering, NumberingError, Pattern};
 pub use plan::{Impossible, Outcome, Plan, Planner, Provenance, Stored, Tallies, Task, Unit};
 pub use position::{BLANK, Direction, Move, Position, PositionError, Token};
 pub use puzzle::{Mirror, Puzzle};
+pub use rate::{ByteRate, RateError};
 pub use size::{ByteSize, SizeError};

@@ -79,6 +79,16 @@ impl ComputeArgs {
         })
     }
 
+    /// The threads and the memory, even if this machine has less.
+    pub fn as_given(&self) -> (usize, u64) {
+        (self.threads.map_or_else(host::threads, usize::from), self.memory.map_or_else(host::default_memory, |it| it.0))
+    }
+
+    /// For a sample on this machine, where the threads and the memory that were given are another's.
+    pub fn for_sample(&self) -> Self {
+        Self { threads: self.threads.filter(|&it| usize::from(it) <= host::threads()), memory: None, ..self.clone() }
+    }
+
     fn memory(&self) -> u64 {
         let Some(asked) = self.memory else { return host::default_memory() };
         let limit = host::memory_limit();

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fifteen_shared::Engine;
 use fifteen_sweep::is_better_in_memory;
 
-use crate::args::{ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
+use crate::args::{ClusterArgs, ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
 use crate::local;
 use crate::output::{Report, ReportArgs, estimate};
 use crate::sweep::{self, ExtraArgs, StoreArgs};
@@ -32,9 +32,17 @@ pub struct Args {
 
     #[command(flatten)]
     compute: ComputeArgs,
+
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if let Some(cluster) = args.cluster.cluster(&args.compute) {
+        let (job, resources) = (args.job.job(Engine::Sweep)?, args.compute.for_sample().resources(None)?);
+        resources.card_for(&job)?;
+        return estimate::print_plan(&job, &cluster, &resources, args.report.format);
+    }
     let state = args.ledger.state.as_deref();
     let usual = if args.extras.need_sweep() { Engine::Sweep } else { Engine::Scatter };
     let mut job = args.job.job(state.map_or(Ok(usual), engine_of_state)?)?;

@@ -9,7 +9,7 @@ use fifteen_scatter as scatter;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Engine, Job};
 use fifteen_sweep as sweep;
-use fifteen_sweep::SweepPlan;
+use fifteen_sweep::{Cluster, Projection, SweepPlan};
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;
@@ -47,14 +47,27 @@ impl Figure {
 }
 
 pub fn print(job: &Job, resources: &Resources, shard: Shard, format: TableFormat) -> Result<()> {
+    show(job, format, || match job.engine() {
+        Engine::Scatter => of_scatter(job, resources, shard),
+        Engine::Sweep => of_sweep(job, resources),
+        engine => Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
+    })
+}
+
+pub fn print_plan(job: &Job, cluster: &Cluster, resources: &Resources, format: TableFormat) -> Result<()> {
+    show(job, format, || match job.engine() {
+        Engine::Sweep => of_cluster(job, cluster, resources),
+        _ => Err(bad_input(
+            "--nodes plans a sweep: leave out --engine, or give --shard 0/N for a node's part of scatter",
+        )),
+    })
+}
+
+fn show(job: &Job, format: TableFormat, estimate: impl FnOnce() -> Result<(Vec<Figure>, String)>) -> Result<()> {
     if format == TableFormat::Bfile {
         return Err(bad_input("an estimate has no b-file form: use --format table, tsv or json"));
     }
-    let (figures, method) = match job.engine() {
-        Engine::Scatter => of_scatter(job, resources, shard)?,
-        Engine::Sweep => of_sweep(job, resources)?,
-        engine => return Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
-    };
+    let (figures, method) = estimate()?;
     super::print(&match format {
         TableFormat::Json => {
             let mut object = json!({ "job": job, "method": method });
@@ -62,8 +75,9 @@ pub fn print(job: &Job, resources: &Resources, shard: Shard, format: TableFormat
             super::json(&object)?
         }
         TableFormat::Tsv => {
+            let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let (keys, values): (Vec<_>, Vec<_>) =
-                figures.iter().map(|figure| (figure.key, figure.value.to_string())).unzip();
+                figures.iter().map(|figure| (figure.key, cell(&figure.value))).unzip();
             format!("# job: {job}\n# {method}\n{}\n{}\n", keys.join("\t"), values.join("\t"))
         }
         _ => {
@@ -90,11 +104,20 @@ fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Fig
     ))
 }
 
+fn of_levels(plan: &SweepPlan, estimate: &sweep::Estimate) -> [Figure; 4] {
+    [
+        Figure::bytes("level_bytes", "A dense level", plan.level_bytes()),
+        Figure::number("peak_levels", "  levels at once", estimate.forecast.peak_levels),
+        Figure::number("reads_of_a_level", "  times read", estimate.forecast.reads_of_a_level),
+        Figure::count("dense_block_nanoseconds", "  ns for a block", estimate.dense_block.as_nanos() as u64),
+    ]
+}
+
 fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
     const TERABYTE: f64 = 1e12;
     let plan = SweepPlan::new(job);
-    let sweep::Estimate { forecast, needs, dense_block, cpu_time, time, store } =
-        sweep::Estimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
+    let estimate = sweep::Estimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
+    let sweep::Estimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
     let memory = if store.is_some() { needs.with_store } else { needs.in_memory };
     let mut figures = vec![
         Figure::time("seconds", "Time", time),
@@ -102,11 +125,8 @@ fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
         Figure::bytes("memory_bytes", "Memory", memory),
         Figure::bytes("disk_bytes", "Disk", if store.is_some() { forecast.peak_bytes } else { 0 }),
         Figure::count("threads", "Threads", resources.threads as u64),
-        Figure::bytes("level_bytes", "A dense level", plan.level_bytes()),
-        Figure::number("peak_levels", "  levels at once", forecast.peak_levels),
-        Figure::number("reads_of_a_level", "  times read", forecast.reads_of_a_level),
-        Figure::count("dense_block_nanoseconds", "  ns for a block", dense_block.as_nanos() as u64),
     ];
+    figures.extend(of_levels(&plan, &estimate));
     let mut method = "A projection from a forecast of the levels, at speeds sampled on this machine".to_owned();
     if let (Some(speed), Some(folder)) = (store, &resources.store) {
         let terabytes = |bytes: u64| format!(" ({:.2} TB)", bytes as f64 / TERABYTE);
@@ -133,4 +153,52 @@ fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
         method += &format!(" It needs --memory {}{remedy}.", ByteSize(memory).as_setting());
     }
     Ok((figures, method))
+}
+
+fn of_cluster(job: &Job, cluster: &Cluster, resources: &Resources) -> Result<(Vec<Figure>, String)> {
+    let plan = SweepPlan::new(job);
+    let projection = Projection::new(&plan, cluster, resources)?;
+    let (limit, changes) = (projection.limited_by.to_string(), changes(cluster, &projection));
+    let fits = changes.is_empty();
+    let mut figures = vec![
+        Figure::time("seconds", "Time", projection.time),
+        Figure { key: "limited_by", value: json!(limit), label: "  limited by", text: limit },
+        Figure::time("cpu_seconds", "CPU time", projection.cpu_time),
+        Figure::bytes("written_bytes", "Levels produced", projection.estimate.forecast.written_bytes),
+        Figure::bytes("network_bytes", "  on the network", projection.network_bytes),
+        Figure::count("nodes", "Nodes", cluster.nodes as u64),
+        Figure::count("threads", "  threads each", cluster.threads as u64),
+        Figure::bytes("memory_bytes", "  memory needed", projection.memory_bytes),
+        Figure::bytes("disk_bytes", "  disk needed", cluster.scratch.map_or(0, |_| projection.node_bytes)),
+        Figure::bytes("node_bytes", "  levels held", projection.node_bytes),
+        Figure::bytes("room_bytes", "  room for them", projection.room_bytes),
+        Figure { key: "fits", value: fits.into(), label: "It fits", text: if fits { "yes" } else { "no" }.to_owned() },
+    ];
+    figures.extend(of_levels(&plan, &projection.estimate));
+    let mut sentences = vec!["A projection from a forecast of the levels, for cores as fast as this machine's.".into()];
+    if cluster.scratch.is_some() && cluster.disk_speed.is_none() {
+        sentences.push("Without --disk-speed, the disks are taken to be no limit.".into());
+    }
+    if cluster.nodes > 1 && cluster.network.is_none() {
+        sentences.push("Without --network, the links are taken to be no limit.".into());
+    }
+    sentences.extend(changes);
+    Ok((figures, sentences.join(" ")))
+}
+
+/// What to change, if the job does not fit the cluster.
+fn changes(cluster: &Cluster, projection: &Projection) -> Vec<String> {
+    let [memory, room] = [projection.memory_bytes, projection.node_bytes].map(|bytes| ByteSize(bytes).as_setting());
+    let mut sentences = Vec::new();
+    if cluster.scratch.is_some() && cluster.memory < projection.memory_bytes {
+        sentences.push(format!("Each node needs --memory {memory} to work in."));
+    }
+    if let Some(shortfall) = projection.shortfall {
+        let mut changes = Vec::from_iter(shortfall.nodes.map(|nodes| format!("--nodes {nodes}")));
+        changes.extend(cluster.scratch.is_none().then(|| format!("--memory {memory}")));
+        changes.push(format!("--scratch-limit {room}"));
+        changes.extend(shortfall.depth.filter(|&depth| depth > 0).map(|depth| format!("--depth {depth}")));
+        sentences.push(format!("The levels do not fit, and would with {}.", changes.join(", or ")));
+    }
+    sentences
 }

@@ -5,6 +5,7 @@ mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod hazards;
+mod planner;
 mod rig;
 mod slow_store;
 mod volatile;

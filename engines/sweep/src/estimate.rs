@@ -26,7 +26,7 @@ use crate::plan::SweepPlan;
 const LIST_PARTS: u32 = 16;
 
 /// The system's CPU time for each byte of direct I/O, with our own for checking what is read.
-const IO_SECONDS_PER_BYTE: f64 = 0.1e-9;
+pub(super) const IO_SECONDS_PER_BYTE: f64 = 0.1e-9;
 
 /// How much is sampled.
 #[derive(Debug, Clone, Copy)]
@@ -60,6 +60,8 @@ pub struct Estimate {
     pub needs: Needs,
     /// The CPU time to build one dense block from dense sources, checksum included.
     pub dense_block: Duration,
+    /// The arithmetic of every round from the first.
+    pub(super) round_cpu_seconds: Vec<f64>,
     pub cpu_time: Duration,
     pub time: Duration,
     pub store: Option<StoreSpeed>,
@@ -95,10 +97,13 @@ impl Estimate {
         let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort, at_once));
         let store = store.transpose()?;
 
+        let blocks = shape.blocks as f64;
+        let round_cpu_seconds: Vec<f64> = forecast
+            .rounds()
+            .map(|(old, new)| new.files * blocks * old.seconds_per_block(per_block, per_entry))
+            .collect();
         let (mut cpu_time, mut time) = (0.0, 0.0);
-        for (old, new) in forecast.levels.iter().zip(&forecast.levels[1..]).skip(first_round.saturating_sub(1) as usize)
-        {
-            let mut cpu = new.files * shape.blocks as f64 * old.seconds_per_block(per_block, per_entry);
+        for ((old, new), &(mut cpu)) in forecast.rounds().zip(&round_cpu_seconds).skip(first_round.max(1) as usize) {
             let mut waiting = 0.0;
             if let Some(speed) = store {
                 let (read, written) =
@@ -110,7 +115,7 @@ impl Estimate {
             time += (cpu / resources.threads as f64).max(waiting);
         }
         let [dense_block, cpu_time, time] = [per_block, cpu_time, time].map(Duration::from_secs_f64);
-        Ok(Self { forecast, needs, dense_block, cpu_time, time, store })
+        Ok(Self { forecast, needs, dense_block, round_cpu_seconds, cpu_time, time, store })
     }
 }
 

@@ -8,6 +8,7 @@ mod block;
 mod block_ops;
 mod block_trials;
 mod choice;
+mod cluster;
 mod estimate;
 mod forecast;
 mod kernel;
@@ -26,6 +27,7 @@ mod tests;
 pub mod traffic;
 
 pub use choice::is_better_in_memory;
+pub use cluster::{Cluster, Limit, Projection, Shortfall};
 pub use estimate::{Effort, Estimate};
 pub use forecast::Forecast;
 pub use known_answer::self_test;

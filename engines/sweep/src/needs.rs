@@ -80,6 +80,12 @@ impl Needs {
         Self { with_store: self.with_store + bytes, overhead: self.overhead + bytes, ..self }
     }
 
+    /// The least memory that [`split`](Self::split) leaves this much room of.
+    pub(super) fn memory_to_hold(&self, room: u64, threads: usize) -> u64 {
+        let rest = room + TRANSFER_BYTES;
+        rest + rest.div_ceil(3).clamp(self.with_store, self.with_store * units_at_once(threads) as u64)
+    }
+
     /// How many files an estimate may hold. It needs three: one that it drew, and two that it reads back at once.
     pub(super) fn room_for_sample(&self, shape: &Shape, resources: &Resources) -> Result<usize, Error> {
         let (needed, allowed) = (ByteSize(self.overhead + 3 * file_memory(shape)), ByteSize(resources.memory));

@@ -1,0 +1,188 @@
+//! A projection for a sweep on equal nodes that hold its levels: the forecast, at this machine's speed, with the
+//! scheduler's placement.
+
+use std::fmt;
+use std::time::Duration;
+
+use fifteen_ledger::placement;
+use fifteen_machine::{Error, Resources, deepest_fitting};
+use fifteen_shared::Plan;
+
+use crate::Forecast;
+use crate::estimate::{Effort, Estimate, IO_SECONDS_PER_BYTE};
+use crate::needs::{self, Needs};
+use crate::plan::SweepPlan;
+use crate::traffic::{self, Load, UnitLoad};
+
+/// The CPU time to send a byte, and as much again to receive it.
+const TRANSFER_SECONDS_PER_BYTE: f64 = 0.5e-9;
+
+/// The share of a link's rate that is left after the headers of Ethernet, IP and TCP.
+const PAYLOAD_SHARE: f64 = 0.94;
+
+/// From a round's last result to the start of the next round's units.
+const BARRIER_SECONDS: f64 = 0.03;
+
+/// The figures are one node's, and rates are in bytes a second. A rate that is not known is taken to be no limit.
+#[derive(Debug, Clone, Copy)]
+pub struct Cluster {
+    pub nodes: usize,
+    pub threads: usize,
+    pub memory: u64,
+    /// The room on its disk; without one, it holds levels in memory.
+    pub scratch: Option<u64>,
+    /// Of reading and writing together.
+    pub disk_speed: Option<f64>,
+    /// In each direction.
+    pub network: Option<f64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Cpu,
+    Disk,
+    Network,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["cpu", "disk", "network"][*self as usize])
+    }
+}
+
+/// The nodes have too little room. Any one of these changes would do, as would `node_bytes` of scratch each.
+#[derive(Debug, Clone, Copy)]
+pub struct Shortfall {
+    pub nodes: Option<usize>,
+    pub depth: Option<u32>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Projection {
+    /// For one machine with the levels in memory.
+    pub estimate: Estimate,
+    pub time: Duration,
+    pub cpu_time: Duration,
+    pub limited_by: Limit,
+    pub network_bytes: u64,
+    /// The room for levels that each node needs, and that it has.
+    pub node_bytes: u64,
+    pub room_bytes: u64,
+    /// The least memory that a node needs, with any levels that it holds there.
+    pub memory_bytes: u64,
+    pub shortfall: Option<Shortfall>,
+}
+
+impl Projection {
+    /// `resources` are this machine's, whose cores stand for the nodes'.
+    pub fn new(plan: &SweepPlan, cluster: &Cluster, resources: &Resources) -> Result<Self, Error> {
+        Ok(Self::from_estimate(plan, cluster, Estimate::new(plan, resources, 0, Effort::THOROUGH)?))
+    }
+
+    fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: Estimate) -> Self {
+        let forecast = &estimate.forecast;
+        let (mut spent, mut cpu_time, mut network_bytes) = (Spent::default(), 0.0, 0.0);
+        for (loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
+            let slowest = loads.iter().map(|load| cluster.time(load, cpu)).max_by(|a, b| total(a).total_cmp(&total(b)));
+            spent.iter_mut().zip(slowest.unwrap_or_default()).for_each(|(sum, seconds)| *sum += seconds);
+            let units = loads.iter().flat_map(|load| &load.units);
+            cpu_time += units.map(|unit| cluster.cpu_seconds(unit, cpu)).sum::<f64>();
+            network_bytes += loads.iter().map(|load| load.sent_bytes).sum::<f64>();
+        }
+        let barriers = forecast.levels.len() as f64 * BARRIER_SECONDS;
+
+        let needs = Needs::new(plan, forecast, cluster.threads);
+        let room_bytes = cluster.scratch.unwrap_or(needs.split(cluster.memory, cluster.threads).1);
+        let rooms = rooms(plan, forecast, cluster.nodes);
+        let node_bytes = rooms.iter().copied().max().unwrap_or(0);
+        let shortfall = (room_bytes < node_bytes).then(|| Shortfall {
+            nodes: nodes_for(plan, forecast, cluster.nodes, room_bytes),
+            depth: deepest_fitting(rooms.len() as u32, |round| rooms[round as usize] <= room_bytes)
+                .map(|last| last / plan.rounds_per_depth()),
+        });
+        let in_memory = if cluster.scratch.is_some() { 0 } else { node_bytes };
+        Self {
+            time: Duration::try_from_secs_f64(total(&spent) + barriers).unwrap_or(Duration::MAX),
+            cpu_time: Duration::from_secs_f64(cpu_time),
+            limited_by: greatest(spent).0,
+            network_bytes: network_bytes as u64,
+            node_bytes,
+            room_bytes,
+            memory_bytes: needs.memory_to_hold(in_memory, cluster.threads),
+            shortfall,
+            estimate,
+        }
+    }
+}
+
+/// Seconds for each [`Limit`].
+type Spent = [f64; 3];
+
+fn total(spent: &Spent) -> f64 {
+    spent.iter().sum()
+}
+
+fn greatest(spent: Spent) -> (Limit, f64) {
+    let others = [Limit::Disk, Limit::Network].map(|limit| (limit, spent[limit as usize]));
+    others.into_iter().fold((Limit::Cpu, spent[0]), |most, other| if other.1 > most.1 { other } else { most })
+}
+
+impl Cluster {
+    fn cpu_seconds(&self, unit: &UnitLoad, round_seconds: f64) -> f64 {
+        let moved = unit.local + unit.fetched + unit.written;
+        unit.share * round_seconds + moved * IO_SECONDS_PER_BYTE + 2.0 * unit.fetched * TRANSFER_SECONDS_PER_BYTE
+    }
+
+    /// A node's time for its slice, by what it waits for.
+    ///
+    /// Only the units in flight overlap. Fetching is bunched at the ends of a slice, so a link may hold a node up
+    /// though it is idle for most of the round.
+    fn time(&self, load: &Load, round_seconds: f64) -> Spent {
+        let on_disk = |bytes: f64| self.disk_speed.map_or(0.0, |speed| bytes / speed);
+        let on_link = |bytes: f64| self.network.map_or(0.0, |speed| bytes / (speed * PAYLOAD_SHARE));
+        let mut spent = Spent::default();
+        for units in load.units.chunks(needs::units_at_once(self.threads)) {
+            let sum = |figure: &dyn Fn(&UnitLoad) -> f64| units.iter().map(figure).sum::<f64>();
+            let (limit, seconds) = greatest([
+                sum(&|unit| self.cpu_seconds(unit, round_seconds)) / self.threads as f64,
+                on_disk(sum(&|unit| unit.local + unit.written)),
+                on_link(sum(&|unit| unit.fetched)),
+            ]);
+            spent[limit as usize] += seconds;
+        }
+        // What others fetch from it comes at any time, and counts only if it is more than fits in between.
+        let own: f64 = load.units.iter().map(|unit| unit.local + unit.written).sum();
+        let (limit, seconds) = greatest([0.0, on_disk(own + load.sent_bytes), on_link(load.sent_bytes)]);
+        if seconds > total(&spent) {
+            spent = Spent::default();
+            spent[limit as usize] = seconds;
+        }
+        spent
+    }
+}
+
+fn rounds(plan: &SweepPlan, forecast: &Forecast, nodes: usize) -> impl Iterator<Item = Vec<Load>> {
+    traffic::rounds(plan, nodes, forecast.levels.iter().map(|level| level.file_bytes))
+}
+
+/// The room that each node needs in each round: its part of what the server waits for, or what the fullest holds.
+fn rooms(plan: &SweepPlan, forecast: &Forecast, nodes: usize) -> Vec<u64> {
+    let room = |(peak, loads): (u64, Vec<Load>)| {
+        placement::room_needed(peak, nodes).div_ceil(nodes as u64).max(traffic::fullest(&loads) as u64)
+    };
+    forecast.peaks(|bytes| bytes).zip(rounds(plan, forecast, nodes)).map(room).collect()
+}
+
+/// A number of nodes with this room that is enough, and close to the least. More than there are units cannot help.
+fn nodes_for(plan: &SweepPlan, forecast: &Forecast, too_few: usize, room: u64) -> Option<usize> {
+    let fits = |nodes: usize| rooms(plan, forecast, nodes).iter().all(|&needed| needed <= room);
+    let (mut too_few, mut enough) = (too_few, plan.units(0).max(plan.units(1)) as usize);
+    if enough <= too_few || !fits(enough) {
+        return None;
+    }
+    while too_few + 1 < enough {
+        let middle = (too_few * enough).isqrt().max(too_few + 1);
+        if fits(middle) { enough = middle } else { too_few = middle }
+    }
+    Some(enough)
+}
