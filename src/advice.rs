@@ -122,7 +122,8 @@ fn notation(error: &NotationError) -> Option<String> {
 fn ledger(error: &LedgerError) -> Option<String> {
     let remedy = match error {
         LedgerError::NotNewest => "give the newest ledger as --state; if that is lost, start again with a new --store",
-        LedgerError::HasStore => "give the --store that it started with",
+        LedgerError::HasStore => "give the --store that it started with, and no --store-every",
+        LedgerError::HasHolders => "serve it with no --store, or with --store-every",
         _ => return None,
     };
     Some(remedy.into())

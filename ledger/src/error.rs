@@ -34,6 +34,8 @@ pub enum Error {
     NotNewest,
     #[error("this ledger's sweep has its levels in a store")]
     HasStore,
+    #[error("this ledger's sweep has its levels held by the workers")]
+    HasHolders,
     #[error("the thread that looks after the store has failed")]
     NoSteward,
     #[error("{0}")]

@@ -134,12 +134,12 @@ impl Ledger {
             let blamed =
                 |name: String| custody::sources(&self.book, unit).into_iter().find(|it| it.0.to_string() == name);
             let source = damaged.or(unfetched).and_then(blamed).map(|(source, _)| source);
-            if let Some(source) = source.filter(|_| self.workers_hold_levels()) {
+            if let Some(source) = source.filter(|source| self.is_held(source) || is_unfetched) {
                 self.suspect_source(source, is_unfetched.then_some(&reason), now);
                 if !is_unfetched {
                     self.blame(worker, unit, &reason);
                 }
-            } else if let Some(source) = source {
+            } else if let Some(source) = source.filter(|_| self.copies_levels() || !self.workers_hold_levels()) {
                 self.leases.put_aside(worker, unit, Wait::Damage { source, reason }, &mut self.book, now);
             } else if !(out_of_room && self.custody.as_mut().is_some_and(|custody| custody.make_room(now))) {
                 self.blame(worker, unit, &reason);

@@ -238,6 +238,7 @@ mod tests {
             adopt: files(3),
             whereabouts: vec![(peer.clone(), files(4))],
             drained: true,
+            copied_round: Some(0),
         };
         let report = Report {
             sequence: 2,

@@ -103,7 +103,7 @@ impl From<v1::Holding> for Holding {
 }
 
 impl From<Orders> for v1::Orders {
-    fn from(Orders { wants_inventory, remove, inspect, adopt, whereabouts, drained }: Orders) -> Self {
+    fn from(Orders { wants_inventory, remove, inspect, adopt, whereabouts, drained, copied_round }: Orders) -> Self {
         let [remove, inspect, adopt] = [remove, inspect, adopt].map(|files| messages(&files));
         Self {
             wants_inventory,
@@ -112,12 +112,15 @@ impl From<Orders> for v1::Orders {
             adopt,
             whereabouts: whereabouts.iter().map(Into::into).collect(),
             drained,
+            copied_round,
         }
     }
 }
 
 impl From<v1::Orders> for Orders {
-    fn from(v1::Orders { wants_inventory, remove, inspect, adopt, whereabouts, drained }: v1::Orders) -> Self {
+    fn from(
+        v1::Orders { wants_inventory, remove, inspect, adopt, whereabouts, drained, copied_round }: v1::Orders,
+    ) -> Self {
         let [remove, inspect, adopt] = [remove, inspect, adopt].map(names);
         Self {
             wants_inventory,
@@ -126,6 +129,7 @@ impl From<v1::Orders> for Orders {
             adopt,
             whereabouts: whereabouts.into_iter().map(Into::into).collect(),
             drained,
+            copied_round,
         }
     }
 }

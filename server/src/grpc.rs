@@ -30,6 +30,7 @@ impl Coordinator {
             run,
             build: build.to_owned(),
             complete: false,
+            copies_levels: ledger.copies_levels(),
             workers_hold_levels: ledger.workers_hold_levels(),
             no_token,
         }

@@ -48,6 +48,8 @@ pub struct Orders {
     pub adopt: Vec<FileName>,
     /// Who has those, and the lease's sources that this worker lacks.
     pub whereabouts: Vec<(Peer, Vec<FileName>)>,
+    /// The lease's round, if its files are to be written to the store too.
+    pub copied_round: Option<u32>,
     /// It has handed everything over, and may leave.
     pub drained: bool,
 }

@@ -13,9 +13,16 @@ const LONGEST_TIME: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// A length of time such as `90s` or `1h 30m`; a bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    interval(text)
+        .ok()
+        .filter(|&time| time >= SHORTEST_TIME)
+        .ok_or("give a time from 100ms to 365d, such as 90s, 10m or 2h")
+}
+
+/// The same, from zero.
+pub fn interval(text: &str) -> Result<Duration, &'static str> {
     let time = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
-    let allowed = |time: &Duration| (SHORTEST_TIME..=LONGEST_TIME).contains(time);
-    time.ok().filter(allowed).ok_or("give a time from 100ms to 365d, such as 90s, 10m or 2h")
+    time.ok().filter(|&time| time <= LONGEST_TIME).ok_or("give a time from 0s to 365d, such as 10m or 2h")
 }
 
 /// `HOST:PORT`, or either alone; a port alone is on loopback.

@@ -41,7 +41,13 @@ impl StoreArgs {
         let Some(folder) = folder else {
             return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
         };
-        Ok(owner::open(folder, state, Arc::new(SweepPlan::new(job)), (settings, self.keep), clock.now())?)
+        Ok(owner::open(
+            folder,
+            state,
+            Arc::new(SweepPlan::new(job)),
+            (settings, owner::Purpose::Levels(self.keep)),
+            clock.now(),
+        )?)
     }
 }
 

@@ -36,7 +36,9 @@ fn waiting_for(server: &Server, phrase: &str) -> Value {
 /// Two workers whose room ends part of the way through the job, which then stands still until another joins.
 fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 2]) {
     let server = Server::start(sandbox, &format!("{JOB} {arguments}"));
-    let workers = ["a", "b"].map(|name| holder(sandbox, name, &format!("--scratch {name} --scratch-limit 6MiB")));
+    let store = if arguments.contains("--store") { "--store copies" } else { "" };
+    let workers =
+        ["a", "b"].map(|name| holder(sandbox, name, &format!("--scratch {name} --scratch-limit 6MiB {store}")));
     server.status_when("both workers to fill", |status| {
         let holding = status["workers"].as_array().unwrap().iter().filter(|it| it["held_bytes"].as_u64() > Some(0));
         holding.count() == 2 && status["waiting"].as_str().is_some_and(|text| text.contains("waits for room"))
@@ -121,6 +123,31 @@ fn lost_or_damaged_files_are_named_and_built_again() {
         let log = finish_exact(server, a.into_iter().chain([b, late])).stderr;
         assert!(log.contains(phrase) && log.contains("goes back to depth"), "{fault}: {log}");
     }
+}
+
+#[test]
+fn when_every_holder_is_lost_the_job_goes_on_from_the_copy_in_the_store() {
+    let sandbox = Sandbox::new();
+    let copied = "--store copies --store-every 0s --holder-timeout 1s";
+    let (server, workers) = stuck_for_room(&sandbox, copied);
+    let depth = |status: &Value, field: &str| status["sweep"][field].as_u64();
+    let status = server.status_when("a copy", |it| depth(it, "kept_depth").map(|kept| kept + 1) == depth(it, "depth"));
+    let kept = depth(&status, "kept_depth").unwrap();
+    let closed = format!("SELECT sum(id) FROM results WHERE round <= {kept}");
+    let before = query(&sandbox, &closed);
+    drop((server, workers));
+    sandbox
+        .run(&serve_arguments(&format!("{JOB} --store copies")))
+        .failed(2, &["held by the workers", "--store-every"]);
+
+    let server = Server::start(&sandbox, &format!("{JOB} {copied}"));
+    holder(&sandbox, "astray", "").finish().failed(2, &["--store"]);
+    finish_exact(server, [holder(&sandbox, "new", "--store copies")]);
+    assert!(kept > 5 && query(&sandbox, &closed) == before);
+    let rounds = files_in(&sandbox, "copies")
+        .into_iter()
+        .map(|path| path.file_name().unwrap().to_str().unwrap()[..3].to_owned());
+    assert_eq!(rounds.collect::<std::collections::BTreeSet<_>>(), ["018".to_owned()].into());
 }
 
 #[test]

@@ -24,6 +24,9 @@ pub trait Holdings: Send + Sync {
 
     fn is_damaged(&self, name: &FileName) -> bool;
 
+    /// Has the files that it builds for a round written to the job's store too; or none.
+    fn copy_round(&self, round: Option<u32>);
+
     /// Fetches a file, checks it, and holds it.
     fn adopt(&self, name: &FileName) -> Result<(), Error>;
 }

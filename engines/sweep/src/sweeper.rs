@@ -65,7 +65,7 @@ impl Sweeper {
     }
 
     /// The sweep of a worker that holds levels: in a scratch folder up to its limit, or else in the memory that its
-    /// units leave.
+    /// units leave. The resources' store, if any, has copies of whole levels.
     pub fn holding(
         job: &Job,
         resources: &Resources,
@@ -73,7 +73,7 @@ impl Sweeper {
         others: Arc<dyn Fetcher>,
     ) -> Result<(Self, Arc<HeldStore>), Error> {
         let plan = SweepPlan::new(job);
-        let needs = Needs::new(&plan, &Forecast::new(&plan, 0), resources.threads);
+        let needs = Needs::new(&plan, &Forecast::new(&plan, 0), resources.threads).with_transfers(resources);
         let (needed, allowed) = (ByteSize(needs.with_store + TRANSFER_BYTES), ByteSize(resources.memory));
         if allowed < needed {
             return Err(Error::TooLittleMemory { need: Need::SweepUnit, needed, allowed, deepest: None });
@@ -81,7 +81,8 @@ impl Sweeper {
         let (working, room) = needs.split(resources.memory, resources.threads);
         let (memory, limit) =
             scratch.as_ref().map_or((working, room), |&(_, limit)| (allowed.0 - TRANSFER_BYTES, limit));
-        let held = Arc::new(HeldStore::new(&plan, scratch.map(|(scratch, _)| scratch), limit, others));
+        let copies = resources.store.as_deref().map(Place::at).transpose()?.map(|place| place.store(&plan));
+        let held = Arc::new(HeldStore::new(&plan, scratch.map(|(scratch, _)| scratch), limit, others, copies));
         let over_own = Self::new(job, &Resources { memory, ..resources.clone() }, Some(held.medium.clone()))?;
         Ok((Self { store: held.clone(), ..over_own }, held))
     }

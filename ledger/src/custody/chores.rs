@@ -50,14 +50,20 @@ impl Ledger {
     /// The next batch, unless one is out or there is nothing to do. Call it only when all is committed.
     pub fn chores(&mut self, now: Time) -> Option<Chores> {
         let mark = self.mark();
+        if self.workers_hold_levels() && !self.copies_levels() {
+            return None;
+        }
         // A store that has gone past this job's depth is the deeper job's to change.
-        let custody = self
-            .custody
-            .as_mut()
-            .filter(|custody| custody.holders.is_none() && custody.asked.is_none() && !self.book.is_past_the_end())?;
+        let custody =
+            self.custody.as_mut().filter(|custody| custody.asked.is_none() && !self.book.is_past_the_end())?;
         let awaits_workers = self.leases.awaits_returns(self.book.settings.lease_timeout, now);
-        let mut chores =
-            if custody.halted.is_none() { custody.free(&self.book, awaits_workers, now) } else { Chores::default() };
+        custody.follow(&self.book);
+        let kept_from = custody.kept_from;
+        let mut chores = match (&custody.halted, &custody.holders) {
+            (Some(_), _) => Chores::default(),
+            (None, Some(_)) => custody.follow_copies(&self.book, now)?.chores(&self.book, kept_from),
+            (None, None) => custody.free(&self.book, awaits_workers, now),
+        };
         chores.mark = mark.filter(|&mark| custody.marked.replace(mark) != Some(mark));
         let mut asked = Vec::new();
         for (key, wait) in self.leases.waiting() {
@@ -83,7 +89,10 @@ impl Ledger {
     pub fn hear(&mut self, mut findings: Findings, now: Time) {
         let Some(custody) = &mut self.custody else { return };
         custody.room = findings.room;
-        custody.doubtful.append(&mut findings.listed);
+        match custody.follow_copies(&self.book, now) {
+            Some(copies) => copies.hear(std::mem::take(&mut findings.listed)),
+            None => custody.doubtful.append(&mut findings.listed),
+        }
         if findings.has_removed {
             (custody.last_removal, custody.shortage) = (Some(now), None);
         }

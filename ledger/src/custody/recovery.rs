@@ -47,6 +47,11 @@ impl Ledger {
     pub fn recover(&mut self, name: &FileName, damage: &str) {
         let Some(custody) = &mut self.custody else { return };
         custody.forget(name);
+        custody
+            .holders
+            .iter_mut()
+            .flat_map(|holders| &mut holders.copies)
+            .for_each(|copies| _ = copies.files.remove(name));
         custody.times_gone_back += 1;
         let remedy = "restore the file from a copy and run the same command again, or start again with a new store";
         if custody.times_gone_back > MAX_TIMES_BACK {

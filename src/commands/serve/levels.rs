@@ -36,9 +36,10 @@ impl<'a> LevelReader<'a> {
     ) -> Result<Self> {
         let peers = Arc::new(Peers::new(token, ledger.run())?);
         let resources = Resources { store, ..Resources::in_memory(host::memory_limit()) };
-        let sweeper = match resources.store {
-            Some(_) => Sweeper::prepare(ledger.job(), &resources)?,
-            None => Sweeper::holding(ledger.job(), &resources, None, peers.clone())?.0,
+        let sweeper = if ledger.workers_hold_levels() {
+            Sweeper::holding(ledger.job(), &resources, None, peers.clone())?.0
+        } else {
+            Sweeper::prepare(ledger.job(), &resources)?
         };
         Ok(Self {
             extras,

@@ -88,11 +88,12 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     let Some(job) = remote.job(BUILD, crate::engines::plan)? else { return Ok(Ending::Complete) };
     info!("the server's job is {job}");
     let holds_levels = remote.offer().workers_hold_levels;
-    if holds_levels && args.store.is_some() {
+    let has_no_store = holds_levels && !remote.offer().copies_levels;
+    if has_no_store && args.store.is_some() {
         warn!("the server has no store, so --store is not used: the workers hold this job's levels");
     }
     let store = match (job.engine(), args.store) {
-        _ if holds_levels => None,
+        _ if has_no_store => None,
         (Engine::Sweep, None) => {
             return Err(bad_input("the job is a sweep: give --store, the folder that the server has"));
         }

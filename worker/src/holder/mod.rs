@@ -42,7 +42,7 @@ impl<'a, S> Holder<'a, S> {
     }
 
     fn obey(&mut self, orders: Orders, sequence: u64, sources: impl Iterator<Item = FileName>) {
-        let Orders { wants_inventory, remove, mut inspect, mut adopt, whereabouts, drained } = orders;
+        let Orders { wants_inventory, remove, mut inspect, mut adopt, whereabouts, drained, .. } = orders;
         for name in remove {
             self.holdings.remove(&name).unwrap_or_else(|cause| warn!("cannot remove {name}: {cause}"));
         }
@@ -87,6 +87,9 @@ impl<S: Source> Source for Holder<'_, S> {
                 .flat_map(|task| &task.sources)
                 .flat_map(|it| &it.stored);
             let sources = stored.filter_map(|file| FileName::parse(&file.name));
+            if reply.lease.is_some() {
+                self.holdings.copy_round(reply.orders.copied_round);
+            }
             self.obey(std::mem::take(&mut reply.orders), report.sequence, sources);
             if self.wants_inventory || !self.done.adopted.is_empty() || !self.done.damaged.is_empty() {
                 reply.report_after = Duration::ZERO;

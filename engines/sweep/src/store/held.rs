@@ -1,7 +1,7 @@
 //! Levels that the workers hold, as one of them sees them: its own files, and the others' to be fetched.
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fifteen_machine::{Error, Fetcher, FileBytes, Holdings};
@@ -12,13 +12,16 @@ use super::codec::Codec;
 use super::in_memory::InMemory;
 use super::{Files, Folder, FolderStore, Medium, Scratch, Store};
 use crate::plan::{Shape, SweepPlan};
-use crate::pool::Pool;
+use crate::pool::{Pool, lock};
 use crate::segment::LevelFile;
 
 pub struct HeldStore {
     own: FolderStore,
     pub(crate) medium: Arc<dyn Medium>,
     others: Arc<dyn Fetcher>,
+    /// The store that whole levels are copied to, and the round that is being copied.
+    copies: Option<Arc<dyn Store>>,
+    copied_round: Mutex<Option<u32>>,
     codec: Codec,
     shape: Shape,
     scratch: Option<Scratch>,
@@ -28,13 +31,30 @@ pub struct HeldStore {
 
 impl HeldStore {
     /// Holds up to `limit` bytes, in a scratch folder or else in memory.
-    pub fn new(plan: &SweepPlan, scratch: Option<Scratch>, limit: u64, others: Arc<dyn Fetcher>) -> Self {
+    pub fn new(
+        plan: &SweepPlan,
+        scratch: Option<Scratch>,
+        limit: u64,
+        others: Arc<dyn Fetcher>,
+        copies: Option<Arc<dyn Store>>,
+    ) -> Self {
         let (medium, id): (Arc<dyn Medium>, _) = match &scratch {
             Some(scratch) => (Arc::new(Folder::at(&scratch.folder)), scratch.id),
             None => (Arc::new(InMemory::default()), fastrand::u64(..)),
         };
         let own = FolderStore::new(plan, medium.clone());
-        Self { own, medium, others, codec: Codec::new(plan), shape: plan.layout().shape(), scratch, id, limit }
+        Self {
+            own,
+            medium,
+            others,
+            copies,
+            copied_round: Mutex::default(),
+            codec: Codec::new(plan),
+            shape: plan.layout().shape(),
+            scratch,
+            id,
+            limit,
+        }
     }
 
     /// The most that it can hold beside what it has.
@@ -48,6 +68,18 @@ impl HeldStore {
         self.scratch.as_ref().map_or(Ok(()), Scratch::unlabel)
     }
 
+    /// The job goes on without a copy that fails.
+    fn copy(&self, name: &FileName, file: &Arc<LevelFile>) {
+        let Some(copies) = self.copies.as_ref().filter(|_| *lock(&self.copied_round) == Some(name.round)) else {
+            return;
+        };
+        if let Err(error) = copies.write(&mut std::iter::once(Ok((*name, file.clone())))) {
+            tracing::warn!("this level is not copied to the store: {error}");
+            self.copy_round(None);
+            let _ = copies.remove(name);
+        }
+    }
+
     fn spare_pool(&self) -> Arc<Pool> {
         Pool::new(&self.shape, u64::MAX)
     }
@@ -55,12 +87,15 @@ impl HeldStore {
 
 impl Store for HeldStore {
     fn write(&self, files: Files) -> Result<(), Error> {
-        self.own.write(files)
+        self.own.write(&mut files.inspect(|file| file.iter().for_each(|(name, file)| self.copy(name, file))))
     }
 
     fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
         let unfetched = |cause| Error::Unfetched { name: name.to_string(), cause };
-        let Some(fetched) = self.others.fetch(name) else { return self.own.read(name, pool) };
+        let Some(fetched) = self.others.fetch(name) else {
+            let copies = self.copies.as_ref().filter(|_| matches!(self.own.size(name), Ok(None)));
+            return copies.map_or_else(|| self.own.read(name, pool), |copies| copies.read(name, pool));
+        };
         let (mut input, size) = fetched.map_err(unfetched)?;
         self.codec.decode(name, (&mut input, size), pool, unfetched).map(Arc::new)
     }
@@ -116,6 +151,10 @@ impl Holdings for HeldStore {
 
     fn is_damaged(&self, name: &FileName) -> bool {
         matches!(self.own.read(name, &self.spare_pool()), Err(Error::Damaged { .. }))
+    }
+
+    fn copy_round(&self, round: Option<u32>) {
+        *lock(&self.copied_round) = round;
     }
 
     fn adopt(&self, name: &FileName) -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fs, io};
 
 use fifteen_ledger::{Archive, Chores, Findings, Inventory, Keep, Ledger, Owner, Settings, Steward, Time};
@@ -19,6 +20,15 @@ const LEDGER_NAME: &str = "ledger.sqlite";
 
 /// The level being read, its successor and the checkpoint.
 const MOST_LEVELS_KEPT: u64 = 3;
+
+/// What a store is for.
+#[derive(Debug, Clone, Copy)]
+pub enum Purpose {
+    /// Every file goes there.
+    Levels(Keep),
+    /// The workers hold the levels, and one is copied there this often. A silent worker is waited for with `patience`.
+    Copies { every: Duration, patience: Duration },
+}
 
 /// Does a ledger's chores in a store.
 pub struct Caretaker {
@@ -82,7 +92,7 @@ pub fn open(
     store: &Path,
     state: Option<&Path>,
     plan: Arc<SweepPlan>,
-    rules: (Settings, Keep),
+    rules: (Settings, Purpose),
     now: Time,
 ) -> Result<(Ledger, Steward), Error> {
     open_at(Place::at(store)?, state, plan, rules, now)
@@ -92,7 +102,7 @@ pub(super) fn open_at(
     place: Place,
     state: Option<&Path>,
     plan: Arc<SweepPlan>,
-    (settings, keep): (Settings, Keep),
+    (settings, purpose): (Settings, Purpose),
     now: Time,
 ) -> Result<(Ledger, Steward), Error> {
     let state = match (state, &place) {
@@ -108,7 +118,7 @@ pub(super) fn open_at(
     }
     let store = place.store(&plan);
     let ledger = Ledger::examine(&state, plan.clone(), settings, &Owner::this_process(), now).map_err(of_ledger)?;
-    let ledger = take_on(&place, &*store, &plan, ledger, keep, now).inspect_err(|_| {
+    let ledger = take_on(&place, &*store, &plan, ledger, purpose, now).inspect_err(|_| {
         // One that stays is empty, and the next start takes it for none.
         is_new.then(|| fs::remove_file(&state));
     })?;
@@ -126,7 +136,7 @@ fn take_on(
     store: &dyn Store,
     plan: &SweepPlan,
     mut ledger: Ledger,
-    keep: Keep,
+    purpose: Purpose,
     now: Time,
 ) -> Result<Ledger, Error> {
     let (name, unusable) = (place.name(), StoreError::unusable(place.name()));
@@ -138,6 +148,8 @@ fn take_on(
     let is_own = run == Some(ledger.run());
     // A label with no level and no mark is all that is left of a start that failed, and is anybody's.
     let (has_begun, is_used) = (ledger.mark() > Some(Default::default()), !files.is_empty() || mark.is_some());
+    // Held levels may be given a store for their copies at any time.
+    let has_begun = has_begun && !(ledger.was_held() && matches!(purpose, Purpose::Copies { .. }));
     match run {
         Some(_) if !is_own && (has_begun || is_used) => return Err(StoreError::OtherLedger(name.to_owned()).into()),
         None if has_begun => return Err(StoreError::NotTheLedgers(name.to_owned()).into()),
@@ -146,9 +158,16 @@ fn take_on(
     }
     let free = place.free_bytes().map_err(&unusable)?;
     let inventory = Inventory { files, room: free.unwrap_or(u64::MAX), mark: mark.filter(|_| is_own) };
-    ledger.keep_store(inventory, keep).map_err(of_ledger)?;
+    let (kept, keep) = match purpose {
+        Purpose::Levels(keep) => (ledger.keep_store(inventory, keep), keep),
+        Purpose::Copies { every, patience } => {
+            let peaks = Forecast::new(plan, 0).peak_bytes_by_round();
+            (ledger.hold_levels(peaks, patience, Some((inventory, every)), now), Keep::Nothing)
+        }
+    };
+    kept.map_err(of_ledger)?;
     let progress = ledger.progress(now);
-    if !progress.complete {
+    if !progress.complete && !ledger.workers_hold_levels() {
         let needed = check_room(place, plan, progress.round, progress.sweep.map_or(0, |sweep| sweep.stored_bytes))?;
         let most = ByteSize(MOST_LEVELS_KEPT * needed.0);
         let kept =

@@ -109,7 +109,13 @@ fn a_place_serves_one_job_and_the_newest_copy_of_one_ledger() {
         let place = if is_bucket { Place::Bucket(Bucket::in_memory()) } else { Place::Folder(folder.path().join("s")) };
         let open = |state: &str, metric| {
             let (state, now) = (folder.path().join(state), Clock::start().now());
-            let opened = owner::open_at(place.clone(), Some(&state), plan(metric), Default::default(), now);
+            let opened = owner::open_at(
+                place.clone(),
+                Some(&state),
+                plan(metric),
+                (Default::default(), owner::Purpose::Levels(Default::default())),
+                now,
+            );
             opened.map(|(ledger, _)| ledger.run()).map_err(|refusal| refusal.to_string())
         };
         let run = open("first.db", Metric::Stm).unwrap();

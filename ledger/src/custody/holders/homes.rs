@@ -61,9 +61,11 @@ impl Holders {
         Ok(Homes { stage, slices, costs, sources })
     }
 
-    /// Whether each source of a unit is with a worker that can send it. The others wait, and use up no attempt.
+    /// Whether each source of a unit is with a worker that can send it, or in the store. The others wait, and use up no attempt.
     fn can_read(&self, homes: &Homes, place: Place) -> bool {
-        homes.sources[place].iter().all(|name| self.holder_of(name).is_some_and(|(_, holder)| self.is_serving(holder)))
+        homes.sources[place].iter().all(|name| {
+            self.holder_of(name).map_or_else(|| self.is_copied(name), |(_, holder)| self.is_serving(holder))
+        })
     }
 
     /// The placement of the open round, for a worker that may be given work.

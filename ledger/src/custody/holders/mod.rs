@@ -2,6 +2,7 @@
 //!
 //! As with leases, none of it is stored. After a restart the workers say what they hold.
 
+mod copies;
 mod homes;
 mod orders;
 
@@ -12,8 +13,9 @@ use fifteen_shared::exchange::Report;
 use fifteen_shared::holding::Peer;
 use fifteen_shared::{ByteSize, FileName, text};
 
+use self::copies::Copies;
 use self::homes::Homes;
-use super::{Custody, Keep, accepted_file, is_recorded, written};
+use super::{Custody, Inventory, Keep, accepted_file, is_recorded, written};
 use crate::book::Book;
 use crate::database::Change;
 use crate::roster::WorkerId;
@@ -63,6 +65,7 @@ pub struct Holders {
     /// The forecast of the most that each round holds.
     peaks: Vec<u64>,
     homes: Option<Homes>,
+    pub copies: Option<Copies>,
     /// Why the last worker that asked got no work, if it was for want of room.
     lack: Option<String>,
     /// Since when that has been so, with no unit out.
@@ -112,6 +115,10 @@ impl Holders {
         }
         let entry = |(worker, names)| Some((self.all.get(&worker)?.peer.clone()?, Vec::from_iter(names)));
         by_holder.into_iter().filter_map(entry).collect()
+    }
+
+    pub fn is_copied(&self, name: &FileName) -> bool {
+        self.copies.as_ref().is_some_and(|copies| copies.files.contains(name))
     }
 
     pub fn is_awaited(&self) -> bool {
@@ -165,16 +172,26 @@ impl Custody {
 
 impl Ledger {
     /// Has the workers hold a sweep's levels. `peaks` is the forecast of the most that each round holds, and
-    /// `patience` how long a silent worker's files are waited for.
-    pub fn hold_levels(&mut self, peaks: Vec<u64>, patience: Duration, now: Time) -> Result<(), Error> {
+    /// `patience` how long a silent worker's files are waited for. With a `store`, a level is copied there that often.
+    pub fn hold_levels(
+        &mut self,
+        peaks: Vec<u64>,
+        patience: Duration,
+        store: Option<(Inventory, Duration)>,
+        now: Time,
+    ) -> Result<(), Error> {
         let stored = self.database.as_ref().and_then(|database| database.held_traffic);
         if stored.is_none() && self.mark() > Some(Default::default()) {
             return Err(Error::HasStore);
         }
         let mut custody = Custody { keep: Keep::NothingAndRestart, ..Custody::default() };
         (custody.traffic.network_bytes, custody.traffic.produced_bytes) = stored.unwrap_or_default();
-        let awaited_until = (!self.is_complete() && !custody.can_go_on(&self.book)).then_some(now + patience);
-        custody.holders = Some(Holders { peaks, patience, awaited_until, ..Holders::default() });
+        if store.as_ref().is_some_and(|(inventory, _)| inventory.mark > self.mark()) {
+            return Err(Error::NotNewest);
+        }
+        let copies = store.map(|(inventory, every)| Copies::new(every, inventory.files, now));
+        let awaited_until = (!self.is_complete()).then_some(now + patience);
+        custody.holders = Some(Holders { peaks, patience, awaited_until, copies, ..Holders::default() });
         self.custody = Some(custody);
         self.write(|| Change::HeldTraffic(Some(stored.unwrap_or_default())));
         self.review_holders(now);
@@ -191,6 +208,16 @@ impl Ledger {
 
     pub fn workers_hold_levels(&self) -> bool {
         self.holders().is_some()
+    }
+
+    /// Whether the workers also copy levels to a store.
+    pub fn copies_levels(&self) -> bool {
+        self.holders().is_some_and(|holders| holders.copies.is_some())
+    }
+
+    /// Whether the ledger's file is of a sweep whose levels the workers hold.
+    pub fn was_held(&self) -> bool {
+        self.database.as_ref().is_some_and(|database| database.held_traffic.is_some())
     }
 
     /// Whether the workers may leave: the job is complete, and nothing more is wanted of the levels that they hold.
@@ -252,7 +279,15 @@ impl Ledger {
             present.contains_key(name) && holders.files.get(name).is_some_and(|file| file.0 == worker)
         };
         if let Some(&name) = holding.damaged.iter().find(is_own) {
-            self.recover(&name, &format!("{name} is damaged on {}", self.book.roster[worker]));
+            let damage = format!("{name} is damaged on {}", self.book.roster[worker]);
+            holders.unlocate(&name);
+            holders.all.entry(worker).or_default().remove.insert(name, UNSENT);
+            if holders.is_copied(&name) {
+                self.custody.iter_mut().for_each(|custody| custody.forget(&name));
+                self.note(format!("{damage}, so its copy in the store is read"));
+            } else {
+                self.recover(&name, &damage);
+            }
         }
         if has_inventory && !self.is_complete() {
             self.review_holders(now);
@@ -310,6 +345,10 @@ impl Ledger {
         }
         custody.holders.iter_mut().for_each(|holders| holders.all.entry(worker).or_default().peer = Some(peer.clone()));
         Ok(())
+    }
+
+    pub(crate) fn is_held(&self, name: &FileName) -> bool {
+        self.holders().is_some_and(|holders| holders.files.contains_key(name))
     }
 
     /// Has a source that a reader could not use looked at by its holder. One that stays out of reach is given up.

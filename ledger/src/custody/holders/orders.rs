@@ -6,7 +6,7 @@ use fifteen_shared::exchange::{Reply, Report};
 use fifteen_shared::holding::Orders;
 use fifteen_shared::{FileName, Unit};
 
-use super::UNSENT;
+use super::{Copies, UNSENT};
 use crate::book::Book;
 use crate::custody::{Custody, written};
 use crate::database::Change;
@@ -21,6 +21,7 @@ impl Ledger {
     pub(crate) fn free_held(&mut self, has_news: bool, now: Time) {
         let awaits_workers = self.leases.awaits_returns(self.book.settings.lease_timeout, now);
         let Some(custody) = self.custody.as_mut().filter(|custody| custody.holders.is_some()) else { return };
+        custody.follow_copies(&self.book, now);
         let is_in_doubt = custody.halted.is_some() || custody.holders.as_ref().is_some_and(|it| it.is_awaited());
         while !is_in_doubt && !self.book.is_past_the_end() {
             let chores = custody.free(&self.book, awaits_workers, now);
@@ -43,6 +44,13 @@ impl Ledger {
 }
 
 impl Custody {
+    pub fn follow_copies(&mut self, book: &Book, now: Time) -> Option<&mut Copies> {
+        self.follow(book);
+        let copies = self.holders.as_mut()?.copies.as_mut()?;
+        copies.follow(self.stage, now);
+        Some(copies)
+    }
+
     /// The orders that go with a reply.
     pub fn orders(&mut self, worker: WorkerId, report: &Report, reply: &Reply, leased_bound: u64) -> Orders {
         let Some(holders) = &mut self.holders else { return Orders::default() };
@@ -64,6 +72,7 @@ impl Custody {
         let sources =
             reply.lease.iter().flat_map(|lease| &lease.tasks).flat_map(|task| &task.sources).flat_map(written);
         let whereabouts = holders.whereabouts(sources.map(|(name, _)| name).chain(adopt.iter().copied()), Some(worker));
+        let copied_round = holders.copies.as_ref().and_then(|copies| copies.round).filter(|_| reply.lease.is_some());
         let holder = holders.all.entry(worker).or_default();
         let send = |orders: &mut HashMap<FileName, u64>| {
             orders.values_mut().for_each(|sent| *sent = report.sequence);
@@ -76,6 +85,7 @@ impl Custody {
             inspect: send(&mut holder.inspect),
             adopt,
             whereabouts,
+            copied_round,
             drained: holder.draining && holder.peer.is_some() && holder.bytes == 0 && report.held.is_empty(),
         }
     }
