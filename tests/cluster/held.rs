@@ -119,8 +119,15 @@ fn lost_or_damaged_files_are_named_and_built_again() {
             }
         };
         let late = holder(&sandbox, "late", "");
-        let (_frozen, a) = a.map_or_else(|frozen| (Some(frozen), None), |a| (None, Some(a)));
+        let (frozen, a) = a.map_or_else(|frozen| (Some(frozen), None), |a| (None, Some(a)));
+        if let Some(frozen) = frozen {
+            server.status_when("the end of the count", |status| status["complete"] == true);
+            drop(frozen);
+            assert!(!files_in(&sandbox, "a").is_empty());
+            with_scratch(&sandbox, "a").finish().succeeded();
+        }
         let log = finish_exact(server, a.into_iter().chain([b, late])).stderr;
+        assert!(files_in(&sandbox, "a").is_empty());
         assert!(log.contains(phrase) && log.contains("goes back to depth"), "{fault}: {log}");
     }
 }

@@ -9,7 +9,9 @@ use crate::database::Change;
 use crate::evidence::Standing;
 
 /// A disk that spoils files more often than this in one start would keep the sweep going round for ever.
-const MAX_TIMES_BACK: u32 = 3;
+pub const MAX_TIMES_BACK: u32 = 3;
+
+const REMEDY: &str = "restore the file from a copy and run the same command again, or start again with a new store";
 
 impl Custody {
     pub fn has_sources(&self, book: &Book, unit: Unit) -> bool {
@@ -46,21 +48,20 @@ impl Ledger {
     /// Goes back to build a damaged file again, or else halts.
     pub fn recover(&mut self, name: &FileName, damage: &str) {
         let Some(custody) = &mut self.custody else { return };
-        custody.forget(name);
-        custody
-            .holders
-            .iter_mut()
-            .flat_map(|holders| &mut holders.copies)
-            .for_each(|copies| _ = copies.files.remove(name));
         custody.times_gone_back += 1;
-        let remedy = "restore the file from a copy and run the same command again, or start again with a new store";
-        if custody.times_gone_back > MAX_TIMES_BACK {
-            let times = custody.times_gone_back;
-            return self.halt(format!(
-                "{damage}, and that makes {times} damaged files: check the disk and the memory, then {remedy}"
-            ));
+        match custody.times_gone_back {
+            ..=MAX_TIMES_BACK => self.rebuild(name, damage),
+            times => self.halt(format!(
+                "{damage}, and that makes {times} damaged files: check the disk and the memory, then {REMEDY}"
+            )),
         }
-        self.redo_from(name.round, self.book.current().number(), damage, remedy);
+    }
+
+    pub(super) fn rebuild(&mut self, name: &FileName, damage: &str) {
+        let Some(custody) = &mut self.custody else { return };
+        custody.forget(name);
+        custody.holders.iter_mut().flat_map(|holders| &mut holders.copies).for_each(|it| _ = it.files.remove(name));
+        self.redo_from(name.round, self.book.current().number(), damage, REMEDY);
     }
 
     /// After results have been struck out, or files lost, makes sure that the open round can still be done.

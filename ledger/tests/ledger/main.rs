@@ -2,6 +2,7 @@
 
 mod doubts;
 mod files;
+mod holders;
 mod leases;
 mod outlook;
 mod results;

@@ -12,7 +12,7 @@ use fifteen_shared::{ByteSize, Job};
 use fifteen_sweep::{HeldStore, Scratch, Sweeper};
 use fifteen_worker::holder::{self, Listening, Peers};
 use fifteen_worker::remote::Remote;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::args::values;
 use crate::exit::bad_input;
@@ -50,6 +50,17 @@ pub struct Levels {
 }
 
 impl HoldingArgs {
+    /// For a worker that finds its job over. Without the server's word on which run that was, the folder is left.
+    pub fn tidy(&self, remote: &Remote) -> Result<()> {
+        let (Some(folder), offer) = (&self.scratch, remote.offer()) else { return Ok(()) };
+        if offer.complete && Scratch::is_at(folder, Some(offer.run)) {
+            Scratch::open(folder, offer.run)?.empty().context("cannot empty the scratch folder")?;
+        } else if Scratch::is_at(folder, None) {
+            warn!("{} may still hold levels; if their job is over, empty it", folder.display());
+        }
+        Ok(())
+    }
+
     pub fn start(&self, job: &Job, resources: &Resources, remote: &Remote) -> Result<Levels> {
         let (token, offer) = (remote.client().token(), remote.offer());
         let server = remote.client().url().context("the server's address is not known")?;

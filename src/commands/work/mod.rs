@@ -85,7 +85,9 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, drain: Stop) -> Result<Ending> {
-    let Some(job) = remote.job(BUILD, crate::engines::plan)? else { return Ok(Ending::Complete) };
+    let Some(job) = remote.job(BUILD, crate::engines::plan)? else {
+        return args.holding.tidy(remote).map(|()| Ending::Complete);
+    };
     info!("the server's job is {job}");
     let holds_levels = remote.offer().workers_hold_levels;
     let has_no_store = holds_levels && !remote.offer().copies_levels;

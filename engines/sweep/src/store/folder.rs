@@ -14,7 +14,7 @@ use crate::plan::SweepPlan;
 use crate::pool::Pool;
 use crate::segment::LevelFile;
 
-const UNFINISHED: &str = ".part";
+pub const UNFINISHED: &str = ".part";
 
 pub struct FolderStore {
     medium: Arc<dyn Medium>,

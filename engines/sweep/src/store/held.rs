@@ -62,10 +62,9 @@ impl HeldStore {
         self.limit.min(self.describe().free)
     }
 
-    /// Removes all that it holds, at the end of its job.
+    /// Empties its scratch folder, if any, at the end of its job.
     pub fn empty(&self) -> io::Result<()> {
-        self.own.list()?.iter().try_for_each(|name| self.own.remove(name))?;
-        self.scratch.as_ref().map_or(Ok(()), Scratch::unlabel)
+        self.scratch.as_ref().map_or(Ok(()), Scratch::empty)
     }
 
     /// The job goes on without a copy that fails.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use fifteen_machine::{Error, LockFile};
 use fifteen_shared::FileName;
 
+use super::folder::UNFINISHED;
 use super::{Folder, Medium};
 
 const LABEL: &str = "scratch.txt";
@@ -29,6 +30,10 @@ pub struct Scratch {
     _lock: LockFile,
 }
 
+fn label_start(run: u64) -> String {
+    format!("fifteen scratch folder, version 1\nrun {run:016x}\nid ")
+}
+
 impl Scratch {
     pub fn open(folder: &Path, run: u64) -> Result<Self, Error> {
         let unusable = |cause| Error::bad_input(ScratchError::Unusable(folder.to_owned(), cause));
@@ -37,7 +42,7 @@ impl Scratch {
             TryLockError::WouldBlock => Error::bad_input(ScratchError::InUse(folder.to_owned())),
             TryLockError::Error(cause) => unusable(cause),
         })?;
-        let start = format!("fifteen scratch folder, version 1\nrun {run:016x}\nid ");
+        let start = label_start(run);
         let label = match fs::read_to_string(folder.join(LABEL)) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(unusable(cause)),
             read => read.unwrap_or_default(),
@@ -55,8 +60,20 @@ impl Scratch {
         Ok(Self { folder: folder.to_owned(), id, _lock: lock })
     }
 
-    /// Call it once the levels have been removed.
-    pub fn unlabel(&self) -> io::Result<()> {
-        [LABEL, LOCK].iter().try_for_each(|name| fs::remove_file(self.folder.join(name)))
+    /// Whether a folder is labelled as scratch: for this run, if one is given.
+    pub fn is_at(folder: &Path, run: Option<u64>) -> bool {
+        fs::read_to_string(folder.join(LABEL))
+            .is_ok_and(|label| run.is_none_or(|run| label.starts_with(&label_start(run))))
+    }
+
+    /// Removes the levels, finished or not, and then its own files.
+    pub fn empty(&self) -> io::Result<()> {
+        let mut names = Folder::at(&self.folder).names()?;
+        names.retain(|name| FileName::parse(name.trim_end_matches(UNFINISHED)).is_some());
+        names
+            .iter()
+            .map(String::as_str)
+            .chain([LABEL, LOCK])
+            .try_for_each(|name| fs::remove_file(self.folder.join(name)))
     }
 }

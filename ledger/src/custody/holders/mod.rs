@@ -7,6 +7,7 @@ mod homes;
 mod orders;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
 use std::time::Duration;
 
 use fifteen_shared::exchange::Report;
@@ -15,6 +16,7 @@ use fifteen_shared::{ByteSize, FileName, text};
 
 use self::copies::Copies;
 use self::homes::Homes;
+use super::recovery::MAX_TIMES_BACK;
 use super::{Custody, Inventory, Keep, accepted_file, is_recorded, written};
 use crate::book::Book;
 use crate::database::Change;
@@ -44,6 +46,7 @@ struct Holder {
     remove: HashMap<FileName, u64>,
     inspect: HashMap<FileName, u64>,
     adopting: Vec<FileName>,
+    times_damaged: u32,
     /// Since when every fetch from it has failed, though it reports.
     unreachable_since: Option<Time>,
 }
@@ -60,8 +63,11 @@ pub struct Holders {
     patience: Duration,
     /// A holder that has not been heard since then is silent.
     heard_since: Time,
-    /// After a restart: until when the levels are waited for, as long as they are not all accounted for.
-    awaited_until: Option<Time>,
+    /// The latest stretch of time in which some holder was always heard. Silence counts only within it: outside it the
+    /// server itself may be cut off, and there is nobody to go on without the silent.
+    in_touch: Range<Time>,
+    /// After a restart, until the levels are all accounted for or are given up.
+    is_awaited: bool,
     /// The forecast of the most that each round holds.
     peaks: Vec<u64>,
     homes: Option<Homes>,
@@ -122,7 +128,11 @@ impl Holders {
     }
 
     pub fn is_awaited(&self) -> bool {
-        self.awaited_until.is_some()
+        self.is_awaited
+    }
+
+    fn has_waited_since(&self, time: Time) -> bool {
+        time.max(self.in_touch.start) + self.patience < self.in_touch.end
     }
 
     /// What the job waits for, or for whom.
@@ -190,8 +200,8 @@ impl Ledger {
             return Err(Error::NotNewest);
         }
         let copies = store.map(|(inventory, every)| Copies::new(every, inventory.files, now));
-        let awaited_until = (!self.is_complete()).then_some(now + patience);
-        custody.holders = Some(Holders { peaks, patience, awaited_until, copies, ..Holders::default() });
+        let is_awaited = !self.is_complete();
+        custody.holders = Some(Holders { peaks, patience, is_awaited, copies, ..Holders::default() });
         self.custody = Some(custody);
         self.write(|| Change::HeldTraffic(Some(stored.unwrap_or_default())));
         self.review_holders(now);
@@ -245,6 +255,10 @@ impl Ledger {
         if self.leases.session(worker).is_some_and(|session| report.sequence <= session.sequence) {
             return Ok(());
         }
+        let heard_since = self.leases.heard_since(self.book.settings.lease_timeout, now);
+        if let Some(Holders { in_touch, .. }) = self.holders_mut() {
+            *in_touch = if in_touch.end < heard_since { now } else { in_touch.start }..now;
+        }
         let inventory = holding.inventory.take();
         let has_inventory = inventory.is_some();
         if let Some((peer, files)) = inventory {
@@ -281,12 +295,18 @@ impl Ledger {
         if let Some(&name) = holding.damaged.iter().find(is_own) {
             let damage = format!("{name} is damaged on {}", self.book.roster[worker]);
             holders.unlocate(&name);
-            holders.all.entry(worker).or_default().remove.insert(name, UNSENT);
-            if holders.is_copied(&name) {
+            let holder = holders.all.entry(worker).or_default();
+            holder.remove.insert(name, UNSENT);
+            holder.times_damaged += 1;
+            if holder.times_damaged > MAX_TIMES_BACK {
+                return Err(
+                    self.turn_away(worker, Refusal::TurnedAway("its disk or memory keeps spoiling files".into()))
+                );
+            } else if holders.is_copied(&name) {
                 self.custody.iter_mut().for_each(|custody| custody.forget(&name));
                 self.note(format!("{damage}, so its copy in the store is read"));
             } else {
-                self.recover(&name, &damage);
+                self.rebuild(&name, &damage);
             }
         }
         if has_inventory && !self.is_complete() {
@@ -360,10 +380,11 @@ impl Ledger {
         };
         let holder = holders.all.entry(worker).or_default();
         holder.inspect.insert(name, UNSENT);
-        if let (Some(reason), Some(peer), true) = (unfetched, &holder.peer, is_serving)
-            && *holder.unreachable_since.get_or_insert(now) + holders.patience < now
+        let since = unfetched.filter(|_| is_serving).map(|_| *holder.unreachable_since.get_or_insert(now));
+        if let (Some(reason), Some(peer)) = (unfetched, holder.peer.clone())
+            && since.is_some_and(|since| holders.has_waited_since(since))
         {
-            let refusal = Refusal::Unreached { url: peer.url.clone(), reason: format!("{reason:?}") };
+            let refusal = Refusal::Unreached { url: peer.url, reason: format!("{reason:?}") };
             self.turn_away(worker, refusal);
         }
     }
@@ -375,9 +396,7 @@ impl Ledger {
         let Some(holders) = self.holders() else { return };
         let is_lost = |&(&worker, holder): &(&WorkerId, &Holder)| {
             let is_refused = self.check_not_set_aside(worker).is_err() || self.leases.turned_away.contains_key(&worker);
-            is_refused
-                || (holder.has_left && !holder.lasts)
-                || (holder.heard > Time::ZERO && holder.heard + holders.patience < now)
+            is_refused || (holder.has_left && !holder.lasts) || holders.has_waited_since(holder.heard)
         };
         let lost: Vec<WorkerId> = holders.all.iter().filter(is_lost).map(|(&worker, _)| worker).collect();
         let mut cause = None;
@@ -387,8 +406,8 @@ impl Ledger {
             cause =
                 (bytes.0 > 0).then(|| format!("the {bytes} that {} held are lost", self.book.roster[worker])).or(cause);
         }
-        let awaited_until = custody.holders.as_ref().and_then(|holders| holders.awaited_until);
-        let ends_wait = awaited_until.is_some_and(|until| until < now || custody.can_go_on(&self.book));
+        let awaited = custody.holders.as_ref().filter(|holders| holders.is_awaited);
+        let ends_wait = awaited.is_some_and(|it| it.has_waited_since(Time::ZERO) || custody.can_go_on(&self.book));
         let Some(holders) = &mut custody.holders else { return };
         holders.heard_since = heard_since;
         let is_stalled = holders.lack.is_some() && self.book.current().queues().held.is_empty();
@@ -397,7 +416,7 @@ impl Ledger {
             holder.unreachable_since = None;
         }
         if ends_wait {
-            holders.awaited_until = None;
+            holders.is_awaited = false;
             cause = cause.or(Some("the workers that held its levels have not come back".to_owned()));
         }
         if let Some(cause) = cause.filter(|_| !is_complete) {
