@@ -53,7 +53,7 @@ impl Steward {
             found = Some(match (&self.way, ledger.chores(clock.now())) {
                 (Some(Way::AtOnce(work)), Some(chores)) => work(chores),
                 (Some(Way::Thread(to_thread, findings)), chores) if ledger.awaits_findings() => {
-                    chores.into_iter().try_for_each(|chores| to_thread.send(chores)).map_err(|_| Error::NoSteward)?;
+                    chores.map_or(Ok(()), |chores| to_thread.send(chores).map_err(|_| Error::NoSteward))?;
                     match findings.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                         Ok(found) => found,
                         Err(RecvTimeoutError::Timeout) => return Ok(()),

@@ -97,7 +97,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     let store = match (job.engine(), args.store) {
         _ if has_no_store => None,
         (Engine::Sweep, None) => {
-            return Err(bad_input("the job is a sweep: give --store, the folder that the server has"));
+            return Err(bad_input("the job is a sweep: give --store, the folder or bucket that the server has"));
         }
         (Engine::Sweep, store) => store,
         (Engine::Scatter | Engine::Bfs, _) => None,
