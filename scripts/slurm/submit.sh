@@ -37,18 +37,20 @@ fifteen=$(command -v "${FIFTEEN:-fifteen}") || {
 }
 fifteen=$(realpath "$fifteen")
 
-# The workers of a sweep use the server's store. With none, they hold the levels.
+# The workers of a sweep use the server's store. With none, or one that only takes copies, they hold the levels.
 previous=
+copies=${FIFTEEN_STORE_EVERY:-}
 sweep=${FIFTEEN_ANTIPODES:-}${FIFTEEN_HMM_TABLES:-}
 [[ ${FIFTEEN_ENGINE:-} == sweep ]] && sweep=yes
 for argument; do
     [[ $previous=$argument == --engine=sweep || $argument == --@(engine=sweep|antipodes*|hmm-tables*) ]] && sweep=yes
+    [[ $argument == --store-every* ]] && copies=yes
     [[ $previous == --store ]] && export FIFTEEN_STORE=$argument
     [[ $argument == --store=* ]] && export FIFTEEN_STORE=${argument#--store=}
     previous=$argument
 done
 worker=worker.sbatch
-if [[ $sweep && -z ${FIFTEEN_STORE:-} ]]; then
+if [[ $copies || $sweep && -z ${FIFTEEN_STORE:-} ]]; then
     worker=holder.sbatch
     # Long enough for a requeued worker to get through the queue.
     export FIFTEEN_HOLDER_TIMEOUT=${FIFTEEN_HOLDER_TIMEOUT:-30m}
