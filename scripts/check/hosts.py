@@ -42,7 +42,6 @@ UNITS = {"KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
 
 # A long fault outlasts the server's patience, so that the holder's files are given up.
 LEASE_SECONDS, HOLDER_SECONDS, LONG_SECONDS = 4, 8, 12
-SETBACKS_BEFORE_HALT = 3
 SERVER_FAULTS = ("kill", "stop", "freeze", "isolate", "fill")
 HOLDER_FAULTS = (*SERVER_FAULTS, "wipe", "drain", "cut", "flip", "truncate", "delete")
 
@@ -422,17 +421,12 @@ def survive(options: argparse.Namespace, seed: int) -> str:
                     del active[name]
             for host in made.hosts.values():
                 if host.name not in active and host.exit_code() not in (None, 0):
-                    # A partition may have a worker turned away. With that message, its user starts it again.
-                    is_parted = any(fault.kind in ("isolate", "cut") for fault in done)
-                    expect(is_parted and host.exit_code() == 3 and "--peer-advertise" in host.said(), host.ending())
+                    # A partition or damage may have a worker turned away. With that message, its user starts it again.
+                    causes = {"--peer-advertise": ("isolate", "cut"), "spoiling files": ("flip", "truncate", "delete")}
+                    kinds = [kind for phrase, its in causes.items() if phrase in host.said() for kind in its]
+                    expect(host.exit_code() == 3 and any(fault.kind in kinds for fault in done), host.ending())
                     made.note(host.ending())
                     host.start()
-            # After going back for damage a few times the server halts, and asks to be started again.
-            if HEAD not in active and "damaged files: check the disk" in made.server.said():
-                expect(
-                    len(setbacks(made.server.said())) >= SETBACKS_BEFORE_HALT, "the server halted at its first setbacks"
-                )
-                active[HEAD] = inflict(made, Fault(0, HEAD, "stop", 0, 0))
             expect(len(setbacks(made.server.log.read_text())) <= most_setbacks, "the job goes back in a loop")
         expect(done, "the job ended before the first fault: lower --rate")
         made.finish(made.holders)

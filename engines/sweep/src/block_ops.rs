@@ -1,6 +1,8 @@
 //! The tables and kernels that every thread of a sweep shares.
 
-use fifteen_machine::Kernel;
+use fifteen_machine::kernel::Instructions;
+use fifteen_machine::{Kernel, dispatch};
+use twox_hash::XxHash3_64;
 
 use super::block::{self, Block, Form};
 use super::kernel::{Kernels, Row};
@@ -11,6 +13,7 @@ pub struct BlockOps {
     pub shape: Shape,
     pub shuffles: Shuffles,
     pub kernels: Kernels,
+    kernel: Kernel,
     /// Every bit that is not padding.
     pub full: Vec<Row>,
 }
@@ -23,11 +26,30 @@ impl BlockOps {
         for lane in [false, true] {
             fill(&shape, &mut full, &Patch { rows: all.clone(), columns: all.clone(), lane });
         }
-        Self { shape, shuffles: Shuffles::new(layout), kernels: Kernels::new(kernel), full }
+        Self { shape, shuffles: Shuffles::new(layout), kernels: Kernels::new(kernel), kernel, full }
     }
 
     pub fn empty_matrix(&self) -> Vec<Row> {
         vec![Row::default(); self.shape.matrix_rows()]
+    }
+
+    /// A check of a matrix that stays in memory, at a fraction of its checksum's cost. A change to one word changes the
+    /// sum of its lane, and changes that cancel there are told apart by the sum of the running sums.
+    pub fn seal(&self, matrix: &[Row]) -> u64 {
+        const LANES: usize = 16;
+        let (chunks, _) = bytemuck::cast_slice::<Row, u64>(matrix).as_chunks::<LANES>();
+        let sums = dispatch!(self.kernel, |set| set.enter(
+            #[inline(always)]
+            || {
+                let [mut sums, mut running] = [[0_u64; LANES]; 2];
+                for chunk in chunks {
+                    sums = std::array::from_fn(|lane| sums[lane].wrapping_add(chunk[lane]));
+                    running = std::array::from_fn(|lane| running[lane].wrapping_add(sums[lane]));
+                }
+                [sums, running]
+            }
+        ));
+        XxHash3_64::oneshot(bytemuck::bytes_of(&sums))
     }
 
     /// Writes a block of any form as a matrix.

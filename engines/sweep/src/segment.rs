@@ -8,6 +8,7 @@ use fifteen_shared::{Content, FileName};
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block};
+use super::block_ops::BlockOps;
 use super::kernel::Row;
 use super::pool::{Buffer, Pool};
 use super::step::{Built, checksum};
@@ -47,6 +48,8 @@ impl Summary {
 pub struct Segment {
     pub summary: Summary,
     pub buffer: Option<Buffer>,
+    /// For each block, in a segment that stays in memory: its [seal](BlockOps::seal), if it is a matrix.
+    pub seals: Vec<Option<u64>>,
 }
 
 fn index_rows(shape: &Shape, segment: usize) -> usize {
@@ -56,7 +59,7 @@ fn index_rows(shape: &Shape, segment: usize) -> usize {
 impl Segment {
     fn full(shape: &Shape, segment: usize) -> Self {
         let members = shape.blocks_of(segment).len() as u32 * shape.capacity;
-        Self { summary: Summary { members, ..Summary::default() }, buffer: None }
+        Self { summary: Summary { members, ..Summary::default() }, ..Self::default() }
     }
 
     /// Gives up a page that is mostly unused.
@@ -125,7 +128,7 @@ impl<'a> Draft<'a> {
         let index = &buffer[..index_rows(shape, segment)];
         let summary = Summary { members, rows: (index.len() + rows) as u32, digest: checksum(index) };
         buffer[summary.rows as usize..summary.padded_rows()].fill(Row::default());
-        Segment { summary, buffer: Some(buffer) }
+        Segment { summary, buffer: Some(buffer), seals: Vec::new() }
     }
 }
 
@@ -153,6 +156,15 @@ impl LevelFile {
         let Some(buffer) = &self.0[block / shape.segment_blocks].buffer else { return true };
         let entry = &bytemuck::cast_slice::<Row, IndexEntry>(buffer)[block % shape.segment_blocks];
         checksum(self.block(shape, block).rows) == entry.checksum
+    }
+
+    /// The same, by its seal if it has one.
+    #[inline]
+    pub fn has_sealed_block(&self, ops: &BlockOps, block: usize) -> bool {
+        match self.0[block / ops.shape.segment_blocks].seals.get(block % ops.shape.segment_blocks) {
+            Some(&Some(seal)) => ops.seal(self.block(&ops.shape, block).rows) == seal,
+            _ => self.has_intact_block(&ops.shape, block),
+        }
     }
 
     /// Whether all but the blocks is as the name says: it covers the summaries, and they cover the indices.

@@ -77,6 +77,11 @@ impl<'a> Stepper<'a> {
         Self { ops, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
     }
 
+    /// The seal of the block that was built last, if it is a matrix. This copy of it is still in the cache.
+    pub fn seal(&self, built: Built) -> Option<u64> {
+        (Form::of(&self.ops.shape, built.members) == Form::Dense).then(|| self.ops.seal(&self.result))
+    }
+
     /// Has the matrices that `next` will read whole fetched during the coming step.
     pub fn look_ahead(&mut self, next: &Inputs) {
         self.ahead.clear();

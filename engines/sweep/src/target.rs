@@ -43,7 +43,7 @@ pub fn build_files(
         |stepper, (index, pieces)| {
             watch.advance()?;
             let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
-            let (segments, tally) = build_segments(&targets, index, stepper, pool)?;
+            let (segments, tally) = build_segments(&targets, index, stepper, pool, kept)?;
             for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
                 **slot = if kept { segment.compact(pool)? } else { segment };
             }
@@ -60,9 +60,11 @@ fn build_segments(
     segment: usize,
     stepper: &mut Stepper,
     pool: &Arc<Pool>,
+    kept: bool,
 ) -> Result<(Vec<Segment>, LevelTally), Error> {
     let shape = &targets[0].ops.shape;
     let mut drafts = targets.iter().map(|_| Draft::new(shape, segment, pool)).collect::<Result<Vec<_>, _>>()?;
+    let mut seals = vec![Vec::new(); targets.len()];
     let (mut tally, mut mask) = (LevelTally::default(), Mask::default());
     let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
     let mut next = inputs.clone();
@@ -78,11 +80,12 @@ fn build_segments(
         drafts[target].push(|out| {
             let (built, share) = targets[target].build(block, &inputs, stepper, &mut mask, out);
             tally += share;
+            seals[target].extend(kept.then(|| stepper.seal(built)));
             built
         });
         targets[target].check_sources(block)?;
     }
-    Ok((drafts.into_iter().map(Draft::finish).collect(), tally))
+    Ok((drafts.into_iter().zip(seals).map(|(draft, seals)| Segment { seals, ..draft.finish() }).collect(), tally))
 }
 
 /// A file to build, with everything that it is built from.
@@ -143,10 +146,9 @@ impl<'a> Target<'a> {
     }
 
     fn check_sources(&self, block: usize) -> Result<(), Error> {
-        let shape = &self.ops.shape;
         let is_intact = |link: Option<usize>| match link.map(|link| &self.links[link]) {
-            Some((link, source)) => source.has_intact_block(shape, self.layout.source_block(link, block)),
-            None => self.old.as_ref().is_none_or(|old| old.has_intact_block(shape, block)),
+            Some((link, source)) => source.has_sealed_block(self.ops, self.layout.source_block(link, block)),
+            None => self.old.as_ref().is_none_or(|old| old.has_sealed_block(self.ops, block)),
         };
         let spoilt = self.checked.iter().find(|(_, link)| !is_intact(*link));
         spoilt.map_or(Ok(()), |(name, _)| Err(damaged(name, "a checksum is wrong")))

@@ -85,8 +85,9 @@ impl Codec {
         if !named || header != self.header(name, summaries) {
             return Err(damaged(name, "its header is wrong"));
         }
-        let segment =
-            |&summary: &Summary| Ok(Segment { summary, buffer: (summary.rows > 0).then(|| pool.page()).transpose()? });
+        let segment = |&summary: &Summary| {
+            Ok(Segment { summary, buffer: (summary.rows > 0).then(|| pool.page()).transpose()?, seals: Vec::new() })
+        };
         let mut file = LevelFile(summaries.iter().map(segment).collect::<Result<_, Error>>()?);
         if size != file.bytes() {
             return Err(damaged(name, "its length is wrong"));

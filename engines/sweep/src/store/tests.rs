@@ -15,9 +15,9 @@ use crate::segment::{LevelFile, Segment};
 use crate::sweeper::names_in;
 use crate::{SweepPlan, Sweeper};
 
-/// Runs a test on a 4x3 sweep that has kept all of its levels, in each store.
-fn in_every_store(metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
-    let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), metric, Some(6), None, Engine::Sweep).unwrap();
+/// Runs a test on a sweep that has kept all of its levels, in each store.
+fn in_every_store((board, depth): (&str, u32), metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
+    let job = Job::new(Puzzle::standard(board.parse().unwrap()), metric, Some(depth), None, Engine::Sweep).unwrap();
     let folder = tempfile::tempdir().unwrap();
     for place in [None, Some(Place::Folder(folder.path().to_owned())), Some(Place::Bucket(Bucket::in_memory()))] {
         let mut sweeper = Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap();
@@ -35,7 +35,7 @@ fn written(outcomes: &[Outcome]) -> Vec<(FileName, u64)> {
 
 #[test]
 fn files_are_listed_measured_and_removed_as_their_units_reported_them() {
-    in_every_store(Metric::Stm, |sweeper, rounds| {
+    in_every_store(("4x3", 6), Metric::Stm, |sweeper, rounds| {
         assert_eq!(counts(sweeper, rounds), plain_counts(sweeper.plan.job()));
         let expect = written(&rounds.concat());
         let (gone, short) = (expect[0].0, (expect[1].0, expect[1].1 + 1));
@@ -56,7 +56,7 @@ fn files_are_listed_measured_and_removed_as_their_units_reported_them() {
 
 #[test]
 fn a_unit_that_fails_leaves_no_file() {
-    in_every_store(Metric::Mtm, |sweeper, rounds| {
+    in_every_store(("4x3", 6), Metric::Mtm, |sweeper, rounds| {
         let task = Task::new(&*sweeper.plan, Unit { round: 6, index: 11 }, |unit| rounds[5].get(unit.index as usize));
         let names = names_in(&task.sources, 5);
         let last =
@@ -70,13 +70,16 @@ fn a_unit_that_fails_leaves_no_file() {
 
 #[test]
 fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
-    for metric in [Metric::Stm, Metric::Mtm] {
-        in_every_store(metric, |sweeper, rounds| {
+    // The levels of the first are lists, and those of the second are matrices.
+    for (job, metric) in [("4x3", 6), ("5x2", 25)].into_iter().flat_map(|job| [(job, Metric::Stm), (job, Metric::Mtm)])
+    {
+        let (round, before) = (job.1, job.1 as usize - 1);
+        in_every_store(job, metric, |sweeper, rounds| {
             let mut random = fastrand::Rng::with_seed(1);
             let Sweeper { store, pool, plan, .. } = sweeper;
-            for (name, _) in written(&rounds[5]) {
+            for (name, _) in written(&rounds[before]) {
                 let good = store.read(&name, pool).unwrap();
-                let Segment { summary, buffer } = &good.0[0];
+                let Segment { summary, buffer, seals } = &good.0[0];
                 let mut buffer = pool.copy(buffer.as_ref().unwrap()).unwrap();
                 let words = bytemuck::cast_slice_mut::<Row, u64>(&mut buffer[..summary.rows as usize]);
                 words[random.usize(..words.len())] ^= 1 << random.u32(..64);
@@ -84,9 +87,12 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
                     store.remove(&name).unwrap();
                     store.write(&mut std::iter::once(Ok((name, file)))).unwrap();
                 };
-                replace(LevelFile(vec![Segment { summary: *summary, buffer: Some(buffer) }]).into());
-                let failure = plan.readers(5, name.file).iter().find_map(|&index| {
-                    let task = Task::new(&**plan, Unit { round: 6, index }, |unit| rounds[5].get(unit.index as usize));
+                replace(
+                    LevelFile(vec![Segment { summary: *summary, buffer: Some(buffer), seals: seals.clone() }]).into(),
+                );
+                let failure = plan.readers(round - 1, name.file).iter().find_map(|&index| {
+                    let task =
+                        Task::new(&**plan, Unit { round, index }, |unit| rounds[before].get(unit.index as usize));
                     sweeper.solve(&task, &Watch::default()).err()
                 });
                 assert!(
