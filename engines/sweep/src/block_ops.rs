@@ -13,7 +13,7 @@ pub struct BlockOps {
     pub shape: Shape,
     pub shuffles: Shuffles,
     pub kernels: Kernels,
-    kernel: Kernel,
+    pub kernel: Kernel,
     /// Every bit that is not padding.
     pub full: Vec<Row>,
 }
