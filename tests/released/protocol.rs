@@ -80,7 +80,7 @@ fn each_kind_of_breaking_change_is_caught_and_an_addition_is_not() {
     assert_eq!(after(|message| message.field.push(Default::default())), [""; 0]);
 
     let mut set = today();
-    let service = set.file.iter_mut().find_map(|file| file.service.first_mut()).unwrap();
+    let service = set.file.iter_mut().flat_map(|file| &mut file.service).find(|it| it.name() == "Coordinator").unwrap();
     service.method[0].server_streaming = Some(true);
     assert!(matches!(&broken_by(&set)[..], [line] if line.starts_with("fifteen.v1.Coordinator.")));
 }
