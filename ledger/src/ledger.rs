@@ -99,9 +99,11 @@ impl Ledger {
         self.book.is_complete()
     }
 
-    /// The round whose units are being handed out, unless the job is complete.
-    pub fn open_round(&self) -> Option<u32> {
-        (!self.is_complete()).then(|| self.book.current().number())
+    /// Changes whenever there may be work for an idle worker: with the open round, or as units come to need a second
+    /// opinion. `None` once the job is complete.
+    pub fn opening(&self) -> Option<(u32, bool)> {
+        let round = self.book.current();
+        (!self.is_complete()).then(|| (round.number(), round.queues().second_opinions.is_empty()))
     }
 
     /// Makes every change so far durable, in one transaction. After a failure they are kept for the next try.

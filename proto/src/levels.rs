@@ -16,16 +16,18 @@ pub const PEER_NAME: &str = "worker";
 /// How long a worker has to connect, to answer, or to send the next chunk.
 pub const FETCH_PATIENCE: Duration = Duration::from_secs(10);
 
-pub const CHUNK_BYTES: u32 = 1 << 20;
+/// Small enough to stay in the cache through its copies, and for the allocator to reuse its memory.
+pub const CHUNK_BYTES: usize = 64 << 10;
 
 /// Enough in flight for 10 Gbit/s over a round trip of 3 ms.
-const WINDOW_BYTES: u32 = 4 * CHUNK_BYTES;
+const WINDOW_BYTES: u32 = 4 << 20;
 
 /// A connection to a worker, made on first use and again after a failure. It needs a Tokio runtime.
 pub fn channel(peer: &Peer) -> Result<Channel, tonic::transport::Error> {
     let endpoint = Endpoint::from_shared(peer.url.clone())?
         .connect_timeout(FETCH_PATIENCE)
         .http2_keep_alive_interval(KEEP_ALIVE)
+        .max_frame_size(4 * CHUNK_BYTES as u32)
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(4 * WINDOW_BYTES);
     let tls = ClientTlsConfig::new().domain_name(PEER_NAME).ca_certificate(Certificate::from_pem(&peer.certificate));

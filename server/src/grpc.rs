@@ -126,14 +126,15 @@ impl coordinator_server::Coordinator for Coordinator {
         self.check_reachable(&report).await?;
         let is_idle = report.wants_work && report.held.is_empty();
         let exchange = move |ledger: &mut Ledger, now| {
-            (ledger.exchange(instance, report, now), ledger.open_round().filter(|_| ledger.plan().writes_files()))
+            (ledger.exchange(instance, report, now), ledger.opening().filter(|_| ledger.plan().writes_files()))
         };
-        let (reply, round) = self.handle.call(exchange).await?;
+        let (reply, opening) = self.handle.call(exchange).await?;
         let mut reply = reply.map_err(refused)?;
         // A worker with nothing to do spends its pause here, so that it hears of the next round at once.
-        if let Some(round) = round.filter(|_| is_idle && reply.lease.is_none() && reply.orders == Orders::default()) {
+        if let Some(opening) = opening.filter(|_| is_idle && reply.lease.is_none() && reply.orders == Orders::default())
+        {
             let pause = reply.report_after.min(LONGEST_PAUSE);
-            let has_ended = tokio::time::timeout(pause, self.handle.end_of(round)).await.is_ok();
+            let has_ended = tokio::time::timeout(pause, self.handle.end_of(opening)).await.is_ok();
             reply.report_after -= if has_ended { reply.report_after } else { pause };
         }
         Ok(Response::new(reply.into()))

@@ -58,8 +58,8 @@ impl Stopper {
 pub struct LedgerHandle {
     calls: mpsc::SyncSender<Call>,
     status: watch::Receiver<Arc<v1::Status>>,
-    /// The open round; `None` once the job is complete.
-    round: watch::Receiver<Option<u32>>,
+    /// The ledger's [`Ledger::opening`].
+    opening: watch::Receiver<Option<(u32, bool)>>,
     /// Workers that have asked for the job and have not joined yet.
     preparing: Arc<AtomicUsize>,
 }
@@ -80,9 +80,9 @@ impl LedgerHandle {
         answer.await.unwrap_or_else(|_| Err(Status::unavailable("it cannot write its ledger, or is stopping")))
     }
 
-    /// Resolves when the open round is no longer this one.
-    pub async fn end_of(&self, round: u32) {
-        let _ = self.round.clone().wait_for(|&open| open != Some(round)).await;
+    /// Resolves when the opening is no longer this one.
+    pub async fn end_of(&self, opening: (u32, bool)) {
+        let _ = self.opening.clone().wait_for(|&open| open != Some(opening)).await;
     }
 
     pub fn status(&self) -> Arc<v1::Status> {
@@ -101,7 +101,7 @@ impl LedgerHandle {
 pub struct LedgerThread<'a> {
     ledger: &'a mut Ledger,
     steward: Steward,
-    round: watch::Sender<Option<u32>>,
+    opening: watch::Sender<Option<(u32, bool)>>,
     clock: Clock,
     writer: StatusWriter,
     calls: mpsc::Receiver<Call>,
@@ -118,7 +118,7 @@ impl<'a> LedgerThread<'a> {
         let (call_sender, calls) = mpsc::sync_channel::<Call>(MAX_WAITING_CALLS);
         let (status, status_receiver) =
             watch::channel(Arc::new(writer.write(ledger.progress(clock.now()), clock.now())));
-        let (round, round_receiver) = watch::channel(ledger.open_round());
+        let (opening, opening_receiver) = watch::channel(ledger.opening());
         let waker = call_sender.clone();
         // An empty call brings a commit, which takes the findings. If the queue is full, one is coming anyway.
         steward.on_findings(move || drop(waker.try_send(Box::new(|_, _| Box::new(drop)))));
@@ -126,11 +126,22 @@ impl<'a> LedgerThread<'a> {
         let handle = LedgerHandle {
             calls: call_sender,
             status: status_receiver,
-            round: round_receiver,
+            opening: opening_receiver,
             preparing: preparing.clone(),
         };
         (
-            Self { ledger, steward, round, clock, writer, calls, status, preparing, unwritable: None, completed: None },
+            Self {
+                ledger,
+                steward,
+                opening,
+                clock,
+                writer,
+                calls,
+                status,
+                preparing,
+                unwritable: None,
+                completed: None,
+            },
             handle,
         )
     }
@@ -199,8 +210,8 @@ impl<'a> LedgerThread<'a> {
     fn commit(&mut self) -> Result<Result<(), Status>, Error> {
         match self.steward.commit(self.ledger, self.clock, Duration::ZERO) {
             Ok(()) => {
-                let open = self.ledger.open_round();
-                self.round.send_if_modified(|round| std::mem::replace(round, open) != open);
+                let open = self.ledger.opening();
+                self.opening.send_if_modified(|opening| std::mem::replace(opening, open) != open);
                 if self.unwritable.take().is_some() {
                     info!("the ledger can be written again");
                 }

@@ -64,15 +64,20 @@ struct Sender {
     run: u64,
 }
 
+/// How many chunks are read from a file at a time, and may wait to be sent.
+const CHUNKS_AT_ONCE: usize = 16;
+
 type Chunks = mpsc::Sender<Result<v1::Chunk, Status>>;
 
 fn send(holdings: &dyn Holdings, name: &FileName, chunks: &Chunks) -> io::Result<()> {
     let (mut file, file_bytes) = holdings.open(name)?;
     // Pages are aligned, as direct I/O needs.
-    let mut buffer = Pages::zeroed(CHUNK_BYTES as usize).map_err(io::Error::other)?;
+    let mut buffer = Pages::zeroed(CHUNKS_AT_ONCE * CHUNK_BYTES).map_err(io::Error::other)?;
     loop {
         let read = file.read(&mut buffer)?;
-        if read == 0 || chunks.blocking_send(Ok(v1::Chunk { file_bytes, content: buffer[..read].to_vec() })).is_err() {
+        let send =
+            |content: &[u8]| chunks.blocking_send(Ok(v1::Chunk { file_bytes, content: content.to_vec() })).is_ok();
+        if read == 0 || !buffer[..read].chunks(CHUNK_BYTES).all(send) {
             return Ok(());
         }
     }
@@ -90,7 +95,7 @@ impl Levels for Sender {
         if run != self.run {
             return Err(Status::failed_precondition("the worker there is on another run"));
         }
-        let (chunks, stream) = mpsc::channel(1);
+        let (chunks, stream) = mpsc::channel(CHUNKS_AT_ONCE);
         if let Some(name) = file.map(FileName::from) {
             let holdings = self.holdings.clone();
             tokio::task::spawn_blocking(move || {
