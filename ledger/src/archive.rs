@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use fifteen_shared::{Job, Planner};
 
 use crate::book::Book;
-use crate::database::{check_fingerprint, file};
+use crate::database::{Header, check_fingerprint, file};
 use crate::{Error, Settings, Shard, Totals};
 
 pub struct Archive {
@@ -21,6 +21,15 @@ impl Archive {
 
     /// The job of the ledger at a path, or `None` if none has been started there.
     pub fn job_at(path: &Path) -> Result<Option<Job>, Error> {
+        Ok(Self::header_at(path)?.map(|header| header.job))
+    }
+
+    /// Likewise, its plan's fingerprint.
+    pub fn fingerprint_at(path: &Path) -> Result<Option<u64>, Error> {
+        Ok(Self::header_at(path)?.map(|header| header.fingerprint))
+    }
+
+    fn header_at(path: &Path) -> Result<Option<Header>, Error> {
         if file::is_vacant(path) {
             return Ok(None);
         }
@@ -28,7 +37,7 @@ impl Archive {
         if file::is_blank(&db).map_err(|error| file::read_error(path, error))? {
             return Ok(None);
         }
-        Ok(Some(file::read_header(&db, path)?.job))
+        file::read_header(&db, path).map(Some)
     }
 
     /// Reads and checks every row.
@@ -37,6 +46,8 @@ impl Archive {
         let snapshot = db.transaction().map_err(|error| file::read_error(path, error))?;
         let header = file::read_header(&snapshot, path)?;
         let (plan, settings) = (planner(&header.job), Settings { shard: header.shard, ..Settings::default() });
+        let is_other = plan.fingerprint() != header.fingerprint;
+        let plan = is_other.then(|| plan.earlier(header.fingerprint)).flatten().unwrap_or(plan);
         check_fingerprint(&header, &*plan, path)?;
         let book = file::read_contents(&snapshot, path, header, |contents| Book::replay(plan, settings, contents))?;
         Ok(Self { path: path.to_owned(), book })

@@ -36,7 +36,8 @@ pub struct UnitDifference {
 pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison>, Error> {
     // Engines that write no files all solve the same units.
     let layout = |archive: &Archive| {
-        (archive.job().numbering().clone(), archive.job().metric(), archive.book.plan.writes_files())
+        let plan = &archive.book.plan;
+        (archive.job().numbering().clone(), archive.job().metric(), plan.writes_files().then(|| plan.fingerprint()))
     };
     if layout(ours) != layout(theirs) {
         return Ok(None);

@@ -132,6 +132,11 @@ pub trait Plan: Send + Sync {
     /// A hash of the job, the numbering and the layout of units. Results mix only where it is equal.
     fn fingerprint(&self) -> u64;
 
+    /// The plan with this other fingerprint, if earlier releases laid the job out so. Their counts go on under it.
+    fn earlier(&self, _fingerprint: u64) -> Option<Arc<dyn Plan>> {
+        None
+    }
+
     /// The number of units in a round.
     fn units(&self, round: u32) -> u32;
 

@@ -104,7 +104,7 @@ fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Fig
     ))
 }
 
-fn of_levels(plan: &SweepPlan, estimate: &sweep::Estimate) -> [Figure; 4] {
+fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {
     [
         Figure::bytes("level_bytes", "A dense level", plan.level_bytes()),
         Figure::number("peak_levels", "  levels at once", estimate.forecast.peak_levels),
@@ -116,8 +116,8 @@ fn of_levels(plan: &SweepPlan, estimate: &sweep::Estimate) -> [Figure; 4] {
 fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
     const TERABYTE: f64 = 1e12;
     let plan = SweepPlan::new(job);
-    let estimate = sweep::Estimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
-    let sweep::Estimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
+    let estimate = sweep::SweepEstimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
+    let sweep::SweepEstimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
     let memory = if store.is_some() { needs.with_store } else { needs.in_memory };
     let mut figures = vec![
         Figure::time("seconds", "Time", time),

@@ -10,7 +10,7 @@ use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings, Steward};
 use fifteen_machine::{Error, Resources};
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, FileName, Job};
-use fifteen_sweep::{Effort, Estimate, Forecast, SweepPlan, Sweeper, owner};
+use fifteen_sweep::{Effort, SweepEstimate, SweepPlan, Sweeper, owner};
 use tracing::info;
 
 pub use self::extras::ExtraArgs;
@@ -32,7 +32,7 @@ pub struct StoreArgs {
 impl StoreArgs {
     pub fn open(
         &self,
-        job: &Job,
+        plan: Arc<SweepPlan>,
         folder: Option<&Path>,
         state: Option<&Path>,
         settings: Settings,
@@ -41,23 +41,17 @@ impl StoreArgs {
         let Some(folder) = folder else {
             return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
         };
-        Ok(owner::open(
-            folder,
-            state,
-            Arc::new(SweepPlan::new(job)),
-            (settings, owner::Purpose::Levels(self.keep)),
-            clock.now(),
-        )?)
+        Ok(owner::open(folder, state, plan, (settings, owner::Purpose::Levels(self.keep)), clock.now())?)
     }
 }
 
 /// Says how long the rounds from `round` on will take.
 fn announce(plan: &SweepPlan, resources: &Resources, round: u32) -> Result<()> {
-    let written = ByteSize(Forecast::new(plan, round).written_bytes);
+    let written = ByteSize(plan.forecast().starting_at(round).written_bytes);
     if written.0 < WORTH_TIMING {
         info!("about {written} of levels to build, which should take a minute at most");
     } else if tracing::enabled!(tracing::Level::INFO) {
-        let time = duration(Estimate::new(plan, resources, round, Effort::GLANCE)?.time);
+        let time = duration(SweepEstimate::new(plan, resources, round, Effort::GLANCE)?.time);
         info!("about {written} of levels to build, which should take about {time}");
     }
     Ok(())
@@ -83,9 +77,9 @@ pub fn count(
     (store_args, extras, report): (&StoreArgs, &ExtraArgs, &ReportArgs),
 ) -> Result<()> {
     let (clock, store) = (Clock::start(), resources.store.as_deref());
-    let sweeper = Arc::new(Sweeper::prepare(job, resources)?);
+    let sweeper = Arc::new(Sweeper::new(owner::plan(job, store, state), resources, None)?);
     let (mut ledger, steward) = if store.is_some() || state.is_some() {
-        store_args.open(job, store, state, settings, clock)?
+        store_args.open(sweeper.plan().clone(), store, state, settings, clock)?
     } else {
         sweeper.caretaker().start(sweeper.plan().clone(), settings, clock.now())?
     };

@@ -9,7 +9,7 @@ use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_notation::published::Published;
 use fifteen_shared::exchange::{Failed, Held, Identity, Report, Solved};
 use fifteen_shared::{Column, Engine, FileName, Job, Metric, Plan, Puzzle, Task};
-use fifteen_sweep::{Medium, Sweeper};
+use fifteen_sweep::{Medium, SweepPlan, Sweeper};
 use tempfile::TempDir;
 
 use crate::volatile::Volatile;
@@ -48,8 +48,12 @@ impl Rig {
         let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(depth), None, Engine::Sweep);
         let disk = Volatile::default();
         disk.state().capacity = 1 << 40;
-        let sweeper =
-            Sweeper::new(&job.unwrap(), &Resources::in_memory(1 << 30), Some(Arc::new(disk.clone()))).unwrap();
+        let sweeper = Sweeper::new(
+            SweepPlan::new(&job.unwrap()).into(),
+            &Resources::in_memory(1 << 30),
+            Some(Arc::new(disk.clone())),
+        )
+        .unwrap();
         let settings = Settings { audit: audit.parse().unwrap(), ..Settings::default() };
         let (now, folder) = (Duration::from_secs(1000), tempfile::tempdir().unwrap());
         let mut rig =

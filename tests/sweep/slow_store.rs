@@ -16,7 +16,7 @@ use fifteen_worker::{Answer, Ending, Source, Stop};
 #[test]
 fn leases_and_status_do_not_wait_for_the_store() {
     let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(3), None, Engine::Sweep).unwrap();
-    let sweeper = Arc::new(Sweeper::new(&job, &Resources::in_memory(1 << 30), None).unwrap());
+    let sweeper = Arc::new(Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap());
     let (gate, (arriving, arrived)) = (Arc::new(Mutex::new(())), mpsc::channel());
     let (shut, caretaker, own_gate) = (gate.lock().unwrap(), sweeper.caretaker(), gate.clone());
     let steward = Steward::start(move |chores| {

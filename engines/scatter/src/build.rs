@@ -3,7 +3,7 @@
 //! Each list pulls in its neighbours' lists from the last layer, and keeps the entries that the last two layers
 //! lack: every step can be taken back, so a neighbour of layer `d` lies in `d - 1`, `d` or `d + 1`.
 //!
-//! A first pass decides what is kept, which gives every block its address, and a second writes the blocks.
+//! A first pass decides what is kept, which gives every shelf its address, and a second writes the shelves.
 //! So nothing is held twice, and the bytes do not depend on the threads or the kernel.
 
 use std::ops::Range;
@@ -15,9 +15,9 @@ use rayon::prelude::*;
 use super::bitmap::{Bitmap, Marker};
 use super::graph::{Graph, Node, Word};
 use super::lanes::{Lanes, NibbleMap, PIECE, RANKED, Values};
-use super::pool::Pool;
 use super::roles::Roles;
-use super::table::{Block, Extents, HEADER_WORDS, Head, LINE_WORDS, Layer, MOST_TABLE_BYTES, Tail, address};
+use super::spares::Spares;
+use super::table::{Extents, HEADER_WORDS, Head, LINE_WORDS, Layer, MOST_TABLE_BYTES, Shelf, Tail, address};
 
 /// The table within `radius` of the goal, or `None` if it would take more than `most_bytes` or outgrow its addresses.
 pub(super) fn build(
@@ -48,13 +48,13 @@ pub(super) fn build(
         }
         let (index, mut room) = room.split_at_mut(index_words);
         end += index_words;
-        let mut blocks = Vec::with_capacity(drafts.len());
+        let mut shelves = Vec::with_capacity(drafts.len());
         for draft in drafts {
             index[draft.index_slot] = address(end);
             end += draft.words();
-            blocks.push((room.split_off_mut(..draft.words()).expect("the room was measured"), draft));
+            shelves.push((room.split_off_mut(..draft.words()).expect("the room was measured"), draft));
         }
-        blocks.into_par_iter().with_max_len(1).for_each(|(block, draft)| builder.write(built, draft, block));
+        shelves.into_par_iter().with_max_len(1).for_each(|(shelf, draft)| builder.write(built, draft, shelf));
         layers.push(layer);
     }
     content[0] = layers.len() as u32;
@@ -79,7 +79,7 @@ impl Section {
     }
 }
 
-/// A block whose size is known.
+/// A shelf whose size is known.
 struct Draft<'a> {
     index_slot: usize,
     directory: Vec<u32>,
@@ -99,7 +99,7 @@ enum Entries<'a> {
 struct Source<'a> {
     door: usize,
     word: &'a Word,
-    block: Block,
+    shelf: Shelf,
 }
 
 impl Draft<'_> {
@@ -123,7 +123,7 @@ struct Builder<'a, L> {
     /// Tiles are labelled by their places, and the blank by this.
     blank: u8,
     heads: Vec<Head>,
-    bitmaps: Pool<Bitmap>,
+    bitmaps: Spares<Bitmap>,
 }
 
 impl<'a, L: Lanes> Builder<'a, L> {
@@ -143,7 +143,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
             sections: graph.section_nodes().into_iter().map(section).collect(),
             blank,
             heads,
-            bitmaps: Pool::default(),
+            bitmaps: Spares::default(),
         }
     }
 
@@ -174,7 +174,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
             .iter()
             .flat_map(|section| self.heads.iter().filter(|head| section.holds(head)).map(move |head| (section, head)));
         let reached: Vec<_> = reached
-            .filter(|(section, head)| section.exits.iter().any(|(_, word)| last.block(built, word, head).is_some()))
+            .filter(|(section, head)| section.exits.iter().any(|(_, word)| last.shelf(built, word, head).is_some()))
             .collect();
         let drafts = reached.into_par_iter().with_max_len(1).map(|(section, head)| {
             let draft = |bitmap: &mut Bitmap| {
@@ -199,9 +199,9 @@ impl<'a, L: Lanes> Builder<'a, L> {
         mut marker: Marker,
     ) -> Option<Draft<'s>> {
         let last = recent[recent.len() - 1];
-        let known: Vec<Block> = recent.iter().filter_map(|layer| layer.block(built, &section.stay, head)).collect();
+        let known: Vec<Shelf> = recent.iter().filter_map(|layer| layer.shelf(built, &section.stay, head)).collect();
         let source =
-            |(door, word): &'s (usize, Word)| Some(Source { door: *door, word, block: last.block(built, word, head)? });
+            |(door, word): &'s (usize, Word)| Some(Source { door: *door, word, shelf: last.shelf(built, word, head)? });
         let sources: Vec<_> = section.exits.iter().filter_map(source).collect();
         let mut tails = Tail::all(self.roles, &self.roles.tail, self.blank, head.taken, |_| None);
         tails.retain(|tail| sources.iter().any(|source| !source.list(built, tail).is_empty()));
@@ -215,8 +215,8 @@ impl<'a, L: Lanes> Builder<'a, L> {
             let slots = Values::new(self.roles.slots(tail.taken));
             let key = tail.key(&section.stay);
             let unmoved = self.lanes.nibble_map(&slots, &section.stay.label_of, false);
-            for block in &known {
-                for vector in vectors_of(block.list(built, key)) {
+            for shelf in &known {
+                for vector in vectors_of(shelf.list(built, key)) {
                     let ticket = self.rank(built, vector.start, &unmoved, &mut marker);
                     marker.set(ticket, vector.len());
                 }
@@ -242,9 +242,9 @@ impl<'a, L: Lanes> Builder<'a, L> {
         })
     }
 
-    /// The second pass, for one block.
-    fn write(&self, built: &[u32], draft: Draft, block: &mut [u32]) {
-        let (directory, entries) = block.split_at_mut(draft.directory.len());
+    /// The second pass, for one shelf.
+    fn write(&self, built: &[u32], draft: Draft, shelf: &mut [u32]) {
+        let (directory, entries) = shelf.split_at_mut(draft.directory.len());
         directory.copy_from_slice(&draft.directory);
         match draft.entries {
             Entries::Goal(entry) => entries[0] = entry,
@@ -314,7 +314,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
 impl Source<'_> {
     #[inline(always)]
     fn list(&self, built: &[u32], tail: &Tail) -> Range<usize> {
-        self.block.list(built, tail.key(self.word))
+        self.shelf.list(built, tail.key(self.word))
     }
 }
 

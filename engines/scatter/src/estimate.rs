@@ -19,7 +19,7 @@ use super::sizing::Costs;
 const SAMPLE_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone)]
-pub struct Estimate {
+pub struct ScatterEstimate {
     pub radius: u32,
     /// Measured, without the writing of the file.
     pub table_time: Duration,
@@ -34,7 +34,7 @@ pub struct Estimate {
 }
 
 /// Uses the job's table if the cache has it; otherwise builds it in memory, and leaves nothing on disk.
-pub fn estimate(job: &Job, resources: &Resources) -> Result<Estimate, Error> {
+pub fn estimate(job: &Job, resources: &Resources) -> Result<ScatterEstimate, Error> {
     if resources.device != Device::Cpu {
         return Err(Error::EstimateOnCard);
     }
@@ -72,7 +72,7 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<Estimate, Error> {
     let marks = listed.into_inner() as f64 * groups.len() as f64 / counted.groups.max(1) as f64;
     let sampled_share = (marked.into_inner().max(1) as f64 / marks).min(1.0);
     let table_bytes = scatter.table.content().len() as u64;
-    Ok(Estimate {
+    Ok(ScatterEstimate {
         radius: scatter.layers.len() as u32 - 1,
         table_time,
         solving_time: listing_time

@@ -15,18 +15,18 @@ mod graph;
 mod group;
 mod lanes;
 mod mark;
-mod pool;
 mod roles;
 mod runs;
 mod self_test;
 mod sizing;
+mod spares;
 mod stages;
 mod table;
 mod weights;
 
 use std::sync::OnceLock;
 
-pub use estimate::{Estimate, estimate};
+pub use estimate::{ScatterEstimate, estimate};
 use fifteen_bfs::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::kernel::Instructions;
@@ -38,9 +38,9 @@ use tracing::{debug, warn};
 
 use self::graph::Graph;
 use self::group::{Group, Scratch, Sums};
-use self::pool::Pool;
 use self::roles::Roles;
 use self::sizing::{Costs, Sizer, Sizing};
+use self::spares::Spares;
 use self::stages::Stages;
 use self::table::{Head, Layer};
 use self::weights::Placed;
@@ -59,7 +59,7 @@ pub struct Scatter {
     stages: [OnceLock<Stages>; MAX_CELLS],
     kernel: Kernel,
     threads: usize,
-    scratch: Pool<Scratch>,
+    scratch: Spares<Scratch>,
 }
 
 impl Scatter {
@@ -124,7 +124,7 @@ impl Scatter {
             stages: Default::default(),
             kernel: resources.kernel,
             threads: resources.threads,
-            scratch: Pool::default(),
+            scratch: Spares::default(),
         }))
     }
 

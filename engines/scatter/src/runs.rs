@@ -6,7 +6,7 @@ use fifteen_machine::prefetch::prefetch_at;
 
 use super::graph::Word;
 use super::stages::Stages;
-use super::table::{Block, Extents, Head, Layer, Tail};
+use super::table::{Extents, Head, Layer, Shelf, Tail};
 
 /// Entries to send back through one word.
 #[derive(Debug, Clone, Copy, Default)]
@@ -24,7 +24,7 @@ pub(super) struct Step {
     pub entries: u64,
 }
 
-/// A word that sends a group to a block that is not empty.
+/// A word that sends a group to a shelf that is not empty.
 struct Visit {
     place_of: [u8; 16],
     directory: usize,
@@ -65,7 +65,7 @@ impl Runs {
             let (layer, first) = (layers[stage.layer], self.visits.len());
             for index in stage.words.clone() {
                 let word = &stages.words[index];
-                if let Some(Block { directory, doors, .. }) = layer.block(content, word, head) {
+                if let Some(Shelf { directory, doors, .. }) = layer.shelf(content, word, head) {
                     let skipped = word.door.filter(|_| doors > 1).map_or([0, 0], |door| [door, door + 1]);
                     let Word { place_of, mirrored, .. } = *word;
                     self.visits.push(Visit { place_of, directory, word: index as u32, mirrored, skipped });

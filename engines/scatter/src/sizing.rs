@@ -165,11 +165,11 @@ impl<'a> Sizer<'a> {
         } else {
             stored_share * board.cells().div_ceil(2) as f64
         };
-        let all_blocks = sections * lehmer::arrangements(board.cells() - 1, self.roles.head.len()) as f64;
+        let all_shelves = sections * lehmer::arrangements(board.cells() - 1, self.roles.head.len()) as f64;
         // Near the goal few heads are reached; this bounds their number on the boards where it matters.
-        let blocks = all_blocks.min(entries).min(4.0 * entries.powf(0.6));
+        let shelves = all_shelves.min(entries).min(4.0 * entries.powf(0.6));
         (
-            4.0 * ((self.graph.sections() * extents.heads) as f64 + blocks * (extents.directory_words() + 16) as f64),
+            4.0 * ((self.graph.sections() * extents.heads) as f64 + shelves * (extents.directory_words() + 16) as f64),
             4.0 * entries,
         )
     }

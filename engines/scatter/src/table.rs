@@ -5,8 +5,8 @@
 //! The content is 32-bit words, and addresses in it count 16-word lines.
 //!
 //! - The header is the number of layers, then for each layer the address of its index and its number of doors.
-//! - A layer's index has, for each section and each placing of the head tiles, the address of a block, or 0.
-//! - A block is a directory and then entries. The directory has the offset of a list for each placing of the tail
+//! - A layer's index has, for each section and each placing of the head tiles, the address of a shelf, or 0.
+//! - A shelf is a directory and then entries. The directory has the offset of a list for each placing of the tail
 //!   tiles and each door, and one more for the end.
 //! - An entry has the place of each stored tile, a nibble each.
 //!
@@ -87,7 +87,7 @@ impl<const TILES: usize> Placing<TILES> {
 pub(crate) struct Extents {
     /// Head keys in a section.
     pub heads: usize,
-    /// Tail keys in a block.
+    /// Tail keys in a shelf.
     pub tails: usize,
     pub doors: usize,
 }
@@ -125,23 +125,23 @@ impl Layer {
         content[1..HEADER_WORDS].chunks(2).take(content[0] as usize).map(layer).collect()
     }
 
-    /// The block that a word sends a group to, unless it is empty.
+    /// The shelf that a word sends a group to, unless it is empty.
     #[inline(always)]
-    pub fn block(&self, content: &[u32], word: &Word, head: &Head) -> Option<Block> {
+    pub fn shelf(&self, content: &[u32], word: &Word, head: &Head) -> Option<Shelf> {
         let directory = content[self.index + self.extents.index_slot(word, head)] as usize * LINE_WORDS;
         let entries = directory + self.extents.directory_words();
-        (directory != 0).then_some(Block { directory, entries, doors: self.extents.doors })
+        (directory != 0).then_some(Shelf { directory, entries, doors: self.extents.doors })
     }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct Shelf {
     pub directory: usize,
     pub entries: usize,
     pub doors: usize,
 }
 
-impl Block {
+impl Shelf {
     /// Where a tail key's list for a door starts; for the door after the last, where its lists end.
     #[inline(always)]
     pub fn list_start(&self, content: &[u32], tail_key: usize, door: usize) -> usize {

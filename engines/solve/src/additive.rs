@@ -103,7 +103,7 @@ fn order_index(cells: &[Cell]) -> usize {
 }
 
 /// A set of covered cells, and one connected region of the other cells, in which the blank moves for nothing.
-struct Block {
+struct RegionBlock {
     covered: Cells,
     region: Cells,
 }
@@ -111,7 +111,7 @@ struct Block {
 struct RegionBlocks {
     board: Board,
     orders: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<RegionBlock>,
     /// The first block of each set of cells.
     first_block: Vec<usize>,
     sets: SetNumbers,
@@ -128,7 +128,7 @@ impl RegionBlocks {
             let mut open = everywhere & !covered;
             while open != 0 {
                 let region = region_of(board, open, open.trailing_zeros() as Cell);
-                blocks.push(Block { covered, region });
+                blocks.push(RegionBlock { covered, region });
                 open &= !region;
             }
         }
@@ -156,7 +156,7 @@ impl Blocks for RegionBlocks {
     }
 
     fn gather(&self, block: usize, frontier: &Frontier, marks: &mut Marks) {
-        let Block { covered, region } = self.blocks[block];
+        let RegionBlock { covered, region } = self.blocks[block];
         let rank_in = |cells: Cells, cell: Cell| (cells & ((1 << cell) - 1)).count_ones() as u8;
         for blank in members(region) {
             for tile in members(covered & neighbours(self.board, blank)) {

@@ -108,7 +108,7 @@ impl Chosen {
 }
 
 #[derive(Default)]
-pub(crate) struct Batch {
+pub(crate) struct NodeBatch {
     pub nodes: BatchArray<Node>,
     /// The nodes that have passed every test so far.
     pub alive: Chosen,
@@ -118,7 +118,7 @@ pub(crate) struct Batch {
     pub bytes: BatchArray<u8>,
 }
 
-impl Batch {
+impl NodeBatch {
     /// How many nodes' children fit.
     pub fn most_parents(graph: &Graph) -> usize {
         CAPACITY / graph.most_steps()

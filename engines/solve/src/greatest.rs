@@ -8,7 +8,7 @@ use fifteen_machine::prefetch::prefetch;
 use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{FixedSet, MAX_CELLS, Metric, lehmer};
 
-use super::batch::Batch;
+use super::batch::NodeBatch;
 use super::checker::Checker;
 use super::distances::Distances;
 use super::graph::{Graph, State};
@@ -115,9 +115,9 @@ impl Gauge {
     }
 
     #[inline(always)]
-    fn sift(&self, simd: impl Simd, bound: usize, batch: &mut Batch, remaining: u8) {
+    fn sift(&self, simd: impl Simd, bound: usize, batch: &mut NodeBatch, remaining: u8) {
         let (table, readings) = (self.table.content(), &self.readings[usize::from(remaining % 2)]);
-        let Batch { nodes, alive, numbers, offsets, .. } = batch;
+        let NodeBatch { nodes, alive, numbers, offsets, .. } = batch;
         // A step adds at most one, so a node with room for that needs no read.
         let doubtful = alive.filter(|_, index| {
             nodes[index].bounds[bound] = nodes[index].bounds[bound].wrapping_add(1);
@@ -156,7 +156,7 @@ impl Guide for Greatest {
         bounds.into_iter().max().unwrap_or(0)
     }
 
-    fn sift(&self, batch: &mut Batch, remaining: u8) {
+    fn sift(&self, batch: &mut NodeBatch, remaining: u8) {
         for (bound, gauge) in self.gauges.iter().enumerate() {
             vectorized!(self.kernel, |simd| gauge.sift(simd, bound % size_of::<Bounds>(), batch, remaining));
         }

@@ -1,7 +1,7 @@
 //! What tells a search which nodes are too far from the goal.
 
 use super::MOST_STEPS;
-use super::batch::Batch;
+use super::batch::NodeBatch;
 use super::graph::State;
 
 /// A guide's figures for one state.
@@ -20,5 +20,5 @@ pub(crate) trait Guide: Sync {
     }
 
     /// Updates the bounds that nodes have from their parents, and drops those that need more than `remaining`.
-    fn sift(&self, batch: &mut Batch, remaining: u8);
+    fn sift(&self, batch: &mut NodeBatch, remaining: u8);
 }

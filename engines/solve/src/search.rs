@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use fifteen_machine::{Error, Kernel};
 use rayon::prelude::*;
 
-use super::batch::{Batch, Node};
+use super::batch::{Node, NodeBatch};
 use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::guide::Guide;
@@ -145,7 +145,7 @@ struct Shared<'a> {
 struct Walker<'a> {
     shared: &'a Shared<'a>,
     plies: Vec<Vec<Node>>,
-    batch: Box<Batch>,
+    batch: Box<NodeBatch>,
     most_parents: usize,
     effort: u64,
 }
@@ -154,7 +154,13 @@ impl<'a> Walker<'a> {
     fn new(shared: &'a Shared<'a>, first: Vec<Node>) -> Self {
         let mut plies = vec![Vec::new(); usize::from(shared.pass.steps) + 1];
         plies[0] = first;
-        Self { shared, plies, batch: Box::default(), most_parents: Batch::most_parents(shared.pass.graph), effort: 0 }
+        Self {
+            shared,
+            plies,
+            batch: Box::default(),
+            most_parents: NodeBatch::most_parents(shared.pass.graph),
+            effort: 0,
+        }
     }
 
     /// Follows every node at `depth`. Gives the depth and index of a node that stops the pass.

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use fifteen_machine::prefetch::prefetch;
 use fifteen_machine::{Error, Pages};
 
-use super::batch::{Batch, Node};
+use super::batch::{Node, NodeBatch};
 use super::graph::State;
 
 /// Odd, so that multiplying by it is one to one.
@@ -50,8 +50,8 @@ pub(super) struct Seen<'a> {
 
 impl Seen<'_> {
     /// Notes the batch's living nodes and adds them to `ply`, but for those seen with at least as many steps left.
-    pub fn add_new(&self, batch: &mut Batch, remaining: u8, ply: &mut Vec<Node>) {
-        let Batch { nodes, alive, numbers: hashes, .. } = batch;
+    pub fn add_new(&self, batch: &mut NodeBatch, remaining: u8, ply: &mut Vec<Node>) {
+        let NodeBatch { nodes, alive, numbers: hashes, .. } = batch;
         alive.for_each(|rank, index| {
             hashes[rank] = hash(nodes[index].state);
             prefetch(self.slot(hashes[rank]));

@@ -9,7 +9,7 @@ use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{MAX_CELLS, lehmer};
 
 use super::additive::{Additive, SetNumbers};
-use super::batch::{Batch, Node};
+use super::batch::{Node, NodeBatch};
 use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::guide::{Bounds, Guide};
@@ -106,11 +106,11 @@ impl Sum {
 
     /// A step moves one tile, so only that tile's term is read again.
     #[inline(always)]
-    fn sift_view(&self, simd: impl Simd, view: usize, batch: &mut Batch, remaining: u8) {
+    fn sift_view(&self, simd: impl Simd, view: usize, batch: &mut NodeBatch, remaining: u8) {
         let partition = &self.partitions[view];
         let tables: [&[u8]; MOST_TERMS] =
             std::array::from_fn(|term| self.terms[term % self.terms.len()].table.content());
-        let Batch { nodes, alive, numbers, offsets, bytes: terms } = batch;
+        let NodeBatch { nodes, alive, numbers, offsets, bytes: terms } = batch;
         alive.for_each(|rank, index| terms[rank] = partition.term_of_nibble[self.moved_nibble(&nodes[index])]);
         alive.for_each(
             #[inline(always)]
@@ -179,7 +179,7 @@ impl Guide for Sum {
         (0..MOST_VIEWS).map(|view| total(bounds, view)).max().unwrap_or(0)
     }
 
-    fn sift(&self, batch: &mut Batch, remaining: u8) {
+    fn sift(&self, batch: &mut NodeBatch, remaining: u8) {
         for view in 0..self.partitions.len() {
             vectorized!(self.kernel, |simd| self.sift_view(simd, view, batch, remaining));
         }

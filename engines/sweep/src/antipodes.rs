@@ -74,6 +74,7 @@ impl Sweeper {
             if own.members() == shape.file_capacity() {
                 continue;
             }
+            let (first, pairing) = (positions.len(), layout.pairing().filter(|_| layout.copies(file) == 2));
             let links = has_two_classes.then(|| layout.links(file));
             for offset in 0..layout.line(file) {
                 let link = links.as_ref().map(|links| &links[offset]);
@@ -90,6 +91,11 @@ impl Sweeper {
                     holes.into_iter().filter_map(move |bit| layout.position(address(bit), offset))
                 };
                 positions.par_extend((0..shape.blocks).into_par_iter().flat_map_iter(in_block));
+            }
+            if let Some(mirror) = pairing {
+                positions.extend_from_within(first..);
+                let images = (first + positions.len()) / 2;
+                positions[images..].iter_mut().for_each(|position| *position = mirror.position(position));
             }
         }
         names.map_or(Ok(()), |names| self.check_lent(names)).map(|()| positions)

@@ -9,7 +9,7 @@ use fifteen_machine::{Error, Resources, deepest_fitting};
 use fifteen_shared::Plan;
 
 use crate::Forecast;
-use crate::estimate::{Effort, Estimate, IO_SECONDS_PER_BYTE};
+use crate::estimate::{Effort, IO_SECONDS_PER_BYTE, SweepEstimate};
 use crate::needs::{self, Needs};
 use crate::plan::SweepPlan;
 use crate::traffic::{self, Load, UnitLoad};
@@ -60,7 +60,7 @@ pub struct Shortfall {
 #[derive(Debug, Clone)]
 pub struct Projection {
     /// For one machine with the levels in memory.
-    pub estimate: Estimate,
+    pub estimate: SweepEstimate,
     pub time: Duration,
     pub cpu_time: Duration,
     pub limited_by: Limit,
@@ -76,10 +76,10 @@ pub struct Projection {
 impl Projection {
     /// `resources` are this machine's, whose cores stand for the nodes'.
     pub fn new(plan: &SweepPlan, cluster: &Cluster, resources: &Resources) -> Result<Self, Error> {
-        Ok(Self::from_estimate(plan, cluster, Estimate::new(plan, resources, 0, Effort::THOROUGH)?))
+        Ok(Self::from_estimate(plan, cluster, SweepEstimate::new(plan, resources, 0, Effort::THOROUGH)?))
     }
 
-    fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: Estimate) -> Self {
+    fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: SweepEstimate) -> Self {
         let forecast = &estimate.forecast;
         let (mut spent, mut cpu_time, mut network_bytes) = (Spent::default(), 0.0, 0.0);
         for (loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
@@ -91,7 +91,7 @@ impl Projection {
         }
         let barriers = forecast.levels.len() as f64 * BARRIER_SECONDS;
 
-        let needs = Needs::new(plan, forecast, cluster.threads);
+        let needs = Needs::new(plan, cluster.threads);
         let room_bytes = cluster.scratch.unwrap_or(needs.split(cluster.memory, cluster.threads).1);
         let rooms = rooms(plan, forecast, cluster.nodes);
         let node_bytes = rooms.iter().copied().max().unwrap_or(0);

@@ -14,7 +14,7 @@ use super::block_ops::BlockOps;
 use super::forecast::LIST_OVERHEAD_ENTRIES;
 use super::kernel::Row;
 use super::needs::{Needs, has_bucket};
-use super::pool::Pool;
+use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
 use super::store::Place;
@@ -55,7 +55,7 @@ pub struct StoreSpeed {
 }
 
 #[derive(Debug, Clone)]
-pub struct Estimate {
+pub struct SweepEstimate {
     pub forecast: Forecast,
     pub needs: Needs,
     /// The CPU time to build one dense block from dense sources, checksum included.
@@ -67,15 +67,15 @@ pub struct Estimate {
     pub store: Option<StoreSpeed>,
 }
 
-impl Estimate {
+impl SweepEstimate {
     /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
-        let forecast = Forecast::new(plan, first_round);
-        let needs = Needs::new(plan, &forecast, resources.threads).with_transfers(resources);
+        let forecast = plan.forecast().starting_at(first_round);
+        let needs = Needs::new(plan, resources.threads).with_transfers(resources);
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let shape = &ops.shape;
         let room = needs.room_for_sample(shape, resources)?;
-        let sampler = Sampler { plan, ops: &ops, pool: Pool::new(shape, u64::MAX), room };
+        let sampler = Sampler { plan, ops: &ops, pool: PagePool::new(shape, u64::MAX), room };
         let files = effort.files.min(room / 2);
 
         let entries = (shape.list_limit() / LIST_PARTS).max(1);
@@ -122,7 +122,7 @@ impl Estimate {
 struct Sampler<'a> {
     plan: &'a SweepPlan,
     ops: &'a BlockOps,
-    pool: Arc<Pool>,
+    pool: Arc<PagePool>,
     /// The files that the memory holds.
     room: usize,
 }

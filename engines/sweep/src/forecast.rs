@@ -103,8 +103,7 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// The forecast for the rounds from `first_round` on.
-    pub fn new(plan: &SweepPlan, first_round: u32) -> Self {
+    pub(super) fn new(plan: &SweepPlan) -> Self {
         let (job, shape) = (plan.job(), plan.layout().shape());
         let single_tile = job.metric() == Metric::Stm;
         let growth = Growth::of_positions(job.puzzle(), if single_tile { Metric::Stm } else { Metric::Mtm });
@@ -128,21 +127,30 @@ impl Forecast {
         let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
         let occupancy = [0, 1].map(|round| plan.occupancy(round));
         let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
-        let bytes = |skipped: u32, end: usize| -> f64 {
-            levels[..end].iter().skip(skipped as usize).map(|level| level.files * level.file_bytes).sum()
-        };
-        let mut forecast = Self {
+        let forecast = Self {
             peak_bytes: 0,
-            read_bytes: (reads_of_a_level * bytes(first_round.saturating_sub(1), levels.len() - 1)) as u64,
-            written_bytes: bytes(first_round, levels.len()) as u64,
+            read_bytes: 0,
+            written_bytes: 0,
             reads_of_a_level,
             peak_levels: most_files as f64 / files[0].max(files[1]) as f64,
             rounds_per_depth: plan.rounds_per_depth(),
             levels,
             occupancy,
         };
-        forecast.peak_bytes = forecast.peaks(|bytes| bytes).skip(first_round as usize).max().unwrap_or(0);
-        forecast
+        forecast.starting_at(0)
+    }
+
+    /// The same, with the sums and the peak of the rounds from `first_round` on.
+    pub fn starting_at(&self, first_round: u32) -> Self {
+        let bytes = |skipped: u32, end: usize| -> f64 {
+            self.levels[..end].iter().skip(skipped as usize).map(|level| level.files * level.file_bytes).sum()
+        };
+        Self {
+            peak_bytes: self.peaks(|bytes| bytes).skip(first_round as usize).max().unwrap_or(0),
+            read_bytes: (self.reads_of_a_level * bytes(first_round.saturating_sub(1), self.levels.len() - 1)) as u64,
+            written_bytes: bytes(first_round, self.levels.len()) as u64,
+            ..self.clone()
+        }
     }
 
     /// Each round's level, after the one that it is built from.
@@ -206,7 +214,7 @@ mod tests {
     fn the_levels_kept_for_the_antipodes_are_forecast_to_be_small() {
         let job = Job::new(Puzzle::standard("5x3".parse().unwrap()), Metric::Stm, None, None, Engine::Sweep);
         let plan = SweepPlan::new(&job.unwrap());
-        let levels = Forecast::new(&plan, 0).peak_bytes as f64 / plan.level_bytes() as f64;
+        let levels = plan.forecast().peak_bytes as f64 / plan.level_bytes() as f64;
         assert!((0.9..1.25).contains(&levels), "{levels}");
     }
 }

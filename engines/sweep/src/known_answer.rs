@@ -25,7 +25,7 @@ pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
         let board = Board::new(columns, rows).expect("the board is supported");
         let small = Job::new(Puzzle::standard(board), job.metric(), depth, None, Engine::Sweep);
         let small = small.expect("the job is valid");
-        let sweeper = Sweeper::new(&small, &Resources { kernel, ..Resources::in_memory(MEMORY) }, None)?;
+        let sweeper = Sweeper::prepare(&small, &Resources { kernel, ..Resources::in_memory(MEMORY) })?;
         if counts(&sweeper, &solve_all(&sweeper)?) != plain_counts(&small) {
             return Err(Error::KnownAnswer { case: format!("`{small}`"), kernel: kernel.to_string() });
         }

@@ -28,7 +28,7 @@ pub mod traffic;
 
 pub use choice::is_better_in_memory;
 pub use cluster::{Cluster, Limit, Projection, Shortfall};
-pub use estimate::{Effort, Estimate};
+pub use estimate::{Effort, SweepEstimate};
 pub use forecast::Forecast;
 pub use known_answer::self_test;
 pub use needs::Needs;

@@ -3,7 +3,6 @@
 use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::{ByteSize, Plan};
 
-use super::Forecast;
 use super::pool::page_bytes;
 use super::store::{is_bucket, transfer_bytes};
 use crate::plan::{Shape, SweepPlan};
@@ -54,8 +53,8 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn new(plan: &SweepPlan, forecast: &Forecast, threads: usize) -> Self {
-        let shape = plan.layout().shape();
+    pub fn new(plan: &SweepPlan, threads: usize) -> Self {
+        let (shape, forecast) = (plan.layout().shape(), plan.forecast());
         let units = || (0..2).flat_map(|round| plan.unit_files(round));
         let most_sources = units().map(|unit| unit.sources.len() as u64).max().unwrap_or(0);
         let most_targets = units().map(|unit| unit.targets.len() as u64).max().unwrap_or(0);
@@ -106,9 +105,8 @@ fn units_from_store(resources: &Resources) -> usize {
 }
 
 pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
-    let forecast = Forecast::new(plan, 0);
-    let needs = Needs::new(plan, &forecast, resources.threads).with_transfers(resources);
-    let (with_store, disk) = (ByteSize(needs.with_store), ByteSize(forecast.peak_bytes));
+    let needs = Needs::new(plan, resources.threads).with_transfers(resources);
+    let (with_store, disk) = (ByteSize(needs.with_store), ByteSize(plan.forecast().peak_bytes));
     let (need, needed) = if has_store {
         (Need::SweepUnit, with_store)
     } else {

@@ -22,7 +22,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub struct Pool {
+pub struct PagePool {
     page_bytes: usize,
     limit: u64,
     stock: Mutex<Stock>,
@@ -35,7 +35,7 @@ struct Stock {
     bytes: u64,
 }
 
-impl Pool {
+impl PagePool {
     pub fn new(shape: &Shape, limit: u64) -> Arc<Self> {
         Arc::new(Self { page_bytes: page_bytes(shape), limit, stock: Mutex::default() })
     }
@@ -94,7 +94,7 @@ enum Memory {
 
 /// Rows that go back to their pool when they are dropped.
 pub struct Buffer {
-    pool: Arc<Pool>,
+    pool: Arc<PagePool>,
     memory: Option<Memory>,
 }
 

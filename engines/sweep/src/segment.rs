@@ -10,7 +10,7 @@ use twox_hash::XxHash3_64;
 use super::block::{self, Block};
 use super::block_ops::BlockOps;
 use super::kernel::Row;
-use super::pool::{Buffer, Pool};
+use super::pool::{Buffer, PagePool};
 use super::step::{Built, checksum};
 use crate::plan::Shape;
 use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
@@ -63,7 +63,7 @@ impl Segment {
     }
 
     /// Gives up a page that is mostly unused.
-    pub fn compact(mut self, pool: &Arc<Pool>) -> Result<Self, Error> {
+    pub fn compact(mut self, pool: &Arc<PagePool>) -> Result<Self, Error> {
         const WORTHWHILE: usize = 4;
         let rows = self.summary.rows as usize;
         if let Some(buffer) = self.buffer.as_mut().filter(|buffer| WORTHWHILE * rows <= buffer.len()) {
@@ -103,7 +103,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(shape: &'a Shape, segment: usize, pool: &Arc<Pool>) -> Result<Self, Error> {
+    pub fn new(shape: &'a Shape, segment: usize, pool: &Arc<PagePool>) -> Result<Self, Error> {
         let mut buffer = pool.page()?;
         buffer[..index_rows(shape, segment)].fill(Row::default());
         Ok(Self { shape, segment, buffer, blocks: 0, members: 0, rows: 0 })

@@ -11,13 +11,13 @@ use fifteen_shared::{ByteSize, Content, FileId, FileName, Job, Outcome, Plan, Pr
 use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
 use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT, TRANSFER_BYTES};
-use super::pool::Pool;
+use super::pool::PagePool;
 use super::segment::LevelFile;
 use super::store::owner::Caretaker;
 use super::store::{FolderStore, Medium, MemoryStore, Place, Store, damaged};
 use super::target::{Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
-use crate::{Forecast, HeldStore, Scratch};
+use crate::{HeldStore, Scratch};
 
 /// The names of some files of one level.
 pub(super) type Names = HashMap<FileId, FileName>;
@@ -27,7 +27,7 @@ pub struct Sweeper {
     pub(super) ops: BlockOps,
     goal: Vec<Address>,
     kernel: Kernel,
-    pub(super) pool: Arc<Pool>,
+    pub(super) pool: Arc<PagePool>,
     pub(super) store: Arc<dyn Store>,
     allowance: Allowance,
     units_at_once: usize,
@@ -35,18 +35,17 @@ pub struct Sweeper {
 
 impl Sweeper {
     /// A sweep that keeps its levels on `medium`, or else where the resources say. One that cannot fit is refused.
-    pub fn new(job: &Job, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
-        let plan = Arc::new(SweepPlan::new(job));
+    pub fn new(plan: Arc<SweepPlan>, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
         let place = resources.store.as_deref().map(Place::at).transpose()?;
         let needs::Fit { pool_bytes, units_at_once } =
             needs::fit(&plan, resources, medium.is_some() || place.is_some())?;
         let ops = BlockOps::new(plan.layout(), resources.kernel);
-        let pool = Pool::new(&ops.shape, pool_bytes);
+        let pool = PagePool::new(&ops.shape, pool_bytes);
         let store: Arc<dyn Store> = match medium {
             Some(medium) => Arc::new(FolderStore::new(&plan, medium)),
             None => place.map_or_else(|| Arc::new(MemoryStore::new(&pool)) as _, |place| place.store(&plan)),
         };
-        let goal = plan.layout().addresses(&job.puzzle().goal());
+        let goal = plan.layout().addresses(&plan.job().puzzle().goal());
         Ok(Self {
             plan,
             ops,
@@ -59,21 +58,20 @@ impl Sweeper {
         })
     }
 
-    /// A sweep that keeps its levels where the resources say.
+    /// A new sweep that keeps its levels where the resources say.
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        Self::new(job, resources, None)
+        Self::new(SweepPlan::new(job).into(), resources, None)
     }
 
     /// The sweep of a worker that holds levels: in a scratch folder up to its limit, or else in the memory that its
     /// units leave. The resources' store, if any, has copies of whole levels.
     pub fn holding(
-        job: &Job,
+        plan: Arc<SweepPlan>,
         resources: &Resources,
         scratch: Option<(Scratch, u64)>,
         others: Arc<dyn Fetcher>,
     ) -> Result<(Self, Arc<HeldStore>), Error> {
-        let plan = SweepPlan::new(job);
-        let needs = Needs::new(&plan, &Forecast::new(&plan, 0), resources.threads).with_transfers(resources);
+        let needs = Needs::new(&plan, resources.threads).with_transfers(resources);
         let (needed, allowed) = (ByteSize(needs.with_store + TRANSFER_BYTES), ByteSize(resources.memory));
         if allowed < needed {
             return Err(Error::TooLittleMemory { need: Need::SweepUnit, needed, allowed, deepest: None });
@@ -83,7 +81,7 @@ impl Sweeper {
             scratch.as_ref().map_or((working, room), |&(_, limit)| (allowed.0 - TRANSFER_BYTES, limit));
         let copies = resources.store.as_deref().map(Place::at).transpose()?.map(|place| place.store(&plan));
         let held = Arc::new(HeldStore::new(&plan, scratch.map(|(scratch, _)| scratch), limit, others, copies));
-        let over_own = Self::new(job, &Resources { memory, ..resources.clone() }, Some(held.medium.clone()))?;
+        let over_own = Self::new(plan, &Resources { memory, ..resources.clone() }, Some(held.medium.clone()))?;
         Ok((Self { store: held.clone(), ..over_own }, held))
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::block::{self, Block, Form};
 use super::block_ops::{BlockOps, fill};
 use super::kernel::Row;
-use super::pool::Pool;
+use super::pool::PagePool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
 use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
@@ -24,7 +24,7 @@ const MOST_ABREAST: usize = 9;
 pub fn build_files(
     targets: &[Option<Target>],
     ops: &BlockOps,
-    pool: &Arc<Pool>,
+    pool: &Arc<PagePool>,
     kept: bool,
     watch: &Watch,
 ) -> Result<(Vec<LevelFile>, LevelTally), Error> {
@@ -59,7 +59,7 @@ fn build_segments(
     targets: &[&Target],
     segment: usize,
     stepper: &mut Stepper,
-    pool: &Arc<Pool>,
+    pool: &Arc<PagePool>,
     kept: bool,
 ) -> Result<(Vec<Segment>, LevelTally), Error> {
     let shape = &targets[0].ops.shape;
@@ -93,6 +93,8 @@ pub struct Target<'a> {
     layout: &'a Layout,
     ops: &'a BlockOps,
     family: usize,
+    /// How many of the level's files it stands for.
+    copies: u64,
     links: Vec<(Link, Arc<LevelFile>)>,
     old: Option<Arc<LevelFile>>,
     /// The sources that this target checks, each with its place in `links`, or `None` for the old version.
@@ -112,6 +114,7 @@ impl<'a> Target<'a> {
             layout,
             ops,
             family: layout.family_of(file),
+            copies: layout.copies(file),
             links: Vec::new(),
             old: None,
             checked: Vec::new(),
@@ -172,7 +175,7 @@ impl<'a> Target<'a> {
             _ => stepper.step(inputs, out),
         };
         let mut tally = LevelTally { overlap, ..LevelTally::default() };
-        tally.members[self.family] = built.members.into();
+        tally.members[self.family] = self.copies * u64::from(built.members);
         if let Some(diagonal) = &self.diagonal {
             let counted = if self.counts_new_level { Block::at(shape, built.members, out) } else { inputs.old };
             tally += self.count_self_mirror(diagonal, block, counted, mask, stepper);
@@ -219,7 +222,7 @@ impl<'a> Target<'a> {
         patches.iter().for_each(|patch| fill(&self.ops.shape, kept, patch));
         self.ops.expand(counted, expanded);
         let members = block::intersect(kept, expanded);
-        tally.self_mirror = members.into();
+        tally.self_mirror = self.copies * u64::from(members);
         if !self.counts_new_level && members > 0 {
             let edge = self.edge(&self.links[diagonal.offset], block).map(|edge| Edge { weight: 1, ..edge });
             tally.self_mirror_overlap = stepper.overlap(Block { form: Form::Dense, members, rows: kept }, edge.iter());

@@ -135,7 +135,6 @@ mod tests {
     use fifteen_shared::{Board, Engine, Job, Metric, Puzzle};
 
     use super::*;
-    use crate::Forecast;
 
     #[test]
     fn most_sources_of_the_fifteen_puzzle_are_local_and_no_worker_holds_far_more_than_its_share() {
@@ -143,7 +142,7 @@ mod tests {
             &Job::new(Puzzle::standard(Board::FIFTEEN), Metric::Mtm, None, None, Engine::Sweep).unwrap(),
         );
         let alone = DenseRound::new(&plan, 1);
-        assert!(alone.levels_fetched == 0.0 && (alone.fullest - Forecast::new(&plan, 0).peak_levels).abs() < 1e-9);
+        assert!(alone.levels_fetched == 0.0 && (alone.fullest - plan.forecast().peak_levels).abs() < 1e-9);
         for (workers, most) in [(3, 0.25), (16, 0.6), (64, 0.9)] {
             let dense = DenseRound::new(&plan, workers);
             assert!((most / 2.0..=most).contains(&dense.levels_fetched), "{workers}: {dense:?}");

@@ -8,7 +8,7 @@ use fifteen_ledger::{Ledger, Time};
 use fifteen_machine::{Error, Resources, host};
 use fifteen_proto::Token;
 use fifteen_shared::{FileName, Plan};
-use fifteen_sweep::Sweeper;
+use fifteen_sweep::{SweepPlan, Sweeper};
 use fifteen_worker::holder::Peers;
 use tracing::warn;
 
@@ -29,6 +29,7 @@ pub struct LevelReader<'a> {
 impl<'a> LevelReader<'a> {
     pub fn new(
         ledger: &Ledger,
+        plan: Arc<SweepPlan>,
         store: Option<PathBuf>,
         token: Option<Token>,
         extras: &'a ExtraArgs,
@@ -37,9 +38,9 @@ impl<'a> LevelReader<'a> {
         let peers = Arc::new(Peers::new(token, ledger.run())?);
         let resources = Resources { store, ..Resources::in_memory(host::memory_limit()) };
         let sweeper = if ledger.workers_hold_levels() {
-            Sweeper::holding(ledger.job(), &resources, None, peers.clone())?.0
+            Sweeper::holding(plan, &resources, None, peers.clone())?.0
         } else {
-            Sweeper::prepare(ledger.job(), &resources)?
+            Sweeper::new(plan, &resources, None)?
         };
         Ok(Self {
             extras,

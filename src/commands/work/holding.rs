@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_machine::Resources;
+use fifteen_shared::ByteSize;
 use fifteen_shared::holding::Peer;
-use fifteen_shared::{ByteSize, Job};
-use fifteen_sweep::{HeldStore, Scratch, Sweeper};
+use fifteen_sweep::{HeldStore, Scratch, SweepPlan, Sweeper};
 use fifteen_worker::holder::{self, Listening, Peers};
 use fifteen_worker::remote::Remote;
 use tracing::{info, warn};
@@ -61,7 +61,7 @@ impl HoldingArgs {
         Ok(())
     }
 
-    pub fn start(&self, job: &Job, resources: &Resources, remote: &Remote) -> Result<Levels> {
+    pub fn start(&self, plan: Arc<SweepPlan>, resources: &Resources, remote: &Remote) -> Result<Levels> {
         let (token, offer) = (remote.client().token(), remote.offer());
         let server = remote.client().url().context("the server's address is not known")?;
         let outward = server.local_address().context("cannot find this machine's address")?;
@@ -82,7 +82,7 @@ impl HoldingArgs {
         let peers = Arc::new(Peers::new(token, offer.run).context("cannot start the network threads")?);
         let scratch = self.scratch.as_deref().map(|folder| Scratch::open(folder, offer.run)).transpose()?;
         let scratch = scratch.map(|scratch| (scratch, self.scratch_limit.map_or(u64::MAX, |limit| limit.0)));
-        let (sweeper, store) = Sweeper::holding(job, resources, scratch, peers.clone())?;
+        let (sweeper, store) = Sweeper::holding(plan, resources, scratch, peers.clone())?;
         let own = holder::serve(&peers, store.clone(), Listening { address, host, tls: server.has_tls() })?;
         let place = self.scratch.as_ref().map_or("memory".to_owned(), |folder| folder.display().to_string());
         info!("holding up to {} of levels in {place}, and serving them at {}", ByteSize(store.capacity()), own.url);

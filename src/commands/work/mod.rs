@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_machine::UnitSolver;
 use fifteen_shared::Engine;
-use fifteen_sweep::{SweepPlan, label};
+use fifteen_sweep::{SweepPlan, Sweeper, label};
 use fifteen_worker::holder::Holder;
 use fifteen_worker::remote::Remote;
 use fifteen_worker::{Ending, Stop};
@@ -102,8 +102,10 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
         (Engine::Sweep, store) => store,
         (Engine::Scatter | Engine::Bfs, _) => None,
     };
-    if let Some(folder) = &store {
-        label::check(folder, &SweepPlan::new(&job), remote.offer().run).map_err(bad_input)?;
+    let sweep =
+        (job.engine() == Engine::Sweep).then(|| Arc::new(SweepPlan::matching(&job, Some(remote.offer().fingerprint))));
+    if let Some((folder, plan)) = store.as_ref().zip(sweep.as_ref()) {
+        label::check(folder, plan, remote.offer().run).map_err(bad_input)?;
     }
     let span = info_span!("work", %job, worker = field::Empty).entered();
     let resources = args.compute.resources(store)?;
@@ -126,8 +128,8 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
         info!("joined as worker {number}");
         Ok(true)
     };
-    if holds_levels {
-        let Levels { sweeper, store, peers, own } = args.holding.start(&job, &resources, remote)?;
+    if let Some(plan) = sweep.clone().filter(|_| holds_levels) {
+        let Levels { sweeper, store, peers, own } = args.holding.start(plan, &resources, remote)?;
         let ending = if join(remote, &*sweeper)? {
             let mut holder = Holder::new(remote, store.clone(), peers, own, [drain, stop.clone()]);
             fifteen_worker::work(&mut holder, sweeper, stop).map_err(worker_error)?
@@ -143,7 +145,10 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     let stop = &stop.or(&drain);
     with_fresh_tables(|| {
         has_joined.store(false, Relaxed);
-        let solver: Arc<dyn UnitSolver> = crate::engines::prepare(&job, &resources)?.into();
+        let solver: Arc<dyn UnitSolver> = match sweep.clone() {
+            Some(plan) => Arc::new(Sweeper::new(plan, &resources, None)?),
+            None => crate::engines::prepare(&job, &resources)?.into(),
+        };
         if !join(remote, &*solver)? {
             return Ok(Ending::Complete);
         }

@@ -15,7 +15,7 @@ use fifteen_machine::{Error, Watch};
 
 use super::card::{Card, Stream};
 use super::parcel::Parcel;
-use super::records::{Batch, Launch, Share};
+use super::records::{BatchRecord, Launch, Share};
 
 const STREAMS: usize = 4;
 
@@ -157,9 +157,9 @@ impl Feed {
 
     fn run(&self, stream: &mut dyn Stream, requests: &[Request]) -> Result<Sums, Error> {
         let mut sums = vec![0; requests.len() * self.sums_per_parcel];
-        let (mut batches, mut shares) = (Vec::<Batch>::new(), Vec::<Share>::new());
+        let (mut batches, mut shares) = (Vec::<BatchRecord>::new(), Vec::<Share>::new());
         for (index, Request { parcel, .. }) in requests.iter().enumerate() {
-            batches.extend(parcel.batches.iter().map(|&batch| Batch {
+            batches.extend(parcel.batches.iter().map(|&batch| BatchRecord {
                 first_share: batch.first_share + shares.len() as u32,
                 end_share: batch.end_share + shares.len() as u32,
                 first_sum: (index * self.sums_per_parcel) as u32,

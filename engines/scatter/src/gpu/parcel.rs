@@ -2,21 +2,21 @@
 
 use std::ops::Range;
 
-use super::records::{Batch, Share};
+use super::records::{BatchRecord, Share};
 use super::window::{Windows, rank_at};
 use crate::Scatter;
 use crate::graph::Word;
 use crate::group::Group;
-use crate::table::{Block, Tail};
+use crate::table::{Shelf, Tail};
 use crate::weights::Placed;
 
 /// With no more lists than this to look at, the host finds that a batch is empty sooner than a card would.
-const FEW_BLOCKS: usize = 32;
+const FEW_SHELVES: usize = 32;
 
 /// Some thread blocks' work, whose counts are added together. Its batches number their shares from the parcel's first.
 #[derive(Debug, Default)]
 pub(super) struct Parcel {
-    pub batches: Vec<Batch>,
+    pub batches: Vec<BatchRecord>,
     pub shares: Vec<Share>,
 }
 
@@ -29,16 +29,16 @@ pub(super) struct Packer {
 impl Packer {
     /// Adds those of a group's batches that may have something to count.
     pub fn pack(&self, group: &Group, parcel: &mut Parcel) {
-        let few_blocks = self.few_blocks(group);
-        if few_blocks.as_ref().is_some_and(Vec::is_empty) {
+        let few_shelves = self.few_shelves(group);
+        if few_shelves.as_ref().is_some_and(Vec::is_empty) {
             return;
         }
         let (roles, stages) = (&self.scatter.roles, &self.stages_of_blank[usize::from(group.blank)]);
         let mut weighed = Vec::new();
         for tail in group.tails(roles) {
             let has_nothing =
-                |(block, word): &(Block, &Word)| block.list(self.scatter.content(), tail.key(word)).is_empty();
-            if few_blocks.as_ref().is_some_and(|blocks| blocks.iter().all(has_nothing)) {
+                |(shelf, word): &(Shelf, &Word)| shelf.list(self.scatter.content(), tail.key(word)).is_empty();
+            if few_shelves.as_ref().is_some_and(|shelves| shelves.iter().all(has_nothing)) {
                 continue;
             }
             self.weigh(group, &tail, &mut weighed);
@@ -55,7 +55,7 @@ impl Packer {
                 }));
                 let end_share = parcel.shares.len() as u32;
                 if first_share < end_share {
-                    parcel.batches.push(Batch {
+                    parcel.batches.push(BatchRecord {
                         slot_of: roles.slots(tail.taken),
                         labels,
                         first_stage: stages.start,
@@ -70,15 +70,15 @@ impl Packer {
         }
     }
 
-    /// The blocks of the table that words send the group to, if they are few, as they mostly are in a shallow job.
-    fn few_blocks(&self, group: &Group) -> Option<Vec<(Block, &Word)>> {
+    /// The shelves of the table that words send the group to, if they are few, as they mostly are in a shallow job.
+    fn few_shelves(&self, group: &Group) -> Option<Vec<(Shelf, &Word)>> {
         let (scatter, listed) = (&self.scatter, self.scatter.stages(group.blank));
-        let blocks = listed.stages.iter().rev().flat_map(|stage| {
+        let shelves = listed.stages.iter().rev().flat_map(|stage| {
             let layer = scatter.layers[stage.layer];
-            let block = move |word| Some((layer.block(scatter.content(), word, &group.head)?, word));
-            listed.words[stage.words.clone()].iter().filter_map(block)
+            let shelf = move |word| Some((layer.shelf(scatter.content(), word, &group.head)?, word));
+            listed.words[stage.words.clone()].iter().filter_map(shelf)
         });
-        Some(blocks.take(FEW_BLOCKS + 1).collect::<Vec<_>>()).filter(|blocks| blocks.len() <= FEW_BLOCKS)
+        Some(shelves.take(FEW_SHELVES + 1).collect::<Vec<_>>()).filter(|shelves| shelves.len() <= FEW_SHELVES)
     }
 
     /// Lists the runs of a batch's ranks that weigh more than 0, with their weights.

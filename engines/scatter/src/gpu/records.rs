@@ -45,7 +45,7 @@ pub(super) struct Share {
 /// One thread block's work: a batch, or as many of its ranks as fit the card's shared memory.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Batch {
+pub(super) struct BatchRecord {
     pub slot_of: [u8; 16],
     /// The labels of the head and tail tiles, a nibble each and the last lowest: for plain words, and mirrored ones.
     pub labels: [u32; 2],
@@ -93,7 +93,7 @@ const _: () = assert!(
     size_of::<Visit>() == 32
         && size_of::<Stage>() == 12
         && size_of::<Share>() == 12
-        && size_of::<Batch>() == 48
+        && size_of::<BatchRecord>() == 48
         && size_of::<Launch>() == 40
         && size_of::<Signals>() == 8,
     "records.cuh has these sizes"

@@ -1,5 +1,7 @@
 //! Where each position lies in a level: in which file, in which block, and at which bit.
 
+use std::cmp::Ordering;
+
 use fifteen_shared::lehmer::{self, factorial};
 use fifteen_shared::{BLANK, Cell, Job, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token};
 
@@ -68,7 +70,8 @@ pub struct Layout {
     pub(super) colours: [Vec<Token>; 2],
     pub(super) anchors: Vec<Token>,
     pub(super) families: Vec<Family>,
-    /// Present when the vertical classes are not stored, being the mirror image of the horizontal ones.
+    /// Present when half of a level is not stored, being the mirror image of the rest: in MTM the vertical classes, and
+    /// in STM one of each file and its image.
     pub(super) folding: Option<Mirror>,
     pub(super) colourings: Vec<Colouring>,
     pub(super) block_of: Vec<u16>,
@@ -79,7 +82,7 @@ impl Layout {
     pub(super) const HORIZONTAL: usize = 0;
     pub(super) const VERTICAL: usize = 1;
 
-    pub(super) fn new(job: &Job) -> Self {
+    pub(super) fn new(job: &Job, folds_stm: bool) -> Self {
         let (puzzle, metric) = (job.puzzle(), job.metric());
         let (colours, anchors) = colour_tiles(job);
         let free = 2 * colours[0].len();
@@ -90,7 +93,7 @@ impl Layout {
             block_of[usize::from(colouring)] = block;
         }
         let placements = lehmer::arrangements(job.board().cells() - 1, anchors.len()) as u32;
-        let folding = puzzle.mirror().filter(|_| metric == Metric::Mtm);
+        let folding = puzzle.mirror().filter(|_| metric == Metric::Mtm || (metric == Metric::Stm && folds_stm));
         let families = families(job, folding.is_some(), placements);
         Self { puzzle, metric, colours, anchors, families, folding, colourings, block_of, placements }
     }
@@ -128,9 +131,33 @@ impl Layout {
         self.families[self.family_of(file)].line
     }
 
-    /// The frame of a file once the blank has slid to the middle of its line of the reading.
+    /// The mirror, if it pairs the files of an STM level.
+    pub fn pairing(&self) -> Option<&Mirror> {
+        self.folding.as_ref().filter(|_| self.metric == Metric::Stm)
+    }
+
+    /// How many of a level's files a frame's stands for: 0 if its image is stored in its stead.
+    ///
+    /// The blank's side of the diagonal decides, so only moves to and from the diagonal pass through the mirror.
+    pub(super) fn copies_of(&self, frame: &Frame) -> u64 {
+        let Some(mirror) = self.pairing() else { return 1 };
+        let cells = || std::iter::once(frame.blank).chain(frame.anchors.iter().copied());
+        match cells().cmp(cells().map(|cell| mirror.cell(cell))) {
+            Ordering::Less => 2,
+            Ordering::Equal => 1,
+            Ordering::Greater => 0,
+        }
+    }
+
+    /// How many of a level's files this one stands for.
+    pub fn copies(&self, file: FileId) -> u64 {
+        self.pairing().map_or(1, |_| self.copies_of(&self.frame(file, 0)))
+    }
+
+    /// The frame of a file once the blank has slid to the middle of its line of the reading. Paired files have no one
+    /// direction to slide in.
     pub(super) fn mid_line_frame(&self, file: FileId) -> Frame {
-        if self.metric != Metric::Stm {
+        if self.metric != Metric::Stm || self.folding.is_some() {
             return self.frame(file, (self.line(file) - 1) / 2);
         }
         let board = self.puzzle.board();
@@ -171,7 +198,11 @@ impl Layout {
 
     /// The bits that stand for a position: one in each family that is stored.
     pub fn addresses(&self, position: &Position) -> Vec<Address> {
-        (0..self.families.len()).map(|family| self.address(family, position)).collect()
+        let stored = |family| match (self.address(family, position), self.pairing()) {
+            (own, Some(mirror)) if self.copies(own.file) == 0 => self.address(family, &mirror.position(position)),
+            (own, _) => own,
+        };
+        (0..self.families.len()).map(stored).collect()
     }
 
     fn address(&self, family: usize, position: &Position) -> Address {

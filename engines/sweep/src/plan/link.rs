@@ -42,6 +42,13 @@ enum Weight {
     ByBlock,
 }
 
+/// A file's frame, and the same with every cell replaced by the one that it stands for in a source.
+struct Move {
+    here: Frame,
+    there: Frame,
+    transposes: bool,
+}
+
 /// One move from every position of a file, which takes them all to one source file.
 #[derive(Debug, Clone)]
 pub struct Link {
@@ -58,40 +65,46 @@ pub struct Link {
 impl Layout {
     /// The moves from a file. Where a bit is a class, there is one for each offset of the blank, in order.
     pub fn links(&self, file: FileId) -> Vec<Link> {
-        let link = |(here, moved): (Frame, Frame)| {
-            let source = self.file_of(&moved);
-            let weight = match (self.folding, file.cmp(&source)) {
+        let link = |step: Move| {
+            let source = self.file_of(&step.there);
+            let weight = match (self.folding.filter(|_| self.metric == Metric::Mtm), file.cmp(&source)) {
                 (None, _) => Weight::Always(self.counts_overlap(file).into()),
                 (Some(_), Ordering::Less) => Weight::Always(0),
                 (Some(_), Ordering::Equal) => Weight::ByBlock,
                 (Some(_), Ordering::Greater) => Weight::Always(2),
             };
-            self.link(&here, &moved, source, weight)
+            self.link(&step, source, weight)
         };
         self.moves(file).into_iter().map(link).collect()
     }
 
     /// The files of the round before that a file is built from.
     pub(super) fn sources(&self, file: FileId) -> Vec<FileId> {
-        let linked = self.moves(file).into_iter().map(|(_, moved)| self.file_of(&moved));
+        let linked = self.moves(file).into_iter().map(|step| self.file_of(&step.there));
         linked.chain(self.counts_overlap(file).then_some(file)).collect()
     }
 
-    /// Each move's frame, and the same frame with every cell replaced by the one that it stands for in the source.
-    fn moves(&self, file: FileId) -> Vec<(Frame, Frame)> {
+    fn moves(&self, file: FileId) -> Vec<Move> {
         if self.metric == Metric::Stm {
             let (frame, board) = (self.frame(file, 0), self.puzzle.board());
             let possible = Direction::ALL.into_iter().filter(|way| way.room(board, frame.blank) > 0);
             let slide = |way: Direction| {
                 let vacated = way.source(board, frame.blank);
                 let moved = frame.map(|cell| if cell == vacated { frame.blank } else { cell });
-                (frame.clone(), Frame { blank: vacated, ..moved })
+                let (here, there) = (frame.clone(), Frame { blank: vacated, ..moved });
+                match self.pairing().filter(|_| self.copies_of(&there) == 0) {
+                    Some(mirror) => Move { here, there: there.map(|cell| mirror.cell(cell)), transposes: true },
+                    None => Move { here, there, transposes: false },
+                }
             };
             return possible.map(slide).collect();
         }
-        let turn = |frame: Frame| match &self.folding {
-            Some(mirror) => (frame.clone(), frame.map(|cell| mirror.cell(cell))),
-            None => (frame.clone(), Frame { family: 1 - frame.family, ..frame }),
+        let turn = |here: Frame| {
+            let there = match &self.folding {
+                Some(mirror) => here.map(|cell| mirror.cell(cell)),
+                None => Frame { family: 1 - here.family, ..here.clone() },
+            };
+            Move { here, there, transposes: true }
         };
         (0..self.line(file)).map(|offset| turn(self.frame(file, offset))).collect()
     }
@@ -104,11 +117,11 @@ impl Layout {
         self.metric == Metric::Mtm && self.family_of(file) == counted
     }
 
-    fn link(&self, here: &Frame, moved: &Frame, source: FileId, weight: Weight) -> Link {
+    fn link(&self, step: &Move, source: FileId, weight: Weight) -> Link {
+        let (here, moved, transposes) = (&step.here, &step.there, step.transposes);
         let reading = self.in_reading_order(moved.family, &moved.free);
         let places: Vec<usize> = moved.free.iter().map(|&cell| place_in(&reading, cell)).collect();
         let parity = self.parity(here);
-        let transposes = self.metric != Metric::Stm;
         let mut halves = [[0; 1 << MAX_COLOUR]; 2];
         let mut overtaken_by = [0; MAX_FREE];
         for (cell, &place) in places.iter().enumerate() {

@@ -7,7 +7,7 @@ mod schedule;
 pub mod shape;
 mod tally;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use fifteen_shared::{
     Content, DepthCounts, FileId, FileName, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies, Unit,
@@ -24,7 +24,7 @@ pub use self::tally::LevelTally;
 use self::tally::{Ball, shells};
 use crate::Forecast;
 
-/// Part of the fingerprint and of each file's header. It changes if the layout, the units or the encoding do.
+/// The version of the label, and of each file's header.
 pub const STORE_VERSION: u32 = 1;
 
 /// Once no more positions than this are unseen, every level is kept, so that they can be listed.
@@ -36,15 +36,35 @@ pub struct SweepPlan {
     layout: Layout,
     /// For the even rounds, and for the odd.
     schedules: [Schedule; 2],
+    forecast: OnceLock<Forecast>,
     round_costs: OnceLock<Vec<f64>>,
 }
 
 impl SweepPlan {
     pub fn new(job: &Job) -> Self {
-        let layout = Layout::new(job);
+        Self::with_layout(job, Layout::new(job, true))
+    }
+
+    /// The plan that a ledger or a server with this fingerprint follows. If none has it, they refuse the newest.
+    pub fn matching(job: &Job, wanted: Option<u64>) -> Self {
+        Self::with_layout(job, Layout::new(job, wanted != Some(fingerprint(job, false))))
+    }
+
+    fn with_layout(job: &Job, layout: Layout) -> Self {
         let even = Schedule::new(&layout, 0);
         let odd = if job.metric() == Metric::Mtm { even.clone() } else { Schedule::new(&layout, 1) };
-        Self { job: job.clone(), layout, schedules: [even, odd], round_costs: OnceLock::new() }
+        Self {
+            job: job.clone(),
+            layout,
+            schedules: [even, odd],
+            forecast: OnceLock::new(),
+            round_costs: OnceLock::new(),
+        }
+    }
+
+    /// The forecast of every round.
+    pub fn forecast(&self) -> &Forecast {
+        self.forecast.get_or_init(|| Forecast::new(self))
     }
 
     pub fn layout(&self) -> &Layout {
@@ -163,8 +183,9 @@ impl SweepPlan {
             if !bytes.contains(&file.bytes) {
                 return Some("no file of this job has that size");
             }
-            least[self.layout.family_of(name.file)] += members.start();
-            most[self.layout.family_of(name.file)] += members.end();
+            let (family, copies) = (self.layout.family_of(name.file), self.layout.copies(name.file));
+            least[family] += copies * members.start();
+            most[family] += copies * members.end();
         }
         let tally = LevelTally::from(tallies);
         let lines: u64 = files.targets.iter().map(|&file| self.layout.line(file) as u64).sum();
@@ -175,6 +196,13 @@ impl SweepPlan {
             && tally.self_mirror_overlap <= tally.self_mirror;
         (!fits).then_some("its counts do not fit its files")
     }
+}
+
+/// Layout 2 differs from 1 only in pairing the files of STM levels. The depth limit is left out: it changes no level,
+/// and so a greater one can continue a store.
+pub fn fingerprint(job: &Job, pairs_files: bool) -> u64 {
+    let layout = if pairs_files { 2 } else { 1 };
+    XxHash3_64::oneshot(format!("sweep {layout} {}", job.with_depth(None)).as_bytes())
 }
 
 /// A hash of the files' contents, whichever attempt wrote them.
@@ -192,9 +220,12 @@ impl Plan for SweepPlan {
         &self.job
     }
 
-    /// The depth limit is left out: it changes no level, and so a greater one can continue a store.
     fn fingerprint(&self) -> u64 {
-        XxHash3_64::oneshot(format!("sweep {STORE_VERSION} {}", self.job.with_depth(None)).as_bytes())
+        fingerprint(&self.job, self.layout.pairing().is_some())
+    }
+
+    fn earlier(&self, wanted: u64) -> Option<Arc<dyn Plan>> {
+        (wanted == fingerprint(&self.job, false)).then(|| Arc::new(Self::matching(&self.job, Some(wanted))) as _)
     }
 
     fn units(&self, round: u32) -> u32 {
@@ -228,7 +259,7 @@ impl Plan for SweepPlan {
     }
 
     fn round_costs(&self) -> &[f64] {
-        self.round_costs.get_or_init(|| Forecast::new(self, 0).round_costs(self))
+        self.round_costs.get_or_init(|| self.forecast().round_costs(self))
     }
 
     fn writes_files(&self) -> bool {

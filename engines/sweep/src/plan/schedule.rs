@@ -80,8 +80,9 @@ impl Layout {
     fn is_built_in(&self, file: FileId, round: u32) -> bool {
         match self.metric {
             Metric::Stm => {
-                let steps = self.puzzle.board().distance(self.frame(file, 0).blank, self.puzzle.blank());
-                (u32::from(steps) + round).is_multiple_of(2)
+                let frame = self.frame(file, 0);
+                let steps = self.puzzle.board().distance(frame.blank, self.puzzle.blank());
+                (u32::from(steps) + round).is_multiple_of(2) && self.copies_of(&frame) > 0
             }
             Metric::Mtm => true,
             Metric::Hmm => (self.family_of(file) == Self::VERTICAL) == round.is_multiple_of(2),

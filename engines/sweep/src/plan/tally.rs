@@ -12,7 +12,7 @@ use super::Layout;
 pub struct LevelTally {
     /// The files built, which tells a finished round from one in progress.
     pub files: u64,
-    /// The set bits of each family.
+    /// The set bits of each family. Here and below, a file that stands for its image too counts twice.
     pub members: [u64; 2],
     /// MTM: the positions that had both of their classes in the level before.
     pub overlap: u64,

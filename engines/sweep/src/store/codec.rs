@@ -10,7 +10,7 @@ use fifteen_shared::{Content, FileName, Plan};
 use super::damaged;
 use crate::plan::shape::SECTOR_BYTES;
 use crate::plan::{STORE_VERSION, Shape, SweepPlan};
-use crate::pool::Pool;
+use crate::pool::PagePool;
 use crate::segment::{self, LevelFile, Segment, Summary};
 
 const MAGIC: [u8; 8] = *b"15LEVEL\n";
@@ -71,7 +71,7 @@ impl Codec {
         &self,
         name: &FileName,
         (input, size): (&mut dyn Read, u64),
-        pool: &Arc<Pool>,
+        pool: &Arc<PagePool>,
         fault: impl Fn(io::Error) -> Error,
     ) -> Result<LevelFile, Error> {
         if size == 0 || !size.is_multiple_of(SECTOR_BYTES as u64) {

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use super::codec::Codec;
 use super::{Files, Medium, Store, damaged};
 use crate::plan::SweepPlan;
-use crate::pool::Pool;
+use crate::pool::PagePool;
 use crate::segment::LevelFile;
 
 pub const UNFINISHED: &str = ".part";
@@ -52,7 +52,7 @@ impl Store for FolderStore {
         names.last().map_or(Ok(()), |last| self.medium.sync_names().map_err(self.failure("write", last)))
     }
 
-    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+    fn read(&self, name: &FileName, pool: &Arc<PagePool>) -> Result<Arc<LevelFile>, Error> {
         let fault = |cause: io::Error| match cause.kind() {
             ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle => damaged(name, "it is missing"),
             ErrorKind::UnexpectedEof => damaged(name, "it is cut short"),

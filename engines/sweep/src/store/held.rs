@@ -12,7 +12,7 @@ use super::codec::Codec;
 use super::in_memory::InMemory;
 use super::{Files, Folder, FolderStore, Medium, Scratch, Store};
 use crate::plan::{Shape, SweepPlan};
-use crate::pool::{Pool, lock};
+use crate::pool::{PagePool, lock};
 use crate::segment::LevelFile;
 
 pub struct HeldStore {
@@ -79,8 +79,8 @@ impl HeldStore {
         }
     }
 
-    fn spare_pool(&self) -> Arc<Pool> {
-        Pool::new(&self.shape, u64::MAX)
+    fn spare_pool(&self) -> Arc<PagePool> {
+        PagePool::new(&self.shape, u64::MAX)
     }
 }
 
@@ -89,7 +89,7 @@ impl Store for HeldStore {
         self.own.write(&mut files.inspect(|file| file.iter().for_each(|(name, file)| self.copy(name, file))))
     }
 
-    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+    fn read(&self, name: &FileName, pool: &Arc<PagePool>) -> Result<Arc<LevelFile>, Error> {
         let unfetched = |cause| Error::Unfetched { name: name.to_string(), cause };
         let Some(fetched) = self.others.fetch(name) else {
             let copies = self.copies.as_ref().filter(|_| matches!(self.own.size(name), Ok(None)));

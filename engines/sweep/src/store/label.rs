@@ -8,7 +8,7 @@ use fifteen_ledger::Mark;
 use fifteen_shared::{Plan, text};
 
 use super::{Place, StoreError};
-use crate::plan::{STORE_VERSION, SweepPlan};
+use crate::plan::{self, STORE_VERSION, SweepPlan};
 
 const NAME: &str = "store.txt";
 const MARK_NAME: &str = "newest.txt";
@@ -28,6 +28,10 @@ fn lines(plan: &SweepPlan, run: u64) -> [String; 4] {
 pub(super) fn run(place: &Place, plan: &SweepPlan) -> Result<Option<u64>, StoreError> {
     let Some(label) = read(place, NAME)? else { return Ok(None) };
     let ([version, job, fingerprint, _], folder) = (lines(plan, 0), place.name().to_owned());
+    // The ledger knows which layout its job has.
+    let is_jobs = |print: &str| {
+        print == fingerprint || print == format!("fingerprint {:016x}", plan::fingerprint(plan.job(), false))
+    };
     match label.lines().collect::<Vec<_>>()[..] {
         [found, ..] if found.starts_with(TITLE) && found != version => {
             Err(StoreError::OtherVersion(folder, found[TITLE.len()..].to_owned()))
@@ -35,7 +39,7 @@ pub(super) fn run(place: &Place, plan: &SweepPlan) -> Result<Option<u64>, StoreE
         [found, other, _, _] if found == version && other != job => {
             Err(StoreError::OtherJob { folder, stored: other.to_owned(), wanted: job })
         }
-        [found, _, print, run] if found == version && print == fingerprint => {
+        [found, _, print, run] if found == version && is_jobs(print) => {
             run.strip_prefix("run ").and_then(hex).map(Some).ok_or(StoreError::DamagedLabel(folder))
         }
         _ => Err(StoreError::DamagedLabel(folder)),

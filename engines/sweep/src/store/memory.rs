@@ -9,16 +9,16 @@ use fifteen_machine::Error;
 use fifteen_shared::FileName;
 
 use super::{Files, Store, damaged};
-use crate::pool::{Pool, lock};
+use crate::pool::{PagePool, lock};
 use crate::segment::LevelFile;
 
 pub struct MemoryStore {
     files: Mutex<HashMap<FileName, Arc<LevelFile>>>,
-    pool: Arc<Pool>,
+    pool: Arc<PagePool>,
 }
 
 impl MemoryStore {
-    pub fn new(pool: &Arc<Pool>) -> Self {
+    pub fn new(pool: &Arc<PagePool>) -> Self {
         Self { files: Mutex::default(), pool: Arc::clone(pool) }
     }
 }
@@ -32,7 +32,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    fn read(&self, name: &FileName, _: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+    fn read(&self, name: &FileName, _: &Arc<PagePool>) -> Result<Arc<LevelFile>, Error> {
         lock(&self.files).get(name).cloned().ok_or_else(|| damaged(name, "it is missing"))
     }
 

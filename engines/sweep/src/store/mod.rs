@@ -30,7 +30,7 @@ pub use self::medium::{Folder, Medium, Writing};
 pub use self::memory::MemoryStore;
 pub use self::place::Place;
 pub use self::scratch::{Scratch, ScratchError};
-use crate::pool::Pool;
+use crate::pool::PagePool;
 use crate::segment::LevelFile;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
@@ -45,7 +45,7 @@ pub trait Store: Send + Sync {
     fn write(&self, files: Files) -> Result<(), Error>;
 
     /// One try at a file. One that is missing, or fails its checks, is [`Error::Damaged`].
-    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error>;
+    fn read(&self, name: &FileName, pool: &Arc<PagePool>) -> Result<Arc<LevelFile>, Error>;
 
     /// Whether `read` lends the stored file itself. That takes no time and no memory, and checks nothing: the reader must.
     fn lends(&self) -> bool;
@@ -81,7 +81,7 @@ pub trait Store: Send + Sync {
 
 impl dyn Store {
     /// Reads a file, which is called damaged only once the store's patience has run out.
-    pub fn fetch(&self, name: &FileName, pool: &Arc<Pool>, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
+    pub fn fetch(&self, name: &FileName, pool: &Arc<PagePool>, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
         let mut deadline = None;
         loop {
             watch.advance()?;

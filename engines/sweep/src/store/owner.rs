@@ -1,19 +1,18 @@
 //! A store as the owner of its ledger sees it: taking it on, and doing the ledger's chores in it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
 use fifteen_ledger::{Archive, Chores, Findings, Inventory, Keep, Ledger, Owner, Settings, Steward, Time};
 use fifteen_machine::Error;
-use fifteen_shared::{ByteSize, FileName, Plan};
+use fifteen_shared::{ByteSize, FileName, Job, Plan};
 use tracing::info;
 
 use super::{Place, Store, StoreError, label};
-use crate::Forecast;
 use crate::plan::{Shape, SweepPlan};
-use crate::pool::Pool;
+use crate::pool::PagePool;
 
 /// The ledger of a sweep that is given a folder and no state file.
 const LEDGER_NAME: &str = "ledger.sqlite";
@@ -63,7 +62,7 @@ impl Caretaker {
 
     /// Reads a file back, and says in a sentence what is wrong with it, if anything is.
     pub fn damage(&self, name: &FileName) -> Option<String> {
-        let file = self.store.read(name, &Pool::new(&self.shape, u64::MAX));
+        let file = self.store.read(name, &PagePool::new(&self.shape, u64::MAX));
         let Err(Error::Damaged { reason, .. }) = file.and_then(|file| file.check(&self.shape, name)) else {
             return None;
         };
@@ -85,6 +84,13 @@ fn steward(work: impl FnMut(Chores) -> Findings + Send + 'static) -> Result<Stew
 
 fn of_ledger(error: fifteen_ledger::Error) -> Error {
     Error::Engine { is_bad_input: error.is_bad_input(), error: error.into() }
+}
+
+/// The plan of a sweep with this store and this ledger: that which the ledger was started with, if it has been.
+pub fn plan(job: &Job, store: Option<&Path>, state: Option<&Path>) -> Arc<SweepPlan> {
+    let state: Option<PathBuf> = state.map(Path::to_owned).or_else(|| Some(store?.join(LEDGER_NAME)));
+    // A ledger that cannot be read is refused as it is opened.
+    SweepPlan::matching(job, state.and_then(|state| Archive::fingerprint_at(&state).ok()?)).into()
 }
 
 /// Opens a sweep's ledger, with a folder or a bucket as its store. A refusal changes no file, and leaves no new one.
@@ -161,7 +167,7 @@ fn take_on(
     let (kept, keep) = match purpose {
         Purpose::Levels(keep) => (ledger.keep_store(inventory, keep), keep),
         Purpose::Copies { every, patience } => {
-            let peaks = Forecast::new(plan, 0).peak_bytes_by_round();
+            let peaks = plan.forecast().peak_bytes_by_round();
             (ledger.hold_levels(peaks, patience, Some((inventory, every)), now), Keep::Nothing)
         }
     };
@@ -187,10 +193,10 @@ fn take_on(
 fn check_room(place: &Place, plan: &SweepPlan, round: u32, stored: u64) -> Result<ByteSize, StoreError> {
     let free = place.free_bytes().map_err(StoreError::unusable(place.name()))?;
     let room = ByteSize(free.map_or(u64::MAX, |free| free + stored));
-    let needed = ByteSize(Forecast::new(plan, round).peak_bytes);
+    let needed = ByteSize(plan.forecast().starting_at(round).peak_bytes);
     if needed <= room {
         return Ok(needed);
     }
-    let (board, deepest) = (plan.job().board(), Forecast::new(plan, 0).deepest_within(room.0));
+    let (board, deepest) = (plan.job().board(), plan.forecast().deepest_within(room.0));
     Err(StoreError::TooSmall { folder: place.name().to_owned(), board, needed, room, deepest })
 }

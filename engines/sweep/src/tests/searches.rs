@@ -6,11 +6,12 @@ use fifteen_notation::published::Published;
 use fifteen_shared::{Board, Column, Job, Metric, Outcome, Plan, Position};
 
 use super::{METRICS, job};
-use crate::Sweeper;
 use crate::known_answer::{counts, plain_counts, self_test, solve_all, sums};
+use crate::plan::fingerprint;
+use crate::{SweepPlan, Sweeper};
 
 fn sweep(job: &Job, kernel: Kernel) -> (Sweeper, Vec<Vec<Outcome>>) {
-    let sweeper = Sweeper::new(job, &Resources { kernel, ..Resources::in_memory(2 << 30) }, None).unwrap();
+    let sweeper = Sweeper::prepare(job, &Resources { kernel, ..Resources::in_memory(2 << 30) }).unwrap();
     let rounds = solve_all(&sweeper).unwrap();
     rounds.iter().flatten().for_each(|outcome| sweeper.plan().check(outcome).unwrap());
     (sweeper, rounds)
@@ -65,6 +66,20 @@ fn the_reduced_column_is_exact_for_any_fixed_set() {
             }
         }
     }
+}
+
+#[test]
+fn the_mirror_halves_a_single_tile_level_and_the_first_layout_still_counts() {
+    let whole = job("4x4", 15, Metric::Stm, None, None);
+    let [paired, first] = [None, Some(fingerprint(&whole, false))].map(|print| SweepPlan::matching(&whole, print));
+    assert!(paired.fingerprint() != first.fingerprint() && paired.earlier(first.fingerprint()).is_some());
+    assert_eq!((paired.level_files(0), first.level_files(0)), (10_932, 21_840));
+    assert!(paired.forecast().peak_levels * paired.level_bytes() as f64 <= (345_u64 << 30) as f64);
+
+    let job = job("3x3", 8, Metric::Stm, None, None);
+    let plan = SweepPlan::matching(&job, Some(fingerprint(&job, false)));
+    let sweeper = Sweeper::new(plan.into(), &Resources::in_memory(2 << 30), None).unwrap();
+    assert_eq!(counts(&sweeper, &solve_all(&sweeper).unwrap()), plain_counts(&job));
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub use self::settings::is_bucket;
 use super::codec::{self, Codec};
 use super::{Files, Store, damaged};
 use crate::plan::SweepPlan;
-use crate::pool::Pool;
+use crate::pool::PagePool;
 use crate::segment::LevelFile;
 
 /// S3 shows an object as soon as it is written, so another try only rules out damage on the way.
@@ -87,7 +87,7 @@ impl Store for BucketStore {
     }
 
     /// Only a whole answer can show damage: a transfer that breaks off says nothing of the object.
-    fn read(&self, name: &FileName, pool: &Arc<Pool>) -> Result<Arc<LevelFile>, Error> {
+    fn read(&self, name: &FileName, pool: &Arc<PagePool>) -> Result<Arc<LevelFile>, Error> {
         let (key, fault) = (name.to_string(), |cause| self.failure("read", name, cause));
         let (size, mut input) = self.bucket.get(&key).map_err(fault)?.ok_or_else(|| damaged(name, "it is missing"))?;
         self.codec.decode(name, (&mut input, size), pool, fault).map(Arc::new)

@@ -12,7 +12,7 @@ use fifteen_shared::{Content, Engine, FileName, Job, Metric, Puzzle};
 
 use super::Bucket;
 use crate::SweepPlan;
-use crate::pool::Pool;
+use crate::pool::PagePool;
 use crate::store::{Place, label};
 
 const NAME: FileName = FileName { round: 1, file: 2, content: Content::Written { digest: 3, attempt: 4 } };
@@ -56,7 +56,7 @@ fn served(answer: impl Fn(&str) -> String + Send + 'static) -> Place {
 
 fn read_from(place: &Place) -> Error {
     let plan = plan();
-    place.store(&plan).read(&NAME, &Pool::new(&plan.layout().shape(), u64::MAX)).err().unwrap()
+    place.store(&plan).read(&NAME, &PagePool::new(&plan.layout().shape(), u64::MAX)).err().unwrap()
 }
 
 #[test]

@@ -4,15 +4,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use fifteen_machine::Error;
 
-pub(crate) struct Pool<T>(Mutex<Vec<T>>);
+pub(crate) struct Spares<T>(Mutex<Vec<T>>);
 
-impl<T> Default for Pool<T> {
+impl<T> Default for Spares<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T> Pool<T> {
+impl<T> Spares<T> {
     /// Lends `work` an idle item, or a new one. An item whose work failed may be dirty, and is dropped.
     pub fn with<R>(
         &self,
