@@ -7,7 +7,7 @@ use std::iter;
 use fifteen_ledger::Error as LedgerError;
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
-use fifteen_shared::{ByteSize, FixedError, JobError};
+use fifteen_shared::{ByteSize, Engine, FixedError, JobError};
 use fifteen_sweep::{ScratchError, StoreError, is_bucket};
 use fifteen_worker::holder::ServeError;
 use fifteen_worker::remote::RemoteError;
@@ -46,6 +46,9 @@ fn engine(error: &EngineError) -> Option<String> {
         EngineError::Unaddressable { deepest, .. } => {
             any_of([deepest.map(shallower), Some("--engine sweep --store DIR".into())])
         }
+        &EngineError::TooDeepToSift { deepest, is_radius_given } => {
+            any_of([deepest.map(shallower).or(Some("a smaller --depth".into())), another_radius(is_radius_given)])
+        }
         EngineError::CardTooSmall { deepest, .. } => any_of([deepest.map(shallower), Some("--device cpu".into())]),
         EngineError::TooSlow { deepest, .. } => format!("fix more tiles, or stop at a depth such as --depth {deepest}"),
         EngineError::NoCard(_) => "--device cpu needs none".into(),
@@ -53,6 +56,7 @@ fn engine(error: &EngineError) -> Option<String> {
         EngineError::NoSuchCard { cards, .. } => {
             format!("for --gpu the cards are 0 to {}; --device cpu needs none", cards - 1)
         }
+        EngineError::CpuOnly(Engine::Sift) => "use --device cpu".into(),
         EngineError::CpuOnly(_) => "use --device cpu, or a job with --engine scatter".into(),
         EngineError::EstimateOnCard => "use --device cpu, or time --shard 0/100 on the card".into(),
         EngineError::CacheUnwritable { .. } => "try --cache with another folder, or --cache none".into(),
@@ -76,6 +80,10 @@ fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>)
         Need::ScatterTo(_) | Need::WholeTable(_) => {
             any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())])
         }
+        Need::Sift { is_radius_given, .. } => {
+            let memory = if deepest.is_none() { Some(setting(needed)) } else { if_possible };
+            any_of([memory, deepest.map(shallower), another_radius(is_radius_given)])
+        }
         Need::PlainSearch => any_of([if_possible, deepest.map(shallower), Some("leave --engine out".into())]),
         Need::SmallestTables | Need::SweepUnit | Need::SweepSample => format!("try {} or more", setting(needed)),
         Need::Levels { with_store, disk, .. } => format!(
@@ -90,13 +98,24 @@ fn shallower(depth: u32) -> String {
     format!("--depth {depth} or less")
 }
 
+fn another_radius(is_given: bool) -> Option<String> {
+    is_given.then(|| "leave --radius out".into())
+}
+
 fn any_of(choices: impl IntoIterator<Item = Option<String>>) -> String {
     format!("try {}", choices.into_iter().flatten().collect::<Vec<_>>().join(", or "))
 }
 
 fn job(error: &JobError) -> Option<String> {
     match error {
-        JobError::TooDeep(_) => Some("leave --depth out to count to the end".into()),
+        JobError::TooDeep(_) => Some("on 16 cells or fewer, leave --depth out to count to the end".into()),
+        JobError::Endless(_) => Some("give --depth N".into()),
+        JobError::TooWide { engine: Engine::Sweep, .. } => {
+            Some("count it with --depth N, and with no --engine, --store or other flag of the sweep".into())
+        }
+        JobError::TooWide { .. } => Some("leave --engine out".into()),
+        JobError::HmmTooWide(_) => Some("use --metric stm or mtm".into()),
+        JobError::HmmSifted => Some("leave --engine out, or use --metric stm or mtm".into()),
         JobError::Fixed(error) => fixed(error),
         _ => None,
     }

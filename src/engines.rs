@@ -6,13 +6,14 @@ use fifteen_bfs::{Bfs, CosetPlan};
 use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_scatter::{self as scatter, Scatter, gpu};
 use fifteen_shared::{Engine, Job, Plan};
+use fifteen_sift::{self as sift, Sift};
 use fifteen_sweep::{self as sweep, SweepPlan, Sweeper};
 
 /// The job's rounds and units.
 pub fn plan(job: &Job) -> Arc<dyn Plan> {
     match job.engine() {
         Engine::Sweep => Arc::new(SweepPlan::new(job)),
-        Engine::Scatter | Engine::Bfs => Arc::new(CosetPlan::new(job)),
+        Engine::Scatter | Engine::Sift | Engine::Bfs => Arc::new(CosetPlan::new(job)),
     }
 }
 
@@ -24,6 +25,7 @@ pub fn prepare(job: &Job, resources: &Resources) -> Result<Box<dyn UnitSolver>, 
     Ok(match job.engine() {
         Engine::Scatter => Box::new(Scatter::new(job, resources)?),
         Engine::Sweep => Box::new(Sweeper::prepare(job, resources)?),
+        Engine::Sift => Box::new(Sift::new(job, resources)?),
         Engine::Bfs => Box::new(Bfs::search(job, resources)?),
     })
 }
@@ -33,8 +35,9 @@ pub fn self_test(job: &Job, resources: &Resources) -> Result<(), Error> {
     if let Some(card) = resources.card_for(job)? {
         return gpu::self_test(job, resources, card);
     }
-    if job.engine() == Engine::Sweep {
-        return sweep::self_test(job, resources.kernel);
+    match job.engine() {
+        Engine::Sweep => sweep::self_test(job, resources.kernel),
+        engine if engine == Engine::Sift || job.board().is_wide() => sift::self_test(job, resources),
+        _ => scatter::self_test(job, resources, |scatter| Ok(Box::new(scatter))),
     }
-    scatter::self_test(job, resources, |scatter| Ok(Box::new(scatter)))
 }

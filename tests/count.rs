@@ -96,7 +96,7 @@ fn bad_input_gets_one_line_and_leaves_no_file() {
     sandbox.write("file", "");
     for (arguments, phrases) in [
         ("--metric qtm", &["qtm", "stm, mtm and hmm"][..]),
-        ("--board 5x5", &["5x5 has 25", "at most 16"]),
+        ("--board 7x6", &["7x6 has 42", "at most 36"]),
         ("--depth 5 --fixed 0,3,3", &["token 3 is repeated"]),
         ("--depth 5 --fixed 1,2", &["--fixed 0,1,2"]),
         ("--board 2x2 --fixed 0,1,2", &["two tiles must stay free"]),

@@ -31,6 +31,7 @@ fn a_command_keeps_within_the_memory_that_its_refusal_asks_for() {
         "count --board 4x3 --depth 8 --store store",
         "count --board 5x3 --engine sweep --estimate",
         "count --board 4x3 --depth 13 --engine bfs",
+        "count --board 6x6 --metric stm --depth 20",
     ] {
         let sandbox = Sandbox::new();
         let refusal = sandbox.run(&format!("{arguments} --threads 2 --memory 1MiB")).failed(2, &["--memory"]).stderr;

@@ -15,6 +15,7 @@ const FILES: &[(&str, &str)] = tables! {
     "2x2-mtm" "2x2-stm" "3x2-mtm" "3x2-stm" "3x3-mtm" "3x3-stm" "4x2-mtm" "4x2-stm" "4x3-mtm" "4x3-stm"
     "5x2-mtm" "5x2-stm" "5x3-mtm" "5x3-stm" "6x2-mtm" "6x2-stm" "7x2-mtm" "7x2-stm" "8x2-mtm" "8x2-stm"
     "4x4-mtm" "4x4-mtm-mackenzie" "4x4-mtm-stannic" "4x4-stm" "4x4-stm-centre" "4x4-stm-edge"
+    "5x5-stm" "6x6-stm"
 };
 
 /// One column of a published table.
@@ -85,6 +86,8 @@ fn credit(name: &str) -> &'static str {
         "4x4-mtm-mackenzie" => "B. MacKenzie, 2014",
         "4x4-mtm-stannic" => "stannic, 2017",
         "4x4-stm" => "Richard Korf and Peter Schultze, 2005",
+        "5x5-stm" => "Hugo Pfoertner, Tomas Rokicki and Robert Clausecker, OEIS A090031",
+        "6x6-stm" => "Hugo Pfoertner and Michael S. Branicky, OEIS A090032",
         _ => "Oleg Tarakanov",
     }
 }

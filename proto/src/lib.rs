@@ -18,6 +18,10 @@ pub mod v1 {
     tonic::include_proto!("fifteen.v1");
 }
 
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
 /// For gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 

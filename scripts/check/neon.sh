@@ -24,5 +24,5 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64
 # The GPU tests load C++ that is compiled for the host.
 cargo test --locked --package fifteen-machine --package fifteen-scatter --package fifteen-sweep \
-    --package fifteen-solve --lib --target aarch64-unknown-linux-gnu --target-dir target/neon \
+    --package fifteen-sift --package fifteen-solve --lib --target aarch64-unknown-linux-gnu --target-dir target/neon \
     -- --skip gpu "$@"

@@ -17,6 +17,7 @@ impl StatusWriter {
         let v1::Job { board, metric, depth, blank, fixed, engine } = job.into();
         let depths = depth.unwrap_or(MAX_DEPTH) as usize + 1;
         let published = Published::find(job, Column::Positions);
+        let size = plan.coset_size();
         let constants = v1::Status {
             job: job.to_string(),
             board,
@@ -26,7 +27,8 @@ impl StatusWriter {
             fixed,
             depth_limit: depth,
             build: build.to_owned(),
-            coset_size: plan.coset_size(),
+            coset_size: size.small().unwrap_or(0),
+            large_coset_size: if size.small().is_some() { String::new() } else { size.to_string() },
             published: published.iter().flat_map(|table| &table.counts).take(depths).copied().collect(),
             published_credit: published.map(|table| table.credit.to_owned()).unwrap_or_default(),
             ..v1::Status::default()

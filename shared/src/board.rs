@@ -6,22 +6,27 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::lehmer::factorial;
+use crate::lehmer::half_factorial;
 
 /// A cell, numbered from 0 in reading order.
 pub type Cell = u8;
 
-/// The most cells that a board may have.
+/// The most cells of a [`Position`](crate::Position). A board with more is *wide*: it can only be counted to a depth.
 pub const MAX_CELLS: usize = 16;
 
-const MAX_SIDE: u32 = 8;
+/// The most cells that a board may have.
+pub const MAX_WIDE_CELLS: usize = 36;
+
+const MAX_SIDE: u32 = 12;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BoardError {
     #[error("write a board as COLUMNSxROWS, such as 4x4")]
     Malformed,
-    #[error("a board has 2 to {MAX_SIDE} cells a side and at most {MAX_CELLS} in all, such as 4x4, 5x3 or 8x2; {columns}x{rows} has {}", u64::from(*columns) * u64::from(*rows))]
+    #[error("a board has 2 to {MAX_SIDE} cells a side and at most {MAX_WIDE_CELLS} in all, such as 4x4, 8x2 or 6x6; {columns}x{rows} has {}", u64::from(*columns) * u64::from(*rows))]
     Unsupported { columns: u32, rows: u32 },
+    #[error("positions and cosets are solved on at most {MAX_CELLS} cells, and {0} has {cells}: it can only be counted", cells = .0.cells())]
+    Wide(Board),
     #[error("the {board} board has no cell {cell}: the blank's home is one of 0 to {}", board.cells() - 1)]
     NoSuchCell { board: Board, cell: u32 },
 }
@@ -39,16 +44,34 @@ impl Board {
 
     pub fn new(columns: u32, rows: u32) -> Result<Self, BoardError> {
         let sides = 2..=MAX_SIDE;
-        if sides.contains(&columns) && sides.contains(&rows) && columns * rows <= MAX_CELLS as u32 {
+        if sides.contains(&columns) && sides.contains(&rows) && columns * rows <= MAX_WIDE_CELLS as u32 {
             Ok(Self { columns: columns as u8, rows: rows as u8 })
         } else {
             Err(BoardError::Unsupported { columns, rows })
         }
     }
 
-    /// Every supported board.
+    /// Every board that is not wide.
     pub fn all() -> impl Iterator<Item = Self> {
+        Self::narrow_and_wide().filter(|board| !board.is_wide())
+    }
+
+    pub fn narrow_and_wide() -> impl Iterator<Item = Self> {
         (2..=MAX_SIDE).flat_map(|columns| (2..=MAX_SIDE).filter_map(move |rows| Self::new(columns, rows).ok()))
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.cells() > MAX_CELLS
+    }
+
+    /// This board, if a [`Position`](crate::Position) can hold it.
+    pub fn narrow(self) -> Result<Self, BoardError> {
+        if self.is_wide() { Err(BoardError::Wide(self)) } else { Ok(self) }
+    }
+
+    /// Reads a board that is not wide.
+    pub fn read_narrow(text: &str) -> Result<Self, BoardError> {
+        text.parse().and_then(Self::narrow)
     }
 
     pub fn columns(self) -> u8 {
@@ -90,9 +113,9 @@ impl Board {
         Self { columns: self.rows, rows: self.columns }
     }
 
-    /// The number of solvable positions, (cells)!/2.
+    /// The number of solvable positions, (cells)!/2. Above 20 cells it is `u64::MAX`, which no count reaches.
     pub fn positions(self) -> u64 {
-        factorial(self.cells()) / 2
+        half_factorial(self.cells())
     }
 }
 
@@ -139,9 +162,11 @@ mod tests {
 
     #[test]
     fn refuses_what_is_not_a_supported_board() {
-        for text in ["5x4", "1x4", "9x2", "4", "4x", "-4x4", "4294967295x4294967295"] {
+        for text in ["8x5", "1x4", "13x2", "4", "4x", "-4x4", "4294967295x4294967295"] {
             assert!(text.parse::<Board>().is_err(), "{text}");
         }
         assert_eq!(Board::all().count(), 19);
+        assert_eq!(Board::narrow_and_wide().map(Board::cells).max(), Some(36));
+        assert!(Board::read_narrow("9x2").unwrap_err().to_string().contains("9x2 has 18"));
     }
 }

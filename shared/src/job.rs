@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Board, BoardError, FixedError, FixedSet, Metric, Numbering, Puzzle};
+use crate::{Board, BoardError, FixedError, FixedSet, MAX_CELLS, Metric, Numbering, Puzzle};
 
-/// The greatest depth limit. No supported board comes near it: 8x2 ends at 140 single-tile moves.
+/// The greatest depth limit. No count comes near it: 8x2 ends at 140 single-tile moves.
 pub const MAX_DEPTH: u32 = 255;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -18,10 +18,18 @@ pub enum JobError {
     Fixed(#[from] FixedError),
     #[error("the metrics are stm, mtm and hmm")]
     UnknownMetric,
-    #[error("the engines are scatter, sweep and bfs")]
+    #[error("the engines are scatter, sweep, sift and bfs")]
     UnknownEngine,
     #[error("depth {0} is past the limit of {MAX_DEPTH}")]
     TooDeep(u32),
+    #[error("{0} has {cells} cells, and a board of more than {MAX_CELLS} has too many positions to count to the end", cells = .0.cells())]
+    Endless(Board),
+    #[error("the {engine} engine takes at most {MAX_CELLS} cells, and {board} has {}", board.cells())]
+    TooWide { board: Board, engine: Engine },
+    #[error("hmm is counted on at most {MAX_CELLS} cells, and {0} has {cells}", cells = .0.cells())]
+    HmmTooWide(Board),
+    #[error("the sift engine does not count in hmm")]
+    HmmSifted,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -31,6 +39,8 @@ pub enum Engine {
     Scatter,
     /// The whole puzzle, one depth at a time.
     Sweep,
+    /// Independent cosets that are nearly empty, as on a wide board.
+    Sift,
     /// The slow, obvious search, for checking.
     Bfs,
 }
@@ -40,6 +50,7 @@ impl fmt::Display for Engine {
         f.write_str(match self {
             Self::Scatter => "scatter",
             Self::Sweep => "sweep",
+            Self::Sift => "sift",
             Self::Bfs => "bfs",
         })
     }
@@ -50,7 +61,7 @@ impl FromStr for Engine {
 
     fn from_str(text: &str) -> Result<Self, JobError> {
         let named = |engine: &Self| engine.to_string().eq_ignore_ascii_case(text.trim());
-        [Self::Scatter, Self::Sweep, Self::Bfs].into_iter().find(named).ok_or(JobError::UnknownEngine)
+        [Self::Scatter, Self::Sweep, Self::Sift, Self::Bfs].into_iter().find(named).ok_or(JobError::UnknownEngine)
     }
 }
 
@@ -76,6 +87,7 @@ impl Job {
         if let Some(depth) = depth.filter(|&depth| depth > MAX_DEPTH) {
             return Err(JobError::TooDeep(depth));
         }
+        check_engine(puzzle.board(), metric, depth, engine)?;
         let numbering = Numbering::new(puzzle, metric, fixed.unwrap_or_else(|| FixedSet::default_for(puzzle)))?;
         Ok(Self { numbering, metric, depth, engine })
     }
@@ -126,6 +138,16 @@ impl Job {
         let puzzle = Puzzle::new(value("--board")?.parse().ok()?, value("--blank")?.parse().ok()?).ok()?;
         let (depth, fixed) = (value("--depth").map(str::parse).transpose().ok()?, value("--fixed")?.parse().ok()?);
         Self::new(puzzle, value("--metric")?.parse().ok()?, depth, Some(fixed), value("--engine")?.parse().ok()?).ok()
+    }
+}
+
+fn check_engine(board: Board, metric: Metric, depth: Option<u32>, engine: Engine) -> Result<(), JobError> {
+    match (board.is_wide(), metric, engine) {
+        (true, Metric::Hmm, _) => Err(JobError::HmmTooWide(board)),
+        (true, _, Engine::Scatter | Engine::Sweep) => Err(JobError::TooWide { board, engine }),
+        (true, ..) if depth.is_none() => Err(JobError::Endless(board)),
+        (false, Metric::Hmm, Engine::Sift) => Err(JobError::HmmSifted),
+        _ => Ok(()),
     }
 }
 

@@ -6,6 +6,11 @@ pub fn factorial(n: usize) -> u64 {
     (1..=n as u64).product()
 }
 
+/// n!/2 for an `n` of at least 2, or `u64::MAX` if that is less.
+pub(crate) fn half_factorial(n: usize) -> u64 {
+    (3..=n as u64).fold(1, u64::saturating_mul)
+}
+
 /// The number of lists of `length` distinct cells out of `cells`.
 pub fn arrangements(cells: usize, length: usize) -> u64 {
     (0..length).map(|taken| (cells - taken) as u64).product()
@@ -14,7 +19,7 @@ pub fn arrangements(cells: usize, length: usize) -> u64 {
 /// The Lehmer number of `list`, whose members are distinct and less than `cells`.
 #[inline]
 pub fn rank(list: &[Cell], cells: usize) -> u64 {
-    let mut taken = 0u32;
+    let mut taken = 0u64;
     let mut number = 0;
     for (index, &cell) in list.iter().enumerate() {
         let taken_below = (taken & ((1 << cell) - 1)).count_ones();
@@ -25,8 +30,13 @@ pub fn rank(list: &[Cell], cells: usize) -> u64 {
 }
 
 /// The list of `length` cells with this Lehmer number, followed by the other cells in ascending order.
-pub fn unrank(mut number: u64, length: usize, cells: usize) -> [Cell; MAX_CELLS] {
-    let mut digits = [0; MAX_CELLS];
+pub fn unrank(number: u64, length: usize, cells: usize) -> [Cell; MAX_CELLS] {
+    unrank_among(number, length, cells)
+}
+
+/// As [`unrank`], for up to `N` cells.
+pub fn unrank_among<const N: usize>(mut number: u64, length: usize, cells: usize) -> [Cell; N] {
+    let mut digits = [0; N];
     for index in (0..length).rev() {
         let radix = (cells - index) as u64;
         digits[index] = (number % radix) as usize;

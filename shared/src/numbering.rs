@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::position::write_grid;
-use crate::{Board, Cell, FixedError, FixedSet, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token, lehmer};
+use crate::{
+    Board, Cell, FixedError, FixedSet, Large, MAX_CELLS, Metric, Mirror, Position, PositionOf, Puzzle, Token, lehmer,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NumberingError {
@@ -55,7 +57,7 @@ pub struct Numbering {
     fixed: FixedSet,
     order: Vec<Token>,
     /// The mirror that pairs the cosets, and where in `order` each token's partner stands.
-    pairing: Option<(Mirror, Vec<usize>)>,
+    pairing: Option<(Box<Mirror>, Vec<usize>)>,
 }
 
 impl Numbering {
@@ -74,7 +76,7 @@ impl Numbering {
         // The mirror exchanges horizontal and vertical moves, so it changes HMM depths.
         let pairing = mirror.filter(|_| metric != Metric::Hmm).and_then(|mirror| {
             let partner = |&token: &Token| order.iter().position(|&other| other == mirror.token(token));
-            Some((mirror, order.iter().map(partner).collect::<Option<_>>()?))
+            Some((Box::new(mirror), order.iter().map(partner).collect::<Option<_>>()?))
         });
         Ok(Self { puzzle, fixed, order, pairing })
     }
@@ -94,24 +96,29 @@ impl Numbering {
 
     /// The mirror, if it maps cosets to cosets and keeps their depths.
     pub fn mirror(&self) -> Option<&Mirror> {
-        self.pairing.as_ref().map(|(mirror, _)| mirror)
+        self.pairing.as_ref().map(|(mirror, _)| &**mirror)
     }
 
     pub fn cosets(&self) -> u64 {
         lehmer::arrangements(self.cells(), self.order.len())
     }
 
-    /// The number of positions in each coset.
+    /// The number of positions in each coset, or on a wide board `u64::MAX` if that is less.
     pub fn coset_size(&self) -> u64 {
-        lehmer::factorial(self.cells() - self.order.len()) / 2
+        lehmer::half_factorial(self.cells() - self.order.len())
+    }
+
+    pub fn exact_coset_size(&self) -> Large {
+        Large::half_factorial(self.cells() - self.order.len())
     }
 
     /// The cells of the fixed tokens of `position`, in order.
-    pub fn cells_in(&self, position: &Position) -> Vec<Cell> {
+    pub fn cells_in<const N: usize>(&self, position: &PositionOf<N>) -> Vec<Cell> {
         let cells = position.cells();
         self.order.iter().map(|&token| cells[usize::from(token)]).collect()
     }
 
+    /// The board must not be wide.
     pub fn pattern(&self, index: u64) -> Result<Pattern, NumberingError> {
         if index >= self.cosets() {
             return Err(NumberingError::NoSuchCoset { index, fixed: self.fixed, cosets: self.cosets() });

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DepthCounts, FileId, Job};
+use crate::{DepthCounts, FileId, Job, Large};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unit {
@@ -158,8 +158,8 @@ pub trait Plan: Send + Sync {
     fn has_round_after(&self, rounds: &[Tallies]) -> bool;
 
     /// The number of positions in each of the cosets that [`cosets`](Self::cosets) counts.
-    fn coset_size(&self) -> u64 {
-        self.job().numbering().coset_size()
+    fn coset_size(&self) -> Large {
+        self.job().numbering().exact_coset_size()
     }
 
     /// What each round is expected to cost, in any one unit; empty for a job of one round. It is a forecast, so the

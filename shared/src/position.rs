@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Board, Cell, MAX_CELLS};
+use crate::{Board, Cell, MAX_CELLS, MAX_WIDE_CELLS};
 
 /// A tile's number, or [`BLANK`].
 pub type Token = u8;
@@ -76,20 +76,26 @@ fn name(token: Token) -> String {
     if token == BLANK { "the blank".to_owned() } else { format!("tile {token}") }
 }
 
-/// The token on each cell of a board. It need not be solvable.
+/// The token on each cell of a board of at most `N` cells. It need not be solvable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Position {
+pub struct PositionOf<const N: usize> {
     board: Board,
-    tokens: [Token; MAX_CELLS],
+    tokens: [Token; N],
 }
 
-impl Position {
+/// A position on a board that is not wide.
+pub type Position = PositionOf<MAX_CELLS>;
+
+/// A position on any board.
+pub type WidePosition = PositionOf<MAX_WIDE_CELLS>;
+
+impl<const N: usize> PositionOf<N> {
     /// The position with these tokens in reading order.
     pub fn new(board: Board, tokens: &[Token]) -> Result<Self, PositionError> {
         if tokens.len() != board.cells() {
             return Err(PositionError::WrongLength { board, found: tokens.len() });
         }
-        let mut position = Self { board, tokens: [BLANK; MAX_CELLS] };
+        let mut position = Self { board, tokens: [BLANK; N] };
         for (cell, &token) in tokens.iter().enumerate() {
             if usize::from(token) >= board.cells() {
                 return Err(PositionError::NoSuchTile { board, token });
@@ -105,7 +111,7 @@ impl Position {
 
     /// The position whose tokens, each once, come from `token_on`.
     pub fn from_fn(board: Board, token_on: impl Fn(Cell) -> Token) -> Self {
-        let mut tokens = [BLANK; MAX_CELLS];
+        let mut tokens = [BLANK; N];
         for cell in board.all_cells() {
             tokens[usize::from(cell)] = token_on(cell);
         }
@@ -126,8 +132,8 @@ impl Position {
     }
 
     /// The cell of each token.
-    pub fn cells(&self) -> [Cell; MAX_CELLS] {
-        let mut cells = [0; MAX_CELLS];
+    pub fn cells(&self) -> [Cell; N] {
+        let mut cells = [0; N];
         for cell in self.board.all_cells() {
             cells[usize::from(self.token_on(cell))] = cell;
         }
@@ -177,7 +183,7 @@ pub(crate) fn write_grid(f: &mut fmt::Formatter<'_>, board: Board, word: impl Fn
 }
 
 /// The form that puzzlers paste: `1 2 3/4 5 6/7 8 0`.
-impl fmt::Display for Position {
+impl<const N: usize> fmt::Display for PositionOf<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_grid(f, self.board, |cell| self.token_on(cell).to_string())
     }

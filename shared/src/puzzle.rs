@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{BLANK, Board, BoardError, Cell, MAX_CELLS, Position, Token, lehmer};
+use crate::{BLANK, Board, BoardError, Cell, MAX_WIDE_CELLS, Position, PositionOf, Token, lehmer};
 
 /// A board and the blank's home. In the goal, tiles 1, 2, ... fill the other cells in reading order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,8 +46,14 @@ impl Puzzle {
         if cell == self.blank { BLANK } else { cell + u8::from(cell < self.blank) }
     }
 
+    /// The board must not be wide.
     pub fn goal(self) -> Position {
-        Position::from_fn(self.board, |cell| self.owner_of(cell))
+        self.goal_of()
+    }
+
+    /// The goal, as a position of up to `N` cells.
+    pub fn goal_of<const N: usize>(self) -> PositionOf<N> {
+        PositionOf::from_fn(self.board, |cell| self.owner_of(cell))
     }
 
     /// Each step of the blank exchanges two tokens, so the two parities must agree.
@@ -65,7 +71,7 @@ impl Puzzle {
         if board.columns() != board.rows() || !(on_main || home_column + home_row == last) {
             return None;
         }
-        let mut mirror = Mirror { cells: [0; MAX_CELLS], tokens: [0; MAX_CELLS] };
+        let mut mirror = Mirror { cells: [0; MAX_WIDE_CELLS], tokens: [0; MAX_WIDE_CELLS] };
         for cell in board.all_cells() {
             let (column, row) = (board.column_of(cell), board.row_of(cell));
             let image = if on_main { board.cell_at(row, column) } else { board.cell_at(last - row, last - column) };
@@ -85,8 +91,8 @@ impl fmt::Display for Puzzle {
 /// A reflection of the board, with the renaming of tiles that leaves the goal unchanged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Mirror {
-    cells: [Cell; MAX_CELLS],
-    tokens: [Token; MAX_CELLS],
+    cells: [Cell; MAX_WIDE_CELLS],
+    tokens: [Token; MAX_WIDE_CELLS],
 }
 
 impl Mirror {

@@ -9,10 +9,13 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
-    }
+    grouped_digits(&number.to_string())
+}
+
+/// As [`grouped`], for a number of any size that is written out.
+pub fn grouped_digits(digits: &str) -> String {
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
 }
 
 /// A length of time in the unit that suits it.

@@ -59,6 +59,10 @@ pub struct ComputeArgs {
     /// avx512, avx2, neon or plain [default: the fastest that this processor runs]
     #[arg(long, env = "FIFTEEN_KERNEL")]
     kernel: Option<Kernel>,
+
+    /// The radius of sift's table [default: the fastest that fits the memory]
+    #[arg(long, value_name = "N", env = "FIFTEEN_RADIUS", allow_negative_numbers = true)]
+    radius: Option<u8>,
 }
 
 impl ComputeArgs {
@@ -76,6 +80,7 @@ impl ComputeArgs {
             kernel: self.kernel.unwrap_or_else(Kernel::best),
             device: if self.device == DeviceKind::Gpu { Device::Gpu(self.gpu) } else { Device::Cpu },
             store,
+            radius: self.radius.map(u32::from),
         })
     }
 

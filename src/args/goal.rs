@@ -14,7 +14,7 @@ pub struct GoalArgs {
     pub metric: Metric,
 
     /// The board, where the input does not show it [default: the rows given, or a square]
-    #[arg(long, value_name = "COLUMNSxROWS")]
+    #[arg(long, value_name = "COLUMNSxROWS", value_parser = Board::read_narrow)]
     pub board: Option<Board>,
 
     /// blank-last, or blank-first as in Korf's instances; for solve also snail, or any position [default: blank-last]

@@ -12,7 +12,7 @@ use crate::exit::bad_input;
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Job")]
 pub struct JobArgs {
-    /// The board: 2 to 8 cells a side, at most 16 in all [default: 4x4]
+    /// The board: 2 to 12 cells a side, at most 36 in all; above 16 it needs --depth [default: 4x4]
     #[arg(long, value_name = "COLUMNSxROWS")]
     pub board: Option<Board>,
 
@@ -30,11 +30,12 @@ pub struct JobArgs {
     pub blank: Option<u32>,
 
     /// The tokens whose cells name a coset, the blank (0) among them; or `mackenzie` or `stannic`
-    /// [default: all but eight tiles]
+    /// [default: all but eight tiles; above 16 cells, the blank and two tiles beside it]
     #[arg(long, value_name = "T,T,...")]
     pub fixed: Option<FixedSet>,
 
-    /// scatter (independent cosets), sweep (whole levels) or bfs (slow, for checking) [default: to suit the job]
+    /// scatter (independent cosets), sweep (whole levels), sift (above 16 cells) or bfs (slow, for checking)
+    /// [default: to suit the job]
     #[arg(long)]
     pub engine: Option<Engine>,
 
@@ -44,8 +45,9 @@ pub struct JobArgs {
 }
 
 impl JobArgs {
-    /// The job, on the engine that the arguments name, or else on `fallback`.
+    /// The job, on the engine that the arguments name, or else on `fallback`. On a wide board sift stands in for scatter.
     pub fn job(&self, fallback: Engine) -> Result<Job> {
+        let fallback = if self.is_wide() && fallback == Engine::Scatter { Engine::Sift } else { fallback };
         let engine = self.engine.unwrap_or(if self.store.is_some() { Engine::Sweep } else { fallback });
         if self.store.is_some() && engine != Engine::Sweep {
             return Err(bad_input(format!(
@@ -63,6 +65,10 @@ impl JobArgs {
             );
         }
         Ok(job)
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.board.is_some_and(Board::is_wide)
     }
 
     /// These arguments, with a file's own job for whatever they leave out of the puzzle, metric and fixed tokens.

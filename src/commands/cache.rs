@@ -64,8 +64,8 @@ fn summary(tables: &[Entry]) -> String {
 
 fn build(job: &JobArgs, resources: &Resources) -> Result<()> {
     let (job, folder) = (job.job(Engine::Scatter)?, folder(&resources.cache)?);
-    if job.engine() != Engine::Scatter {
-        return Err(bad_input(format!("the {} engine uses no table: only scatter does", job.engine())));
+    if !matches!(job.engine(), Engine::Scatter | Engine::Sift) {
+        return Err(bad_input(format!("the {} engine uses no table: only scatter and sift do", job.engine())));
     }
     let table = prepare(&job, resources)?.provenance();
     output::print(&format!("Table {} is ready in {folder}, with digest {:016x}.\n", table.table, table.table_digest))

@@ -9,7 +9,7 @@ use fifteen_ledger::{Archive, Shard, UnitComparison};
 use fifteen_notation::comparison::{Comparison, depth_runs};
 use fifteen_notation::typed_table::TypedTable;
 use fifteen_notation::verdict::Verdict;
-use fifteen_shared::{ByteSize, Engine, Job, text};
+use fifteen_shared::{ByteSize, Engine, Job, MAX_DEPTH, text};
 
 use crate::args::JobArgs;
 use crate::exit::bad_input;
@@ -41,7 +41,10 @@ pub fn run(args: Args) -> Result<()> {
     let ours = Input::read(&args.file)?;
     let theirs = args.against.as_deref().map(Input::read).transpose()?;
     let inputs = || [Some(&ours), theirs.as_ref()].into_iter().flatten();
-    let job = args.job.or_from(inputs().find_map(Input::job)).job(Engine::Scatter)?;
+    let mut stated = args.job.or_from(inputs().find_map(Input::job));
+    // A job on a wide board must have a limit, and this one leaves out no row.
+    stated.depth = stated.depth.or(stated.is_wide().then_some(MAX_DEPTH));
+    let job = stated.job(Engine::Scatter)?;
     inputs().try_for_each(|input| input.check_job(&job))?;
 
     let units = match (&ours.content, theirs.as_ref().map(|theirs| &theirs.content)) {

@@ -1,8 +1,8 @@
 //! A report in each of the four formats.
 
 use anyhow::Result;
-use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, DepthRow};
+use fifteen_shared::text::{grouped, grouped_digits};
+use fifteen_shared::{Column, DepthRow, Large};
 use serde_json::json;
 
 use super::Report;
@@ -51,7 +51,7 @@ fn table(report: &Report, cumulative: bool) -> String {
         super::puzzle_line(job),
         numbering.fixed(),
         grouped(numbering.cosets()),
-        grouped(numbering.coset_size()),
+        grouped_digits(&numbering.exact_coset_size().to_string()),
         super::columns(&lines),
         report.checks.join("\n")
     )
@@ -80,11 +80,14 @@ fn bfile(report: &Report, cumulative: bool) -> String {
 }
 
 fn json(report: &Report, cumulative: bool) -> Result<String> {
+    let count = |count: u64| json!(Large::from(count));
+    let sum = |column| count(report.counts.sum(column));
     let row = |(row, sums): (DepthRow, DepthRow)| {
-        let mut object = json!(row);
+        let mut object =
+            json!({ "depth": row.depth, "positions": count(row.positions), "reduced": count(row.reduced) });
         if cumulative {
-            object["cumulative"] = sums.positions.into();
-            object["cumulative_reduced"] = sums.reduced.into();
+            object["cumulative"] = count(sums.positions);
+            object["cumulative_reduced"] = count(sums.reduced);
         }
         object
     };
@@ -92,10 +95,10 @@ fn json(report: &Report, cumulative: bool) -> Result<String> {
         "job": report.job,
         "build": BUILD,
         "cosets_total": report.job.numbering().cosets(),
-        "coset_size": report.job.numbering().coset_size(),
+        "coset_size": report.job.numbering().exact_coset_size(),
         "complete": report.whole,
         "counts": rows(report).map(row).collect::<Vec<_>>(),
-        "sums": { "positions": report.counts.sum(Column::Positions), "reduced": report.counts.sum(Column::Reduced) },
+        "sums": { "positions": sum(Column::Positions), "reduced": sum(Column::Reduced) },
         "comparisons": report.comparisons,
         "checks": report.checks,
     }))

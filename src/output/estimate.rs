@@ -7,7 +7,8 @@ use fifteen_ledger::Shard;
 use fifteen_machine::{Resources, host};
 use fifteen_scatter as scatter;
 use fifteen_shared::text::{duration, grouped};
-use fifteen_shared::{ByteSize, Engine, Job};
+use fifteen_shared::{ByteSize, Engine, Job, Large};
+use fifteen_sift as sift;
 use fifteen_sweep as sweep;
 use fifteen_sweep::{Cluster, Projection, SweepPlan};
 use serde_json::{Value, json};
@@ -42,13 +43,14 @@ impl Figure {
     }
 
     fn count(key: &'static str, label: &'static str, count: u64) -> Self {
-        Self { key, value: count.into(), label, text: grouped(count) }
+        Self { key, value: json!(Large::from(count)), label, text: grouped(count) }
     }
 }
 
 pub fn print(job: &Job, resources: &Resources, shard: Shard, format: TableFormat) -> Result<()> {
     show(job, format, || match job.engine() {
         Engine::Scatter => of_scatter(job, resources, shard),
+        Engine::Sift => of_sift(job, resources, shard),
         Engine::Sweep => of_sweep(job, resources),
         engine => Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
     })
@@ -98,10 +100,25 @@ fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Fig
         Figure::count("radius", "Table radius", estimate.radius.into()),
         Figure::count("marks", "Bits to set", estimate.marks as u64 / u64::from(shard.count())),
     ];
-    Ok((
-        figures,
-        format!("A projection from solving {:.2}% of the job on this machine.", 100.0 * estimate.sampled_share),
-    ))
+    Ok((figures, from_solving(estimate.sampled_share)))
+}
+
+fn of_sift(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Figure>, String)> {
+    let estimate = sift::estimate(job, resources)?;
+    let figures = vec![
+        Figure::time("seconds", "Time", estimate.table_time + estimate.solving_time / shard.count()),
+        Figure::time("table_seconds", "  for the table", estimate.table_time),
+        Figure::bytes("memory_bytes", "Memory", estimate.memory_bytes),
+        Figure::bytes("disk_bytes", "Disk", estimate.disk_bytes),
+        Figure::count("threads", "Threads", resources.threads as u64),
+        Figure::count("radius", "Table radius", estimate.radius.into()),
+        Figure::count("reads", "Entries to read", estimate.reads / u64::from(shard.count())),
+    ];
+    Ok((figures, from_solving(estimate.sampled_share)))
+}
+
+fn from_solving(share: f64) -> String {
+    format!("A projection from solving {:.2}% of the job on this machine.", 100.0 * share)
 }
 
 fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {

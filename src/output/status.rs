@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use fifteen_proto::v1::{DepthCount, Status, WorkerStatus};
 use fifteen_shared::ByteSize;
-use fifteen_shared::text::{self, grouped};
+use fifteen_shared::text::{self, grouped, grouped_digits};
 
 use super::columns;
 
@@ -65,9 +65,11 @@ fn summary(status: &Status) -> Vec<String> {
     let fixed = status.fixed.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let limit = status.depth_limit.map_or_else(|| "no depth limit".to_owned(), |depth| format!("depth limit {depth}"));
     let taken = SystemTime::UNIX_EPOCH + Duration::from_secs((status.snapshot_time as u32).into());
+    let size =
+        if status.coset_size > 0 { grouped(status.coset_size) } else { grouped_digits(&status.large_coset_size) };
     let mut lines = vec![
         format!("Board {}; {}; {} engine; {limit}", status.board, status.metric, status.engine),
-        format!("Fixed tokens {fixed}: {} cosets of size {}", grouped(status.cosets_total), grouped(status.coset_size)),
+        format!("Fixed tokens {fixed}: {} cosets of size {size}", grouped(status.cosets_total)),
         format!("Snapshot of {}", humantime::format_rfc3339_seconds(taken)),
         headline(status),
         format!(

@@ -10,3 +10,4 @@ mod running;
 mod skew;
 mod status;
 mod sweep;
+mod wide;

@@ -1,6 +1,6 @@
 //! Forecasts of how many positions lie at each depth, so that memory is planned before it is used.
 
-use fifteen_shared::{MAX_DEPTH, Metric, Puzzle};
+use fifteen_shared::{MAX_DEPTH, MAX_WIDE_CELLS, Metric, Puzzle};
 
 /// Levels are counted exactly until one is this large.
 const EXACT_LEVEL: usize = 3000;
@@ -11,11 +11,16 @@ pub struct Growth(Vec<f64>);
 
 impl Growth {
     pub fn of_positions(puzzle: Puzzle, metric: Metric) -> Self {
-        Self::new(crate::levels(puzzle, metric).map(|level| level.len()), puzzle.board().positions(), metric)
+        let levels = crate::levels_of::<MAX_WIDE_CELLS>(puzzle, metric).map(|level| level.len());
+        Self::summing_to(levels, (3..=puzzle.board().cells()).map(|factor| factor as f64).product(), metric)
     }
 
     /// From the first of a search's `levels`, which sum to `total`.
     pub fn new(levels: impl Iterator<Item = usize>, total: u64, metric: Metric) -> Self {
+        Self::summing_to(levels, total as f64, metric)
+    }
+
+    fn summing_to(levels: impl Iterator<Item = usize>, total: f64, metric: Metric) -> Self {
         let mut known = Vec::new();
         for level in levels {
             known.push(level as f64);
@@ -23,7 +28,7 @@ impl Growth {
                 break;
             }
         }
-        Self::extrapolate(known, total as f64, if metric == Metric::Stm { 0.42 } else { 0.25 })
+        Self::extrapolate(known, total, if metric == Metric::Stm { 0.42 } else { 0.25 })
     }
 
     /// Continues `known` so that the levels sum to `total`.

@@ -1,14 +1,18 @@
-//! The plan for independent cosets: one round, whose units are ranges of coset indices. Scatter solves the same
-//! units, so that the plain search can check each of them.
+//! The plan for independent cosets: one round, whose units are ranges of coset indices. Scatter and sift
+//! solve the same units, so that the plain search can check each of them.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use fifteen_shared::{
-    Cell, Column, DepthCounts, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Position, Tallies, Unit, lehmer,
+    Cell, Column, DepthCounts, Impossible, Job, MAX_DEPTH, MAX_WIDE_CELLS, Metric, Outcome, Plan, PositionOf, Tallies,
+    Token, Unit, lehmer,
 };
 use twox_hash::XxHash3_64;
 
-const MAX_UNITS: u64 = 65_536;
+use crate::part::{Part, halvings};
+
+const MAX_PREFIXES: u64 = 65_536;
 
 /// Progress is counted in batches: cosets that leave this many tiles free.
 const BATCH_FREE_TILES: usize = 10;
@@ -16,21 +20,59 @@ const BATCH_FREE_TILES: usize = 10;
 /// Part of the fingerprint. It changes only if the numbering, the units or the tallies do.
 const LAYOUT_VERSION: u32 = 1;
 
-/// A unit is the cosets that share the cells of the first fixed tokens. Its tallies are, for each depth in turn,
+/// A unit is the cosets that share the cells of the first fixed tokens, or on a wide board a [`Part`] of them. Its tallies are, for each depth in turn,
 /// the positions and the reduced count.
 #[derive(Debug, Clone)]
 pub struct CosetPlan {
     job: Job,
     prefix_length: usize,
-    units: u32,
+    prefixes: u32,
+    tokens: Vec<Token>,
+    /// On a wide board, the first unit of each prefix, and then the number of units.
+    first_units: Option<Vec<u32>>,
 }
 
 impl CosetPlan {
     pub fn new(job: &Job) -> Self {
-        let units = |length| lehmer::arrangements(job.board().cells(), length);
+        let prefixes = |length| lehmer::arrangements(job.board().cells(), length);
         let lengths = 1..=job.numbering().order().len();
-        let prefix_length = lengths.take_while(|&length| units(length) <= MAX_UNITS).count();
-        Self { job: job.clone(), prefix_length, units: units(prefix_length) as u32 }
+        let prefix_length = lengths.take_while(|&length| prefixes(length) <= MAX_PREFIXES).count();
+        let prefixes = prefixes(prefix_length) as u32;
+        let mut plan = Self { job: job.clone(), prefix_length, prefixes, tokens: token_order(job), first_units: None };
+        if job.board().is_wide() {
+            let mut first_units = vec![0];
+            for rank in 0..prefixes {
+                first_units.push(first_units[rank as usize] + (1 << plan.halvings(&plan.prefix(rank))));
+            }
+            plan.first_units = Some(first_units);
+        }
+        plan
+    }
+
+    fn halvings(&self, prefix: &[Cell]) -> u8 {
+        let (puzzle, numbering) = (self.job.puzzle(), self.job.numbering());
+        let strayed = |(&tile, &cell)| u32::from(puzzle.board().distance(puzzle.home_of(tile), cell));
+        let is_empty = numbering.weight(prefix) == Some(0);
+        if is_empty { 0 } else { halvings(numbering.order().iter().zip(prefix).skip(1).map(strayed).sum()) }
+    }
+
+    /// The Lehmer number of a unit's prefix, and its part.
+    fn locate(&self, index: u32) -> (u32, Part) {
+        let Some(first_units) = &self.first_units else { return (index, Part::WHOLE) };
+        let rank = first_units.partition_point(|&first| first <= index) - 1;
+        let parts = first_units[rank + 1] - first_units[rank];
+        (rank as u32, Part::new((index - first_units[rank]) as u8, parts.ilog2() as u8))
+    }
+
+    /// The tokens that tell positions apart: the fixed ones, and then the others, the farthest from the blank's home
+    /// first. The last two are left out, since parity settles them.
+    pub fn token_order(&self) -> &[Token] {
+        &self.tokens
+    }
+
+    /// What a unit asks of the tiles that follow its prefix in the [order](Self::token_order).
+    pub fn part(&self, index: u32) -> Part {
+        self.locate(index).1
     }
 
     /// How many fixed tokens a unit places.
@@ -40,18 +82,30 @@ impl CosetPlan {
 
     /// The cells of the tokens that a unit places.
     pub fn prefix(&self, index: u32) -> Vec<Cell> {
-        lehmer::unrank(index.into(), self.prefix_length, self.job.board().cells())[..self.prefix_length].to_vec()
+        let (rank, cells) = (self.locate(index).0.into(), self.job.board().cells());
+        lehmer::unrank_among::<MAX_WIDE_CELLS>(rank, self.prefix_length, cells)[..self.prefix_length].to_vec()
     }
 
+    /// The cosets that a unit is, or is a part of.
     pub fn coset_indices(&self, index: u32) -> Range<u64> {
-        let each = self.job.numbering().cosets() / u64::from(self.units);
-        u64::from(index) * each..u64::from(index + 1) * each
+        let (rank, each) = (u64::from(self.locate(index).0), self.job.numbering().cosets() / u64::from(self.prefixes));
+        rank * each..(rank + 1) * each
     }
 
     /// The index of the unit that holds a position.
-    pub fn unit_of(&self, position: &Position) -> u32 {
-        let cells = self.job.numbering().cells_in(position);
-        lehmer::rank(&cells[..self.prefix_length], self.job.board().cells()) as u32
+    pub fn unit_of<const N: usize>(&self, position: &PositionOf<N>) -> u32 {
+        let (puzzle, cells) = (self.job.puzzle(), position.cells());
+        let prefix = &self.job.numbering().cells_in(position)[..self.prefix_length];
+        let rank = lehmer::rank(prefix, puzzle.board().cells()) as usize;
+        let Some(first_units) = &self.first_units else { return rank as u32 };
+        let holds = |&index: &u32| {
+            let mut tiles = self.tokens.iter().enumerate().skip(self.prefix_length);
+            let left = tiles.try_fold(self.part(index), |part, (place, &tile)| {
+                part.after(puzzle.board(), place, puzzle.home_of(tile), cells[usize::from(tile)])
+            });
+            left.and_then(Part::at_end).is_some()
+        };
+        (first_units[rank]..first_units[rank + 1]).find(holds).expect("the parts of a coset cover it")
     }
 
     /// A unit's outcome, from its weighted counts.
@@ -96,11 +150,19 @@ impl CosetPlan {
                 return Some(format!("its blank cannot get home in {} moves", row.depth));
             }
         }
-        let (found, members) = (counts.sum(Column::Reduced), self.cosets(*unit) * self.job.numbering().coset_size());
+        let (found, cosets) = (counts.sum(Column::Reduced), self.coset_indices(unit.index));
+        let members = (cosets.end - cosets.start).saturating_mul(self.job.numbering().coset_size());
         let all_expected = self.job.depth().is_none() && weight.is_some_and(|weight| weight > 0);
         (found > members || (all_expected && found < members))
             .then(|| format!("it counts {found} positions, and the unit has {members}"))
     }
+}
+
+fn token_order(job: &Job) -> Vec<Token> {
+    let (puzzle, numbering) = (job.puzzle(), job.numbering());
+    let mut free: Vec<_> = puzzle.board().all_cells().filter(|&tile| !numbering.fixed().contains(tile)).collect();
+    free.sort_by_key(|&tile| Reverse(puzzle.board().distance(puzzle.home_of(tile), puzzle.blank())));
+    [numbering.order(), &free[..free.len() - 2]].concat()
 }
 
 impl Plan for CosetPlan {
@@ -113,7 +175,8 @@ impl Plan for CosetPlan {
     }
 
     fn units(&self, round: u32) -> u32 {
-        if round == 0 { self.units } else { 0 }
+        let parts = self.first_units.as_ref().and_then(|first_units| first_units.last().copied());
+        if round == 0 { parts.unwrap_or(self.prefixes) } else { 0 }
     }
 
     /// Pseudo-random, because costs are very uneven and neighbours in index order are alike.
@@ -125,7 +188,9 @@ impl Plan for CosetPlan {
 
     fn work(&self, unit: Unit) -> u64 {
         let open_cells = self.job.board().cells() - self.prefix_length;
-        let batches = lehmer::arrangements(open_cells, open_cells.saturating_sub(BATCH_FREE_TILES));
+        // A wide board has no batches, and its units count alike.
+        let placed = if self.job.board().is_wide() { 0 } else { open_cells.saturating_sub(BATCH_FREE_TILES) };
+        let batches = lehmer::arrangements(open_cells, placed);
         match self.job.numbering().weight(&self.prefix(unit.index)) {
             Some(0) => 0,
             Some(_) => batches,
@@ -133,9 +198,10 @@ impl Plan for CosetPlan {
         }
     }
 
+    /// Cosets that are cut into parts count with the first.
     fn cosets(&self, unit: Unit) -> u64 {
         let indices = self.coset_indices(unit.index);
-        indices.end - indices.start
+        if self.part(unit.index).number() == 0 { indices.end - indices.start } else { 0 }
     }
 
     fn check(&self, outcome: &Outcome) -> Result<(), Impossible> {

@@ -19,6 +19,8 @@ pub enum Error {
     CacheTakesMemory { folder: PathBuf, held: ByteSize, needed: ByteSize, allowed: ByteSize },
     #[error("this job needs more than scatter can address: a table of {most}, and 2^32 words")]
     Unaddressable { most: ByteSize, deepest: Option<u32> },
+    #[error("this job needs more than sift can address: 2^32 positions in its table, and 2^24 words for a cell")]
+    TooDeepToSift { deepest: Option<u32>, is_radius_given: bool },
     #[error("this job needs at least {needed} on the card, and {card} has {free} free")]
     CardTooSmall { card: String, needed: ByteSize, free: ByteSize, deepest: Option<u32> },
     #[error(
@@ -86,6 +88,8 @@ pub enum Need {
     ScatterTo(u32),
     #[error("scatter, for a table of the whole {0} puzzle,")]
     WholeTable(Board),
+    #[error("sift, for the table and words for {},", depth.map_or("every depth".to_owned(), |depth| format!("depth {depth}")))]
+    Sift { depth: Option<u32>, is_radius_given: bool },
     #[error("the bfs engine")]
     PlainSearch,
     #[error("the solver with its smallest tables")]
@@ -122,6 +126,7 @@ impl Error {
             Self::TooLittleMemory { .. }
                 | Self::CacheTakesMemory { .. }
                 | Self::Unaddressable { .. }
+                | Self::TooDeepToSift { .. }
                 | Self::CardTooSmall { .. }
                 | Self::TooSlow { .. }
                 | Self::NoCard(_)

@@ -11,6 +11,7 @@ mod lock;
 mod pages;
 pub mod prefetch;
 mod resources;
+mod spares;
 mod unit_solver;
 
 pub use error::{Error, Need, deepest_fitting};
@@ -19,4 +20,5 @@ pub use kernel::Kernel;
 pub use lock::LockFile;
 pub use pages::Pages;
 pub use resources::{Device, Resources};
+pub use spares::Spares;
 pub use unit_solver::{UnitSolver, Watch};

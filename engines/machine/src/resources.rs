@@ -29,6 +29,8 @@ pub struct Resources {
     pub device: Device,
     /// Where a sweep keeps its levels; in memory, if `None`.
     pub store: Option<PathBuf>,
+    /// The radius of sift's table; whichever is fastest, if `None`.
+    pub radius: Option<u32>,
 }
 
 impl Resources {
@@ -41,6 +43,7 @@ impl Resources {
             kernel: Kernel::best(),
             device: Device::Cpu,
             store: None,
+            radius: None,
         }
     }
 

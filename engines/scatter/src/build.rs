@@ -9,14 +9,13 @@
 use std::ops::Range;
 
 use fifteen_machine::prefetch::prefetch_at;
-use fifteen_machine::{Error, Pages};
+use fifteen_machine::{Error, Pages, Spares};
 use rayon::prelude::*;
 
 use super::bitmap::{Bitmap, Marker};
 use super::graph::{Graph, Node, Word};
 use super::lanes::{Lanes, NibbleMap, PIECE, RANKED, Values};
 use super::roles::Roles;
-use super::spares::Spares;
 use super::table::{Extents, HEADER_WORDS, Head, LINE_WORDS, Layer, MOST_TABLE_BYTES, Shelf, Tail, address};
 
 /// The table within `radius` of the goal, or `None` if it would take more than `most_bytes` or outgrow its addresses.

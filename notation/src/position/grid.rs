@@ -18,7 +18,7 @@ pub(super) struct Grid {
 impl Grid {
     /// Finds a board's cells in `rows`. Where they could lie in several places, a file's `usual` margins decide.
     pub fn find(rows: &[Row], board: Option<Board>, usual: Margins) -> Result<Self, NotationError> {
-        if let Some(Ok(own)) = rows.first().map(|row| row[0].parse()) {
+        if let Some(Ok(own)) = rows.first().map(|row| Board::read_narrow(&row[0])) {
             return Self::find(&inside(rows, (1, 0)), Some(own), usual);
         }
         let refusal = match Self::within(rows, board, (0, 0)) {
@@ -114,7 +114,7 @@ fn board_of_rows(rows: &[Vec<Mark>], expected: Option<Board>) -> Result<Board, N
         return Err(NotationError::Ragged { row: row + 1, found: rows[row].len(), columns, missing });
     }
     let side = |length: usize| u32::try_from(length).unwrap_or(u32::MAX);
-    let found = Board::new(side(columns), side(rows.len()))?;
+    let found = Board::new(side(columns), side(rows.len()))?.narrow()?;
     match expected {
         Some(expected) if expected != found => Err(NotationError::OtherBoard { found, expected }),
         _ => Ok(found),

@@ -54,7 +54,11 @@ impl Header {
         let cell = |&column: &usize| fields.get(column).map(|field| if field.is_empty() { empty } else { field });
         let cells: Vec<&str> = self.position.iter().map(cell).collect::<Option<_>>()?;
         let field = |column: Option<usize>| fields.get(column?).filter(|field| !field.is_empty());
-        Some((cells.join(" "), field(self.goal).cloned(), field(self.board).and_then(|board| board.parse().ok())))
+        Some((
+            cells.join(" "),
+            field(self.goal).cloned(),
+            field(self.board).and_then(|board| Board::read_narrow(board).ok()),
+        ))
     }
 }
 

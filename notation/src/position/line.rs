@@ -101,7 +101,7 @@ impl Line {
 
     /// `4x4` or `4 4`.
     fn size(&self) -> Option<Board> {
-        self.only_row().join("x").parse().ok()
+        Board::read_narrow(&self.only_row().join("x")).ok()
     }
 
     fn is_grid_row(&self) -> bool {

@@ -7,7 +7,8 @@ const WORKERS_SHOWN = 200;
 
 const byId = (id) => document.getElementById(id);
 const write = (id, text) => { byId(id).textContent = text; };
-const grouped = (number) => Math.round(number).toLocaleString("en-US");
+// A figure of 2^53 or more comes as a string.
+const grouped = (number) => (typeof number === "string" ? BigInt(number) : Math.round(number)).toLocaleString("en-US");
 const percent = (share) => `${(Math.floor(share * 1000) / 10).toFixed(1)}%`;
 const orElse = (value, show, otherwise) => (value === null ? otherwise : show(value));
 

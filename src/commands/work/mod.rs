@@ -100,7 +100,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
             return Err(bad_input("the job is a sweep: give --store, the folder or bucket that the server has"));
         }
         (Engine::Sweep, store) => store,
-        (Engine::Scatter | Engine::Bfs, _) => None,
+        (Engine::Scatter | Engine::Sift | Engine::Bfs, _) => None,
     };
     let sweep =
         (job.engine() == Engine::Sweep).then(|| Arc::new(SweepPlan::matching(&job, Some(remote.offer().fingerprint))));

@@ -10,7 +10,8 @@ mod tally;
 use std::sync::{Arc, OnceLock};
 
 use fifteen_shared::{
-    Content, DepthCounts, FileId, FileName, Impossible, Job, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies, Unit,
+    Content, DepthCounts, FileId, FileName, Impossible, Job, Large, MAX_DEPTH, Metric, Outcome, Plan, Stored, Tallies,
+    Unit,
 };
 use twox_hash::XxHash3_64;
 
@@ -266,8 +267,8 @@ impl Plan for SweepPlan {
         true
     }
 
-    fn coset_size(&self) -> u64 {
-        self.layout.shape().capacity.into()
+    fn coset_size(&self) -> Large {
+        u64::from(self.layout.shape().capacity).into()
     }
 
     fn depth_of(&self, round: u32) -> u32 {

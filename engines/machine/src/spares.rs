@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use fifteen_machine::Error;
+use crate::Error;
 
-pub(crate) struct Spares<T>(Mutex<Vec<T>>);
+pub struct Spares<T>(Mutex<Vec<T>>);
 
 impl<T> Default for Spares<T> {
     fn default() -> Self {

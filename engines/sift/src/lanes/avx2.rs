@@ -1,0 +1,104 @@
+//! The vector steps with AVX2.
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+
+use bytemuck::{cast, pod_read_unaligned};
+use fifteen_machine::kernel::Avx2;
+
+use super::{BATCH, FACTORS, GOLDEN, Lanes, PIECE, leads_on};
+use crate::shape::SHORT;
+use crate::words::Word;
+
+/// For each set of eight lanes, its members in order.
+static MEMBERS: [[u8; 8]; 256] = {
+    let (mut members, mut set) = ([[0; 8]; 256], 0);
+    while set < 256 {
+        let (mut left, mut index) = (set, 0);
+        while left != 0 {
+            members[set][index] = usize::trailing_zeros(left) as u8;
+            (left, index) = (left & (left - 1), index + 1);
+        }
+        set += 1;
+    }
+    members
+};
+
+impl Lanes for Avx2 {
+    #[inline(always)]
+    fn multiply<const K: usize, const CELLS: usize>(
+        self,
+        word: &Word,
+        entries: &[[u8; K]; PIECE],
+        count: usize,
+        out: &mut [[u8; K]; PIECE],
+    ) -> usize {
+        let mut made = 0;
+        for (index, vector) in entries.as_flattened().as_chunks::<32>().0.iter().enumerate() {
+            // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
+            let products: [u8; 32] = cast(unsafe {
+                let cells: __m256i = cast(*vector);
+                let from =
+                    |part: usize| _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(word.targets[part])), cells);
+                // A blend reads each byte's top bit, so bits 4 and 5 of the cell are moved there.
+                let low = _mm256_blendv_epi8(from(0), from(1), _mm256_slli_epi16::<3>(cells));
+                if CELLS <= 32 { low } else { _mm256_blendv_epi8(low, from(2), _mm256_slli_epi16::<2>(cells)) }
+            });
+            for (entry, product) in (index * 32 / K..).zip(products.as_chunks::<K>().0) {
+                out[made] = *product;
+                made += usize::from(leads_on(word, &entries[entry]) & (entry < count));
+            }
+        }
+        made
+    }
+
+    #[inline(always)]
+    fn hash<const K: usize>(self, keys: &[[u8; K]; BATCH], bits: u32) -> [u32; BATCH] {
+        let factors: __m256i = cast(std::array::from_fn::<u16, 16, _>(|index| FACTORS[index % (K / 2)]));
+        let mut hashes = [[0; 8]; BATCH / 8];
+        for (hashes, keys) in hashes.iter_mut().zip(keys.as_chunks::<8>().0) {
+            // SAFETY: as above.
+            *hashes = cast(unsafe {
+                let terms = |vector: usize| {
+                    _mm256_madd_epi16(pod_read_unaligned(&keys.as_flattened()[32 * vector..][..32]), factors)
+                };
+                let halves = |first: usize| {
+                    let low = _mm256_hadd_epi32(terms(first), terms(first + 1));
+                    _mm256_hadd_epi32(low, _mm256_hadd_epi32(terms(first + 2), terms(first + 3)))
+                };
+                let sums = if K == SHORT {
+                    _mm256_permutevar8x32_epi32(halves(0), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))
+                } else {
+                    let (low, high) = (halves(0), halves(4));
+                    _mm256_add_epi32(
+                        _mm256_blend_epi32::<0xf0>(low, high),
+                        _mm256_permute2x128_si256::<0x21>(low, high),
+                    )
+                };
+                let mixed = _mm256_mullo_epi32(sums, _mm256_set1_epi32((GOLDEN >> 32) as i32));
+                _mm256_srlv_epi32(mixed, _mm256_set1_epi32(32 - bits as i32))
+            });
+        }
+        cast(hashes)
+    }
+
+    #[inline(always)]
+    fn list_displaced(self, first: u32, holders: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
+        let mut listed = 0;
+        for (first, holders) in (first..).step_by(8).zip(holders.as_chunks::<8>().0) {
+            // SAFETY: as above.
+            let (pairs, displaced) = unsafe {
+                let indices =
+                    _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(first as i32));
+                let holders = _mm256_cvtepu16_epi32(cast(*holders));
+                let displaced = !_mm256_movemask_ps(cast(_mm256_cmpeq_epi32(indices, holders))) as u8;
+                let members = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(cast(MEMBERS[usize::from(displaced)])));
+                let pairs = _mm256_or_si256(_mm256_slli_epi32::<16>(indices), holders);
+                (_mm256_permutevar8x32_epi32(pairs, members), displaced)
+            };
+            out[listed..][..8].copy_from_slice(&cast::<_, [u32; 8]>(pairs));
+            listed += displaced.count_ones() as usize;
+        }
+        listed
+    }
+}

@@ -1,0 +1,214 @@
+//! Sift: independent cosets that are nearly empty, on boards of up to 36 cells.
+//!
+//! A table holds the positions at a radius from the goal, as *entries*. A position further out is the *product* of an
+//! entry and a *word*, a shortest sequence of moves. The entries that one word sends into one coset are a *run* of the
+//! table. A coset is split until its products fit the cache, and then they are sifted in order of depth: those that are
+//! new are the positions at that depth. `docs/sift.md` has the argument.
+//!
+//! This crate is internal to the `fifteen` program and has no stable interface.
+
+mod build;
+mod estimate;
+mod lanes;
+mod products;
+mod self_test;
+mod shape;
+mod sieve;
+mod sizing;
+mod sorter;
+mod table;
+mod walk;
+mod words;
+
+use std::sync::OnceLock;
+
+pub use estimate::{SiftEstimate, estimate};
+use fifteen_bfs::CosetPlan;
+use fifteen_machine::cache::{Cache, Table};
+use fifteen_machine::{Error, Kernel, Resources, Spares, UnitSolver, Watch};
+use fifteen_shared::{Cell, DepthCounts, Job, MAX_DEPTH, Outcome, Plan, Provenance, Task};
+pub use self_test::self_test;
+use tracing::{debug, warn};
+
+use self::build::Builder;
+use self::shape::Shape;
+use self::sieve::Sieve;
+use self::sizing::{Sizer, Sizing};
+use self::table::{RUNG_GAP, View, rung_depths};
+use self::walk::{Ground, Leaf, Scope, Trail, Walk};
+use self::words::Words;
+
+/// Sizes that change no count. Tests make them small, so that small jobs take every path.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Limits {
+    /// The most entries of a leaf.
+    pub leaf: usize,
+    /// The most entries of a range that the table's tree does not divide.
+    pub undivided: usize,
+}
+
+impl Limits {
+    fn usual() -> Self {
+        Self { leaf: sieve::MOST_ENTRIES, undivided: 32 }
+    }
+}
+
+/// What a thread works in.
+pub(crate) struct Scratch {
+    trail: Trail,
+    sieve: Sieve,
+}
+
+impl Scratch {
+    fn new() -> Result<Self, Error> {
+        Ok(Self { trail: Trail::default(), sieve: Sieve::new()? })
+    }
+}
+
+pub struct Sift {
+    plan: CosetPlan,
+    shape: Shape,
+    sizing: Sizing,
+    table: Table,
+    rung_depths: Vec<u32>,
+    /// The greatest depth that may have a position to count.
+    depth: u32,
+    /// By the blank's cell.
+    words: Vec<OnceLock<Words>>,
+    kernel: Kernel,
+    threads: usize,
+    limits: Limits,
+    scratch: Spares<Scratch>,
+}
+
+impl Sift {
+    /// Loads or builds the table that makes the job fastest within the memory.
+    pub fn new(job: &Job, resources: &Resources) -> Result<Self, Error> {
+        Self::choosing(job, resources, Limits::usual(), |_| resources.cache.clone())
+    }
+
+    /// As [`new`](Self::new), with the cache chosen once the table is.
+    fn choosing(
+        job: &Job,
+        resources: &Resources,
+        limits: Limits,
+        cache_for: impl Fn(&Sizing) -> Cache,
+    ) -> Result<Self, Error> {
+        let (plan, scratch) = (CosetPlan::new(job), Spares::default());
+        let shape = Shape::new(&plan);
+        let sizer = Sizer::new(job, &shape, plan.units(0), resources);
+        let mut too_large = u32::MAX;
+        for sizing in sizer.choices()? {
+            let Sizing { radius, table_bytes, .. } = sizing;
+            if radius >= too_large {
+                continue;
+            }
+            debug!(radius, table_bytes, bytes = sizing.bytes(), "chose a table");
+            let allowed = resources.engine_memory() - sizing.other_bytes;
+            let room = allowed.min((table_bytes + sizing.draft_bytes).saturating_mul(4).max(1 << 26));
+            let builder = Builder { shape: &shape, kernel: resources.kernel, limits, scratch: &scratch, room };
+            let build = || {
+                let content = builder.build(radius)?;
+                if content.len() as u64 + sizing.word_bytes <= allowed { Ok(content) } else { Err(Error::TableTooBig) }
+            };
+            let table = match cache_for(&sizing).load_or_build(&sizing.name, table_bytes, build) {
+                Err(Error::TableTooBig) => {
+                    warn!("the table of radius {radius} outgrew its forecast and the memory");
+                    too_large = radius;
+                    continue;
+                }
+                table => table?,
+            };
+            let rung_depths = rung_depths(radius);
+            let (view, limit) = (View::new(table.content(), &shape, &rung_depths), job.depth().unwrap_or(MAX_DEPTH));
+            let depth = if view.is_whole() { view.radius() } else { limit };
+            let words = job.board().all_cells().map(|_| OnceLock::new()).collect();
+            let Resources { kernel, threads, .. } = *resources;
+            return Ok(Self {
+                plan,
+                shape,
+                sizing,
+                table,
+                rung_depths,
+                depth,
+                words,
+                kernel,
+                threads,
+                limits,
+                scratch,
+            });
+        }
+        Err(sizer.refusal(Some(resources.engine_memory().saturating_mul(3) / 2)))
+    }
+
+    fn ground(&self, blank: Cell) -> Ground<'_> {
+        let (shape, table) = (&self.shape, View::new(self.table.content(), &self.shape, &self.rung_depths));
+        let words = self.words[usize::from(blank)].get_or_init(|| {
+            let deepest = self.depth.saturating_sub(u32::from(!shape.has_parity(blank, self.depth)));
+            let longest = deepest.saturating_sub(table.radius()).max(RUNG_GAP - 1);
+            Words::ending_on(shape.board(), shape.metric, blank, longest)
+        });
+        Ground { shape, table, words }
+    }
+
+    /// Gives each leaf of a unit to `visit`, with a sieve.
+    fn for_each_leaf(
+        &self,
+        unit_index: u32,
+        watch: &Watch,
+        mut visit: impl FnMut(&Ground, &Leaf, &mut Sieve),
+    ) -> Result<(), Error> {
+        watch.advance()?;
+        let (numbering, prefix) = (self.plan.job().numbering(), &self.plan.prefix(unit_index));
+        if numbering.weight(prefix) == Some(0) {
+            return Ok(());
+        }
+        let ground = self.ground(prefix[0]);
+        let scope = Scope { prefix, part: self.plan.part(unit_index), numbering: Some(numbering) };
+        self.scratch.with(Scratch::new, |Scratch { trail, sieve }| {
+            let visit = |leaf: &Leaf| {
+                visit(&ground, leaf, sieve);
+                watch.advance()
+            };
+            Walk { ground, scope, depths: 0..=self.depth, limit: self.limits.leaf, trail, visit }.run()?;
+            Ok(())
+        })
+    }
+}
+
+impl UnitSolver for Sift {
+    fn provenance(&self) -> Provenance {
+        Provenance {
+            kernel: self.kernel.to_string(),
+            table: self.table.name().to_owned(),
+            table_digest: self.table.digest(),
+        }
+    }
+
+    fn units_at_once(&self) -> usize {
+        self.threads
+    }
+
+    fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
+        let mut by_weight = [1, 2].map(|_| vec![0; self.depth as usize + 1]);
+        self.for_each_leaf(task.unit.index, watch, |ground, leaf, sieve| {
+            sieve.count(self.kernel, ground, leaf, &mut by_weight[usize::from(leaf.weight - 1)]);
+        })?;
+        let pairs = by_weight[0].iter().zip(&by_weight[1]).map(|(once, twice)| (once + 2 * twice, once + twice));
+        Ok(CosetPlan::outcome(task.unit, &DepthCounts::from_pairs(pairs)))
+    }
+
+    fn table_bytes(&self) -> u64 {
+        self.table.content().len() as u64
+    }
+
+    fn check_table(&self, watch: &Watch) -> Result<(), Error> {
+        if !self.words.iter().filter_map(OnceLock::get).all(Words::is_unchanged) {
+            return Err(Error::TableChanged { name: format!("{} (its words)", self.table.name()) });
+        }
+        self.table.check(watch)
+    }
+}
+
+#[cfg(test)]
+mod tests;

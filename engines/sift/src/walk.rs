@@ -1,0 +1,253 @@
+//! Splitting a coset token by token, until each *leaf* has few enough products to sift in the cache.
+
+use std::ops::{Range, RangeInclusive};
+
+use fifteen_bfs::Part;
+use fifteen_machine::Error;
+use fifteen_machine::prefetch::prefetch_at;
+use fifteen_shared::{Cell, MAX_WIDE_CELLS, Numbering};
+
+use crate::shape::{CELL_BITS, ROOT_TOKENS, Shape};
+use crate::table::{UNDIVIDED, View};
+use crate::words::{WORD_BITS, Words};
+
+/// How many runs ahead a node or an entry is fetched.
+const AHEAD: usize = 16;
+
+/// The entries that one word sends into a coset.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Run {
+    pub start: u32,
+    pub end: u32,
+    children: u32,
+    depth_and_word: u32,
+}
+
+impl Run {
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline(always)]
+    pub fn word(&self) -> usize {
+        (self.depth_and_word % (1 << WORD_BITS)) as usize
+    }
+
+    /// The length of the paths that it makes, which bounds the depth of its products.
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        (self.depth_and_word >> WORD_BITS) as usize
+    }
+}
+
+/// The positions that a walk is to cover.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    /// The cells of the first tokens, the blank's at least.
+    pub prefix: &'a [Cell],
+    pub part: Part,
+    /// Leaves out the cosets that weigh 0. Without it, every coset weighs 1.
+    pub numbering: Option<&'a Numbering>,
+}
+
+/// What is known of a coset on the way down.
+#[derive(Clone, Copy)]
+struct Standing {
+    part: Part,
+    weight: Option<u8>,
+}
+
+/// A coset that lies wholly within the scope.
+pub(crate) struct Leaf<'a> {
+    /// The cells of the tokens that it places. An entry holds those of all the others.
+    pub cells: &'a [Cell],
+    pub weight: u8,
+    /// In order of depth.
+    pub runs: &'a [Run],
+    /// Their entries. It is above the walk's limit only if every token is placed.
+    pub size: usize,
+}
+
+/// Where runs come from.
+#[derive(Clone, Copy)]
+pub(crate) struct Ground<'a> {
+    pub shape: &'a Shape,
+    pub table: View<'a>,
+    /// Those that end on the scope's blank cell.
+    pub words: &'a Words,
+}
+
+impl Ground<'_> {
+    /// The runs of the coset that has the first tokens on `cells`, in order of depth.
+    #[inline]
+    pub fn for_each_run(&self, cells: [Cell; ROOT_TOKENS], depths: RangeInclusive<u32>, mut visit: impl FnMut(Run)) {
+        for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
+            let (roots, length) = self.table.stage(depth);
+            for word in self.words.of_length(length) {
+                let sources = &self.words.sources[word];
+                let root = roots[self.shape.root_of(cells.map(|cell| sources[usize::from(cell)]))];
+                if root.start < root.end {
+                    let depth_and_word = depth << WORD_BITS | word as u32;
+                    visit(Run { start: root.start, end: root.end, children: root.children, depth_and_word });
+                }
+            }
+        }
+    }
+}
+
+/// The lists of runs of a walk, which are kept for the next.
+#[derive(Default)]
+pub(crate) struct Trail {
+    /// A stack: the runs of each coset on the way down, and of its siblings.
+    runs: Vec<Run>,
+    /// The runs of a coset's children, each with its cell, before they are sorted by that.
+    unsorted: Vec<(Run, Cell)>,
+}
+
+pub(crate) struct Walk<'a, F> {
+    pub ground: Ground<'a>,
+    pub scope: Scope<'a>,
+    pub depths: RangeInclusive<u32>,
+    /// The most entries that a leaf may have.
+    pub limit: usize,
+    pub trail: &'a mut Trail,
+    /// Is given the leaves in the order of their cells.
+    pub visit: F,
+}
+
+impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
+    pub fn run(mut self) -> Result<(), Error> {
+        let mut cells = Vec::with_capacity(MAX_WIDE_CELLS);
+        let standing = Standing { part: self.scope.part, weight: self.scope.numbering.is_none().then_some(1) };
+        self.find_roots(&mut cells, standing)
+    }
+
+    fn find_roots(&mut self, cells: &mut Vec<Cell>, standing: Standing) -> Result<(), Error> {
+        if let Ok(root) = cells[..].try_into() {
+            let (runs, mut count, mut size) = (&mut self.trail.runs, 0, 0);
+            self.ground.for_each_run(root, self.depths.clone(), |run| {
+                if count == runs.len() {
+                    runs.push(run);
+                }
+                (runs[count], count, size) = (run, count + 1, size + run.size());
+            });
+            return self.descend(cells, standing, 0..count, size, count);
+        }
+        let all = self.ground.shape.board().all_cells();
+        for cell in self.scope.prefix.get(cells.len()).map_or(all, |&cell| cell..cell + 1) {
+            if !cells.contains(&cell) {
+                cells.push(cell);
+                self.admit(cells, standing).map(|standing| self.find_roots(cells, standing)).transpose()?;
+                cells.pop();
+            }
+        }
+        Ok(())
+    }
+
+    /// The standing of the coset that `cells` name, from its parent's; `None` if it is out of scope.
+    fn admit(&self, cells: &[Cell], parent: Standing) -> Option<Standing> {
+        let (shape, place) = (self.ground.shape, cells.len() - 1);
+        let part = match self.scope.prefix.get(place) {
+            Some(&cell) => (cell == cells[place]).then_some(parent.part),
+            None => parent.part.after(shape.board(), place, shape.homes[place], cells[place]),
+        };
+        let part = if cells.len() == shape.length() { part?.at_end()? } else { part? };
+        let weight = parent.weight.or_else(|| self.scope.numbering?.weight(cells));
+        (weight != Some(0)).then_some(Standing { part, weight })
+    }
+
+    /// `runs` is a range of the stack, which is free from `top` on.
+    fn descend(
+        &mut self,
+        cells: &mut Vec<Cell>,
+        standing: Standing,
+        runs: Range<usize>,
+        size: usize,
+        top: usize,
+    ) -> Result<(), Error> {
+        let shape = self.ground.shape;
+        if size == 0 {
+            return Ok(());
+        }
+        let is_placed = cells.len() >= self.scope.prefix.len().max(shape.unstored()) && standing.part == Part::WHOLE;
+        if let Some(weight) = standing.weight
+            && is_placed
+            && (size <= self.limit || cells.len() == shape.length())
+        {
+            return (self.visit)(&Leaf { cells, weight, runs: &self.trail.runs[runs], size });
+        }
+        let (ends, sizes) = self.split(runs, cells.len(), top);
+        let (mut start, top) = (top, ends[MAX_WIDE_CELLS - 1]);
+        for cell in shape.board().all_cells() {
+            let (end, size) = (ends[usize::from(cell)], sizes[usize::from(cell)]);
+            cells.push(cell);
+            if start < end
+                && let Some(standing) = self.admit(cells, standing)
+            {
+                self.descend(cells, standing, start..end, size, top)?;
+            }
+            cells.pop();
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Divides runs by the cell that their products have the token at `place` on, and stacks them from `top`. Returns
+    /// where each cell's runs end, and how many entries they have.
+    fn split(&mut self, runs: Range<usize>, place: usize, top: usize) -> ([usize; 64], [usize; 64]) {
+        let Ground { shape, table, words } = self.ground;
+        let Trail { runs: stack, unsorted } = self.trail;
+        let (runs, width) = (&stack[runs], shape.entry_bytes);
+        unsorted.clear();
+        for (index, run) in runs.iter().enumerate() {
+            if let Some(ahead) = runs.get(index + AHEAD) {
+                prefetch_at(&words.list, ahead.word());
+                if ahead.children == UNDIVIDED {
+                    (ahead.start as usize * width..ahead.end as usize * width + 63)
+                        .step_by(64)
+                        .for_each(|byte| prefetch_at(table.entries, byte));
+                } else {
+                    prefetch_at(table.nodes, ahead.children as usize);
+                    prefetch_at(table.nodes, ahead.children as usize + 5);
+                }
+            }
+            let (word, mut start) = (&words.list[run.word()], run.start);
+            if run.children == UNDIVIDED {
+                let cell_of = |entry: u32| table.entries[entry as usize * width + shape.byte_of(place)] & CELL_BITS;
+                let last = cell_of(run.end - 1);
+                while cell_of(start) != last {
+                    let cell = cell_of(start);
+                    let end = (start + 1..run.end).find(|&entry| cell_of(entry) != cell).unwrap_or(run.end);
+                    unsorted.push((Run { start, end, ..*run }, word.target(cell)));
+                    start = end;
+                }
+                unsorted.push((Run { start, ..*run }, word.target(last)));
+            } else {
+                for node in &table.nodes[run.children as usize..] {
+                    let child = Run { start, end: node.end, children: node.children, ..*run };
+                    unsorted.push((child, word.target(node.cell as Cell)));
+                    start = node.end;
+                    if start >= run.end {
+                        break;
+                    }
+                }
+            }
+        }
+        let (mut next, mut sizes) = ([0; 64], [0; 64]);
+        for (run, cell) in &*unsorted {
+            next[usize::from(cell & CELL_BITS)] += 1;
+            sizes[usize::from(cell & CELL_BITS)] += run.size();
+        }
+        let end = next.iter_mut().fold(top, |start, count| start + std::mem::replace(count, start));
+        if stack.len() < end {
+            stack.resize(end, Run::default());
+        }
+        for (run, cell) in &*unsorted {
+            let next = &mut next[usize::from(cell & CELL_BITS)];
+            stack[*next] = *run;
+            *next += 1;
+        }
+        (next, sizes)
+    }
+}
