@@ -1,6 +1,6 @@
 //! The missing digit of a square whose lines multiply.
 
-use crate::{Claim, Figure, Solution, Table};
+use crate::{Claim, Exhibit, Figure, Solution};
 
 const STATEMENT: &str = "In each row and column of 6 4 2 7 / 4 2 0 5 / 8 4 X 6 / 8 6 4 8, the two end digits \
     multiply to the two-digit number between them. What is X?";
@@ -29,7 +29,7 @@ fn solve_square(rows: Square) -> Solution {
     Solution {
         statement: STATEMENT,
         answer: listed(&by_rows),
-        evidence: vec![Table {
+        evidence: vec![Exhibit {
             name: "lines",
             caption: "Each line, with every digit tried for X",
             columns: &["line", "digits", "product", "fits"],

@@ -9,4 +9,4 @@ pub mod corn_maze;
 pub mod sealed_checks;
 mod solution;
 
-pub use solution::{Claim, Figure, Solution, Table};
+pub use solution::{Claim, Exhibit, Figure, Solution};

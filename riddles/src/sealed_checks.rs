@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use num_rational::Ratio;
 
-use crate::{Claim, Figure, Solution, Table};
+use crate::{Claim, Exhibit, Figure, Solution};
 
 const STATEMENT: &str = "Four sealed checks are for different, unknown amounts. You open them one at a time, and \
     either keep a check or pass it for good; the fourth you must keep. When should you stop?";
@@ -19,9 +19,9 @@ type View = Vec<usize>;
 
 /// How many orders end with each rank kept.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Outcome([usize; CHECKS]);
+struct Ranks([usize; CHECKS]);
 
-impl Outcome {
+impl Ranks {
     /// Plays every order by a rule, which says whether to keep the check just opened.
     fn of(keeps: impl Fn(&[usize]) -> bool) -> Self {
         let mut counts = [0; CHECKS];
@@ -59,25 +59,25 @@ fn is_record_after_the_first(view: &[usize]) -> bool {
 }
 
 /// A rule is the set of views at which it keeps the check.
-fn outcomes_of_every_rule() -> Vec<Outcome> {
+fn outcomes_of_every_rule() -> Vec<Ranks> {
     let views: BTreeSet<View> =
         orders().flat_map(|order| (1..CHECKS).map(move |opened| view(&order[..opened]))).collect();
     let keeps =
         |rule: usize, seen: &[usize]| views.iter().enumerate().any(|(bit, v)| v == seen && rule >> bit & 1 == 1);
-    (0..1 << views.len()).map(|rule| Outcome::of(|seen| keeps(rule, seen))).collect()
+    (0..1 << views.len()).map(|rule| Ranks::of(|seen| keeps(rule, seen))).collect()
 }
 
 pub fn solve() -> Solution {
-    let (increase, record) = (Outcome::of(is_increase), Outcome::of(is_record_after_the_first));
-    let named = [("keep the first", Outcome::of(|_| true)), ("first increase", increase), ("first record", record)];
-    let describe = |(rule, outcome): (&str, Outcome)| {
+    let (increase, record) = (Ranks::of(is_increase), Ranks::of(is_record_after_the_first));
+    let named = [("keep the first", Ranks::of(|_| true)), ("first increase", increase), ("first record", record)];
+    let describe = |(rule, outcome): (&str, Ranks)| {
         let fractions = [outcome.mean_rank(), outcome.chance_of_best()].map(Figure::text);
         [Figure::text(rule)].into_iter().chain(outcome.0.map(Figure::count)).chain(fractions).collect()
     };
     let every_rule = outcomes_of_every_rule();
-    let highest = |measure: fn(Outcome) -> Ratio<usize>| every_rule.iter().copied().map(measure).max();
-    let best_mean = highest(Outcome::mean_rank).unwrap_or_default();
-    let best_chance = highest(Outcome::chance_of_best).unwrap_or_default();
+    let highest = |measure: fn(Ranks) -> Ratio<usize>| every_rule.iter().copied().map(measure).max();
+    let best_mean = highest(Ranks::mean_rank).unwrap_or_default();
+    let best_chance = highest(Ranks::chance_of_best).unwrap_or_default();
     Solution {
         statement: STATEMENT,
         answer: format!(
@@ -86,13 +86,13 @@ pub fn solve() -> Solution {
             record.chance_of_best()
         ),
         evidence: vec![
-            Table {
+            Exhibit {
                 name: "rules",
                 caption: "How many orders end with each rank, 0 the worst; the last two rules skip the first check",
                 columns: &["rule", "rank_0", "rank_1", "rank_2", "rank_3", "mean_rank", "chance_of_best"],
                 rows: named.map(describe).into(),
             },
-            Table {
+            Exhibit {
                 name: "search",
                 caption: "The most that any rule gets from relative order alone",
                 columns: &["rules", "orders", "mean_rank", "chance_of_best"],
@@ -130,9 +130,9 @@ mod tests {
 
     #[test]
     fn the_three_rules_give_the_known_counts() {
-        let outcomes = [Outcome::of(|_| true), Outcome::of(is_increase), Outcome::of(is_record_after_the_first)];
-        assert_eq!(outcomes, [[6, 6, 6, 6], [1, 5, 8, 10], [2, 4, 7, 11]].map(Outcome));
-        assert_eq!(outcomes.map(Outcome::mean_rank), [Ratio::new(3, 2), Ratio::new(17, 8), Ratio::new(17, 8)]);
+        let outcomes = [Ranks::of(|_| true), Ranks::of(is_increase), Ranks::of(is_record_after_the_first)];
+        assert_eq!(outcomes, [[6, 6, 6, 6], [1, 5, 8, 10], [2, 4, 7, 11]].map(Ranks));
+        assert_eq!(outcomes.map(Ranks::mean_rank), [Ratio::new(3, 2), Ratio::new(17, 8), Ratio::new(17, 8)]);
     }
 
     #[test]

@@ -6,12 +6,12 @@ use serde::Serialize;
 pub struct Solution {
     pub statement: &'static str,
     pub answer: String,
-    pub evidence: Vec<Table>,
+    pub evidence: Vec<Exhibit>,
     pub claims: Vec<Claim>,
 }
 
 #[derive(Debug)]
-pub struct Table {
+pub struct Exhibit {
     /// For scripts, as are the columns' names.
     pub name: &'static str,
     /// For people.

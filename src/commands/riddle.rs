@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fifteen_riddles::biggest_number::{self, Expression};
-use fifteen_riddles::{Figure, Solution, Table, barron_square, corn_maze, sealed_checks};
+use fifteen_riddles::{Exhibit, Figure, Solution, barron_square, corn_maze, sealed_checks};
 use fifteen_shared::text::grouped;
 use serde_json::{Map, Value, json};
 
@@ -44,7 +44,7 @@ enum Riddle {
 }
 
 /// A riddle's name, and its solution.
-type Solved = (String, Solution);
+type Named = (String, Solution);
 
 pub fn run(args: Args) -> Result<()> {
     if args.riddle != Some(Riddle::BiggestNumber) && !args.expressions.is_empty() {
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
     verdict(&solved)
 }
 
-fn solve(riddle: Riddle, own: &[Expression]) -> Result<Solved> {
+fn solve(riddle: Riddle, own: &[Expression]) -> Result<Named> {
     let solution = match riddle {
         Riddle::BiggestNumber => biggest_number::solve(own)?,
         Riddle::CornMaze => corn_maze::solve(),
@@ -72,7 +72,7 @@ fn solve(riddle: Riddle, own: &[Expression]) -> Result<Solved> {
     Ok((riddle.to_possible_value().expect("no riddle is hidden").get_name().to_owned(), solution))
 }
 
-fn verdict(solved: &[Solved]) -> Result<()> {
+fn verdict(solved: &[Named]) -> Result<()> {
     for (name, solution) in solved {
         for claim in &solution.claims {
             ensure!(claim.holds, "a claim of {name} fails: {}", claim.statement);
@@ -81,7 +81,7 @@ fn verdict(solved: &[Solved]) -> Result<()> {
     Ok(())
 }
 
-fn for_people((name, solution): &Solved) -> String {
+fn for_people((name, solution): &Named) -> String {
     let mut text = format!("{name}\n{}\n{}\n", "=".repeat(name.len()), wrapped(solution.statement));
     text += &format!("\nAnswer: {}\n\n", solution.answer);
     for table in &solution.evidence {
@@ -117,7 +117,7 @@ fn readable(figure: &Figure) -> String {
     }
 }
 
-fn tsv(solved: &[Solved]) -> String {
+fn tsv(solved: &[Named]) -> String {
     let mut text = format!("# build: fifteen {BUILD}\nriddle\tsection\trow\tname\tvalue\n");
     for (riddle, solution) in solved {
         text += &format!("{riddle}\tanswer\t1\tanswer\t{}\n", solution.answer);
@@ -136,13 +136,13 @@ fn tsv(solved: &[Solved]) -> String {
     text
 }
 
-fn json(solved: &[Solved]) -> Result<String> {
-    let named_rows = |table: &Table| {
+fn json(solved: &[Named]) -> Result<String> {
+    let named_rows = |table: &Exhibit| {
         let field = |(column, figure): (&&str, &Figure)| (column.to_string(), json!(figure));
         let rows = table.rows.iter().map(|row| Value::Object(table.columns.iter().zip(row).map(field).collect()));
         (table.name.to_owned(), rows.collect())
     };
-    let riddle = |(name, solution): &Solved| {
+    let riddle = |(name, solution): &Named| {
         json!({
             "name": name,
             "statement": solution.statement,

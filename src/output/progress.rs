@@ -17,18 +17,18 @@ pub(super) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::n
 pub struct Progress {
     bar: ProgressBar,
     label: String,
-    clock: Clock,
+    stopwatch: Stopwatch,
     last_logged: Mutex<Instant>,
 }
 
 #[derive(Clone, Copy)]
-struct Clock {
+struct Stopwatch {
     started: Instant,
     done_before: u64,
     total: u64,
 }
 
-impl Clock {
+impl Stopwatch {
     /// Units come in a pseudo-random order, so the mean rate since the start is the best guide.
     fn describe(self, done: u64) -> String {
         let total = self.total.max(1) as f64;
@@ -49,19 +49,19 @@ impl Progress {
 
     /// Progress on work of which an earlier run did `done_before`.
     pub fn resume(label: &str, done_before: u64, total: u64) -> Self {
-        let clock = Clock { started: Instant::now(), done_before, total };
+        let stopwatch = Stopwatch { started: Instant::now(), done_before, total };
         let bar =
             if tracing::enabled!(Level::INFO) { BARS.add(ProgressBar::new(total)) } else { ProgressBar::hidden() };
         let style = ProgressStyle::with_template("{prefix} {wide_bar} {left}").expect("the template is well formed");
         let style = style.with_key("left", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-            let _ = out.write_str(&clock.describe(state.pos()));
+            let _ = out.write_str(&stopwatch.describe(state.pos()));
         });
         let bar = bar
             .with_style(style)
             .with_prefix(label.to_owned())
             .with_position(done_before)
             .with_finish(ProgressFinish::AndClear);
-        Self { bar, label: label.to_owned(), clock, last_logged: Mutex::new(clock.started) }
+        Self { bar, label: label.to_owned(), stopwatch, last_logged: Mutex::new(stopwatch.started) }
     }
 
     pub fn advance(&self, work: u64) {
@@ -69,7 +69,7 @@ impl Progress {
         let mut last_logged = self.last_logged.lock().unwrap_or_else(PoisonError::into_inner);
         if last_logged.elapsed() >= LOG_EVERY && self.bar.is_hidden() {
             *last_logged = Instant::now();
-            info!("{}: {}", self.label, self.clock.describe(self.bar.position()));
+            info!("{}: {}", self.label, self.stopwatch.describe(self.bar.position()));
         }
     }
 }

@@ -10,7 +10,7 @@ use super::grid::{Grid, Margins};
 use super::header::{self, Header};
 use super::json::{self, Part};
 use super::line::{self, LOOKAHEAD, Line};
-use super::rows::{self, FEWEST_CELLS, is_mark, words};
+use super::rows::{self, FEWEST_CELLS, is_glyph, words};
 use super::{NotationError, Reading};
 use crate::fields::{Separator, without_comment};
 
@@ -194,13 +194,13 @@ fn positions_in(text: &str, board: Option<Board>) -> (Vec<String>, bool) {
         };
         let bracketed = text.split([']', ')', '}']).map(str::to_owned).collect();
         // A field for each cell. Two such runs are one position with a slip in it.
-        let runs = || fields.chunk_by(|one, next| is_mark(one) && is_mark(next));
+        let runs = || fields.chunk_by(|one, next| is_glyph(one) && is_glyph(next));
         let is_one_run = runs().filter(|run| run.len() > 1).count() == 1;
         let cells = runs().filter(|_| is_one_run).map(|run| run.join(" ")).collect();
         for parts in [fields, bracketed, cells] {
             let (long, other): (Vec<_>, Vec<_>) = parts.iter().partition(is_long);
             // With commas between the cells too, several fields hold a `/`, and none is whole.
-            if !long.is_empty() && !other.iter().any(|part| part.contains('/') && words(part).all(is_mark)) {
+            if !long.is_empty() && !other.iter().any(|part| part.contains('/') && words(part).all(is_glyph)) {
                 return (long.into_iter().cloned().collect(), other.iter().any(|part| words(part).next().is_some()));
             }
         }

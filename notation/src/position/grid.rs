@@ -3,7 +3,7 @@
 use fifteen_shared::{BLANK, Board, FixedSet, MAX_CELLS, Position, Token};
 
 use super::NotationError;
-use super::rows::{Mark, Row};
+use super::rows::{Glyph, Row};
 
 /// How many words stand before a position, such as a serial number, and after it, such as its length.
 pub(super) type Margins = (usize, usize);
@@ -26,15 +26,15 @@ impl Grid {
             Err(refusal) => refusal,
         };
         // Margins must not find a small board within a row, or within a larger board that is spoilt or not expected.
-        const NO_TILE: Mark = Mark::Number(u32::MAX);
-        let marks: Vec<Mark> = rows.iter().flatten().map(|word| Mark::read(word).unwrap_or(NO_TILE)).collect();
-        let (count, has_text) = (marks.len(), marks.contains(&NO_TILE));
+        const NO_TILE: Glyph = Glyph::Number(u32::MAX);
+        let glyphs: Vec<Glyph> = rows.iter().flatten().map(|word| Glyph::read(word).unwrap_or(NO_TILE)).collect();
+        let (count, has_text) = (glyphs.len(), glyphs.contains(&NO_TILE));
         let fits_unnamed_board = board.is_none() && Board::all().any(|board| board.cells() == count);
         let is_narrow = |&(before, after): &Margins| {
             let (extra, cells) = (before + after, count.saturating_sub(before + after));
             let cuts_a_board = || match extra {
-                1 => fits_unnamed_board && is_whole(&marks),
-                _ => [&marks[..], &marks[1..], &marks[..count - 1]].into_iter().any(is_whole),
+                1 => fits_unnamed_board && is_whole(&glyphs),
+                _ => [&glyphs[..], &glyphs[1..], &glyphs[..count - 1]].into_iter().any(is_whole),
             };
             extra > 0
                 && (if has_text { 9 } else { 0 }.max(3 * extra)..=MAX_CELLS).contains(&cells)
@@ -56,21 +56,23 @@ impl Grid {
     }
 
     pub fn within(rows: &[Row], expected: Option<Board>, margins: Margins) -> Result<Self, NotationError> {
-        let read_row = |row: &Row| row.iter().map(|word| Mark::read(word)).collect::<Result<Vec<_>, _>>();
+        let read_row = |row: &Row| row.iter().map(|word| Glyph::read(word)).collect::<Result<Vec<_>, _>>();
         let rows = inside(rows, margins).iter().map(read_row).collect::<Result<Vec<_>, _>>()?;
-        let marks = rows.concat();
+        let glyphs = rows.concat();
         let board = match rows.len() {
             0 => return Err(NotationError::Empty),
-            height if height == 1 || height == marks.len() => board_of_list(&marks, expected)?,
+            height if height == 1 || height == glyphs.len() => board_of_list(&glyphs, expected)?,
             _ => board_of_rows(&rows, expected)?,
         };
-        let token = |mark: &Mark| match *mark {
-            Mark::Free => Ok(None),
-            Mark::Number(number) if number as usize > board.cells() => Err(NotationError::NoSuchTile { board, number }),
-            Mark::Number(number) if number as usize == board.cells() => Ok(Some(BLANK)),
-            Mark::Number(number) => Ok(Some(number as Token)),
+        let token = |glyph: &Glyph| match *glyph {
+            Glyph::Free => Ok(None),
+            Glyph::Number(number) if number as usize > board.cells() => {
+                Err(NotationError::NoSuchTile { board, number })
+            }
+            Glyph::Number(number) if number as usize == board.cells() => Ok(Some(BLANK)),
+            Glyph::Number(number) => Ok(Some(number as Token)),
         };
-        let tokens: Vec<Option<Token>> = marks.iter().map(token).collect::<Result<_, _>>()?;
+        let tokens: Vec<Option<Token>> = glyphs.iter().map(token).collect::<Result<_, _>>()?;
         let mut unwritten = (0..).filter(|&token| !tokens.contains(&Some(token)));
         let filled: Vec<Token> = tokens.iter().filter_map(|token| token.or_else(|| unwritten.next())).collect();
         let written = FixedSet::of(&tokens.iter().flatten().copied().collect::<Vec<_>>());
@@ -90,7 +92,7 @@ fn inside(rows: &[Row], (before, after): Margins) -> Vec<Row> {
     rows
 }
 
-fn board_of_list(list: &[Mark], expected: Option<Board>) -> Result<Board, NotationError> {
+fn board_of_list(list: &[Glyph], expected: Option<Board>) -> Result<Board, NotationError> {
     let found = list.len();
     let square = |cells: usize| Board::all().find(|board| board.cells() == cells && *board == board.transposed());
     let missing = only_missing(list);
@@ -105,7 +107,7 @@ fn board_of_list(list: &[Mark], expected: Option<Board>) -> Result<Board, Notati
     }
 }
 
-fn board_of_rows(rows: &[Vec<Mark>], expected: Option<Board>) -> Result<Board, NotationError> {
+fn board_of_rows(rows: &[Vec<Glyph>], expected: Option<Board>) -> Result<Board, NotationError> {
     let lengths = || rows.iter().take(MAX_CELLS).map(Vec::len);
     let commonest = lengths().max_by_key(|&length| lengths().filter(|&other| other == length).count());
     let columns = commonest.unwrap_or_default();
@@ -121,22 +123,22 @@ fn board_of_rows(rows: &[Vec<Mark>], expected: Option<Board>) -> Result<Board, N
     }
 }
 
-/// The tokens of a board of `cells` cells that `marks` leaves out.
-fn absent(marks: &[Mark], cells: usize) -> impl Iterator<Item = Token> {
-    let written = move |number: usize| marks.contains(&Mark::Number(number as u32));
+/// The tokens of a board of `cells` cells that `glyphs` leaves out.
+fn absent(glyphs: &[Glyph], cells: usize) -> impl Iterator<Item = Token> {
+    let written = move |number: usize| glyphs.contains(&Glyph::Number(number as u32));
     (0..cells.min(2 * MAX_CELLS))
         .filter(move |&token| !(written(token) || token == 0 && written(cells)))
         .map(|t| t as Token)
 }
 
-/// Whether `marks` could be all the cells of a board, each token once.
-pub(super) fn is_whole(marks: &[Mark]) -> bool {
-    let free = marks.iter().filter(|&&mark| mark == Mark::Free).count();
-    absent(marks, marks.len()).count() == free
+/// Whether `glyphs` could be all the cells of a board, each token once.
+pub(super) fn is_whole(glyphs: &[Glyph]) -> bool {
+    let free = glyphs.iter().filter(|&&glyph| glyph == Glyph::Free).count();
+    absent(glyphs, glyphs.len()).count() == free
 }
 
 /// The token that one more cell would have to hold.
-fn only_missing(marks: &[Mark]) -> Option<Token> {
-    let mut absent = absent(marks, marks.len() + 1);
+fn only_missing(glyphs: &[Glyph]) -> Option<Token> {
+    let mut absent = absent(glyphs, glyphs.len() + 1);
     absent.next().filter(|_| absent.next().is_none())
 }

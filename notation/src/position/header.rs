@@ -2,7 +2,7 @@
 
 use fifteen_shared::Board;
 
-use super::rows::{FEWEST_CELLS, is_code, is_mark, words};
+use super::rows::{FEWEST_CELLS, is_code, is_glyph, words};
 use crate::fields::Separator;
 
 pub(super) const POSITION_NAMES: [&str; 9] =
@@ -65,8 +65,8 @@ impl Header {
 /// Whether a line is a title or a header, and not a position with a slip in it.
 pub(super) fn is_heading(line: &str) -> bool {
     let words: Vec<&str> = words(line).collect();
-    let has_list = words.split(|word| !is_mark(word)).any(|cells| cells.len() >= 2 * FEWEST_CELLS);
-    let (cells, others): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| is_mark(word));
+    let has_list = words.split(|word| !is_glyph(word)).any(|cells| cells.len() >= 2 * FEWEST_CELLS);
+    let (cells, others): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| is_glyph(word));
     let first = Separator::of_csv(line).split(line).into_iter().next().unwrap_or_default();
     let has_words = others.iter().any(|word| word.contains(char::is_alphabetic));
     SERIAL_NAMES.iter().any(|name| name.eq_ignore_ascii_case(&first))

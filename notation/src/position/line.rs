@@ -4,7 +4,7 @@ use fifteen_shared::{BLANK, Board, MAX_CELLS};
 
 use super::NotationError;
 use super::grid::{self, Grid, Margins};
-use super::rows::{self, Mark, Row, is_mark};
+use super::rows::{self, Glyph, Row, is_glyph};
 use crate::fields::Separator;
 
 /// The longest row or column of any board.
@@ -72,7 +72,7 @@ pub(super) fn height(lines: &[Line], usual: Margins, is_at_top: bool) -> Option<
     };
     match (2..=run.min(LONGEST_SIDE)).rev().find(is_position) {
         Some(height) => return Some(height),
-        None if first.lone_word().is_some_and(is_mark) && rest.first().is_some_and(heads_next) => return None,
+        None if first.lone_word().is_some_and(is_glyph) && rest.first().is_some_and(heads_next) => return None,
         None if first.size().is_some_and(|board| first.lone_word().is_some() || is_size(board.cells())) => return None,
         None if run < 2 || first.lone_word().is_some() => return Some(1),
         None => {}
@@ -96,7 +96,7 @@ impl Line {
     }
 
     pub fn is_lone_tile(&self) -> bool {
-        matches!(self.lone_word().map(Mark::read), Some(Ok(Mark::Number(number))) if number as usize <= MAX_CELLS)
+        matches!(self.lone_word().map(Glyph::read), Some(Ok(Glyph::Number(number))) if number as usize <= MAX_CELLS)
     }
 
     /// `4x4` or `4 4`.
@@ -106,12 +106,12 @@ impl Line {
 
     fn is_grid_row(&self) -> bool {
         let widest = self.board.map_or(LONGEST_SIDE, |board| usize::from(board.columns()) + 1);
-        (2..=widest).contains(&self.only_row().len()) && self.only_row().iter().any(|word| is_mark(word))
+        (2..=widest).contains(&self.only_row().len()) && self.only_row().iter().any(|word| is_glyph(word))
     }
 
     /// Whether a short line is a flat list of a whole small board, with or without a serial number.
     fn is_whole_list(&self) -> bool {
-        let marks: Vec<Mark> = self.rows[0].iter().filter_map(|word| Mark::read(word).ok()).collect();
-        marks.len() >= 4 && (grid::is_whole(&marks) || marks.len() > 4 && grid::is_whole(&marks[1..]))
+        let glyphs: Vec<Glyph> = self.rows[0].iter().filter_map(|word| Glyph::read(word).ok()).collect();
+        glyphs.len() >= 4 && (grid::is_whole(&glyphs) || glyphs.len() > 4 && grid::is_whole(&glyphs[1..]))
     }
 }

@@ -22,7 +22,7 @@ pub use reading::{Reading, Survey};
 fn grid_of(text: &str, board: Option<Board>) -> Result<Grid, NotationError> {
     let rows = rows::split(text);
     let grid = Grid::find(&rows, board, (0, 0))?;
-    let has_word_in_front = grid.margins.0 > 0 && !rows::is_mark(&rows[0][0]);
+    let has_word_in_front = grid.margins.0 > 0 && !rows::is_glyph(&rows[0][0]);
     if grid.margins.1 > 0 || has_word_in_front { Grid::within(&rows, board, (0, 0)) } else { Ok(grid) }
 }
 

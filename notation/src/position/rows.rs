@@ -10,13 +10,13 @@ pub(super) const FEWEST_CELLS: usize = 4;
 
 /// What is written on one cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(super) enum Glyph {
     /// 0 for the blank, however it was written, except as the number of cells.
     Number(u32),
     Free,
 }
 
-impl Mark {
+impl Glyph {
     pub(super) fn read(word: &str) -> Result<Self, NotationError> {
         match word {
             "null" | "None" | "x" | "X" | "_" | "__" | "-" | "--" | "\u{2013}" | "\u{2014}" | "\u{2212}" => {
@@ -33,8 +33,8 @@ impl Mark {
     }
 }
 
-pub(super) fn is_mark(word: &str) -> bool {
-    Mark::read(word).is_ok()
+pub(super) fn is_glyph(word: &str) -> bool {
+    Glyph::read(word).is_ok()
 }
 
 pub(super) type Row = Vec<String>;
@@ -63,14 +63,14 @@ fn split_line(line: &str) -> Vec<Row> {
     if rows.is_empty() || rows.iter().any(|row| row.len() > 1) {
         return rows;
     }
-    // No row has one cell: either the cells are run together, or the marks stood between cells.
+    // No row has one cell: either the cells are run together, or the glyphs stood between cells.
     let words = rows.concat();
     spelled_out(&words).unwrap_or_else(|| vec![words])
 }
 
 /// Drops `Case 7:`, `7.` or `7)` from the front. What could be a position is no label.
 pub(super) fn without_label(line: &str) -> &str {
-    let is_label = |label: &str| words(label).filter(|word| is_mark(word)).count() < FEWEST_CELLS && !is_code(label);
+    let is_label = |label: &str| words(label).filter(|word| is_glyph(word)).count() < FEWEST_CELLS && !is_code(label);
     let line = line.split_once(':').filter(|(label, _)| is_label(label)).map_or(line, |(_, after)| after).trim_start();
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let after_serial = after_digits.strip_prefix(['.', ')']).filter(|rest| rest.starts_with(char::is_whitespace));
@@ -95,7 +95,7 @@ pub(super) fn spelled_out(words: &[String]) -> Option<Vec<Row>> {
     }
     let cell = |c: char| {
         let word = c.to_digit(MAX_CELLS as u32).map_or(c.to_string(), |number| number.to_string());
-        is_mark(&word).then_some(word)
+        is_glyph(&word).then_some(word)
     };
     words.iter().map(|word| word.chars().map(cell).collect()).collect()
 }

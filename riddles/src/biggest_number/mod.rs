@@ -13,7 +13,7 @@ use self::algebra::Sum;
 use self::expression::LENGTH;
 pub use self::expression::{Expression, ParseError};
 use self::tower::Tower;
-use crate::{Claim, Figure, Solution, Table};
+use crate::{Claim, Exhibit, Figure, Solution};
 
 const STATEMENT: &str = "What is the largest value that ten characters can express, from the digits and + × ^ !? \
     Here !! is a factorial of a factorial, ! binds tightest, and ^ groups to the right.";
@@ -45,13 +45,13 @@ pub fn solve(own: &[Expression]) -> Result<Solution, TooClose> {
 
     let shown: Vec<_> = leaders.into_iter().cloned().chain(GUESSES.map(well_formed)).collect();
     let mut evidence = vec![
-        Table {
+        Exhibit {
             name: "search",
             caption: "Every shape of expression, with nines for digits, as no other digit gives more",
             columns: &["shapes", "beaten"],
             rows: vec![vec![Figure::count(shapes.len()), Figure::count(beaten)]],
         },
-        Table {
+        Exhibit {
             name: "towers",
             caption: "The best two and two guesses, as 10^...^10^top; height is the log10s that bring one under 10",
             columns: &RANKING_COLUMNS[1..],
@@ -60,7 +60,7 @@ pub fn solve(own: &[Expression]) -> Result<Solution, TooClose> {
     ];
     if !own.is_empty() {
         let row = |(rank, expression)| [Figure::count(rank)].into_iter().chain(describe(expression)).collect();
-        evidence.push(Table {
+        evidence.push(Exhibit {
             name: "own",
             caption: "Your expressions, largest first; equal values share a rank",
             columns: RANKING_COLUMNS,

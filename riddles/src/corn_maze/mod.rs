@@ -8,7 +8,7 @@ use num_traits::ToPrimitive;
 
 use self::check::check;
 use self::maze::Grid;
-use crate::{Claim, Figure, Solution, Table};
+use crate::{Claim, Exhibit, Figure, Solution};
 
 const STATEMENT: &str = "You are somewhere in a 10x10 maze whose walls and end cell you do not know, and a move into \
     a wall is ignored. Is there one fixed list of moves N, S, E and W that steps on the end cell of every solvable \
@@ -49,7 +49,7 @@ pub fn solve() -> Solution {
         statement: STATEMENT,
         answer: format!("Yes, with at most {formula} moves, about {rounded:.3e}"),
         evidence: vec![
-            Table {
+            Exhibit {
                 name: "built",
                 caption: "Take each (walls, start, end) in turn, run the list so far, and append a path to the end",
                 columns: &["grid", "moves", "cases", "solved"],
@@ -58,13 +58,13 @@ pub fn solve() -> Solution {
                     [Figure::text(grid)].into_iter().chain(counts).collect()
                 })),
             },
-            Table {
+            Exhibit {
                 name: "bound",
                 caption: "Starts and ends × the longest path × choices of walls",
                 columns: &["grid", "formula", "moves"],
                 rows: vec![vec![Figure::text(RIDDLE_GRID), Figure::Text(formula), Figure::text(bound.moves())]],
             },
-            Table {
+            Exhibit {
                 name: "shortest",
                 caption: "The first list that works, trying every list of each length in turn",
                 columns: &["grid", "moves", "list"],
