@@ -41,12 +41,14 @@ pub struct Book {
     pub void_lease: u64,
     /// Never empty. All but the last are closed.
     rounds: Vec<Round>,
+    /// Kept with the rounds, since every exchange asks.
+    is_past_the_end: bool,
 }
 
 impl Book {
     pub fn new(plan: Arc<dyn Plan>, settings: Settings) -> Self {
         let rounds = vec![Round::new(0, &*plan, &settings)];
-        Self { plan, settings, roster: Roster::default(), void_lease: 0, rounds }
+        Self { plan, settings, roster: Roster::default(), void_lease: 0, rounds, is_past_the_end: false }
     }
 
     /// Rebuilds a book from stored rows, or says why they cannot be this job's.
@@ -96,7 +98,7 @@ impl Book {
 
     pub fn entry(&self, unit: Unit) -> Option<&Entry> {
         let round = self.rounds.get(unit.round as usize)?;
-        Some(&round.entries()[round.place_of(unit)?])
+        Some(&round.entries()[round.slot_of(unit)?])
     }
 
     pub fn accepted(&self, unit: Unit) -> Option<&Outcome> {
@@ -106,9 +108,9 @@ impl Book {
     /// Changes a unit, if the book has it.
     pub fn update(&mut self, unit: Unit, change: impl FnOnce(&mut Entry)) {
         if let Some(round) = self.rounds.get_mut(unit.round as usize)
-            && let Some(place) = round.place_of(unit)
+            && let Some(slot) = round.slot_of(unit)
         {
-            round.update(place, &self.roster, change);
+            round.update(slot, &self.roster, change);
         }
     }
 
@@ -140,11 +142,17 @@ impl Book {
 
     /// Whether the closed rounds are enough, as when a sweep is asked for less than the depth that it has reached.
     pub fn is_past_the_end(&self) -> bool {
-        self.rounds.len() > 1 && !self.plan.has_round_after(&self.tallies()[..self.rounds.len() - 1])
+        self.is_past_the_end
+    }
+
+    fn review_closed_rounds(&mut self) {
+        let closed = self.rounds.len() - 1;
+        self.is_past_the_end = closed > 0 && !self.plan.has_round_after(&self.tallies()[..closed]);
     }
 
     pub fn open_round(&mut self) {
         self.rounds.push(Round::new(self.rounds.len() as u32, &*self.plan, &self.settings));
+        self.review_closed_rounds();
     }
 
     /// Drops a round and those after it, and opens it anew.
@@ -159,6 +167,7 @@ impl Book {
         if let Some(first_unsolved) = self.rounds.iter().position(|round| !round.is_solved()) {
             self.rounds.truncate(first_unsolved + 1);
         }
+        self.review_closed_rounds();
     }
 
     /// The counts added up afresh from the units.

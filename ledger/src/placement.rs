@@ -4,10 +4,15 @@
 //! slice moves little from round to round, so most of a unit's sources were built by its own worker.
 
 /// A file costs as much as this many bytes of sources do, even if it is empty.
-pub const FILE_COST_BYTES: u64 = 64 << 10;
+const FILE_COST_BYTES: u64 = 64 << 10;
 
 /// The files along a slice's edges stay until its neighbours have read them too.
 const EDGE_MARGIN: f64 = 0.3;
+
+/// What a unit weighs, by the bytes that it reads and the files that it builds.
+pub fn cost(source_bytes: u64, files: u64) -> u64 {
+    source_bytes + files * FILE_COST_BYTES
+}
 
 /// The room that some workers need together for a round that would take `peak_bytes` in one store.
 pub fn room_needed(peak_bytes: u64, workers: usize) -> u64 {

@@ -133,7 +133,7 @@ impl Ledger {
             job_time_left,
             waiting,
             last_result: workers.iter().filter_map(|worker| worker.last_result).max(),
-            disputed: queues.disputed.iter().take(LISTED).map(|&place| round.entries()[place].unit).collect(),
+            disputed: queues.disputed.iter().take(LISTED).map(|&slot| round.entries()[slot].unit).collect(),
             problems: self.problems(),
             workers,
             sweep: self.custody.as_ref().map(|custody| custody.progress(&self.book, now)),

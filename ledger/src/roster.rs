@@ -45,9 +45,9 @@ impl fmt::Display for Worker {
     }
 }
 
-/// Those who hold one content of a table.
+/// Those who have one content of a table.
 #[derive(Debug, Default)]
-struct Holders {
+struct Backers {
     hosts: BTreeSet<String>,
     workers: usize,
 }
@@ -57,7 +57,7 @@ pub struct Roster {
     workers: Vec<Worker>,
     by_instance: HashMap<u64, WorkerId>,
     /// By name and then digest, among the workers that are not set aside.
-    tables: BTreeMap<String, BTreeMap<u64, Holders>>,
+    tables: BTreeMap<String, BTreeMap<u64, Backers>>,
 }
 
 impl Roster {
@@ -71,12 +71,12 @@ impl Roster {
         self.workers.push(worker);
     }
 
-    fn note_table(tables: &mut BTreeMap<String, BTreeMap<u64, Holders>>, worker: &Worker) {
+    fn note_table(tables: &mut BTreeMap<String, BTreeMap<u64, Backers>>, worker: &Worker) {
         if let (Some(digest), None) = (worker.table(), &worker.set_aside) {
-            let holders =
+            let backers =
                 tables.entry(worker.identity.provenance.table.clone()).or_default().entry(digest).or_default();
-            holders.hosts.insert(worker.identity.host.clone());
-            holders.workers += 1;
+            backers.hosts.insert(worker.identity.host.clone());
+            backers.workers += 1;
         }
     }
 
@@ -113,7 +113,7 @@ impl Roster {
         let Some(contents) = self.tables.get(&provenance.table).filter(|contents| contents.len() > 1) else {
             return false;
         };
-        let support = |holders: &Holders| (holders.hosts.len(), holders.workers);
+        let support = |backers: &Backers| (backers.hosts.len(), backers.workers);
         let own = contents.get(&provenance.table_digest).map(support);
         contents.iter().any(|(&digest, rival)| digest != provenance.table_digest && Some(support(rival)) >= own)
     }
@@ -121,9 +121,9 @@ impl Roster {
     /// A sentence for each table that has been seen with more than one content.
     pub fn table_conflicts(&self) -> impl Iterator<Item = String> {
         self.tables.iter().filter(|(_, contents)| contents.len() > 1).map(|(name, contents)| {
-            let describe = |(digest, holders): (&u64, &Holders)| match holders.hosts.first() {
-                Some(host) if holders.hosts.len() == 1 => format!("{digest:016x} on {host:?}"),
-                _ => format!("{digest:016x} on {} hosts", holders.hosts.len()),
+            let describe = |(digest, backers): (&u64, &Backers)| match backers.hosts.first() {
+                Some(host) if backers.hosts.len() == 1 => format!("{digest:016x} on {host:?}"),
+                _ => format!("{digest:016x} on {} hosts", backers.hosts.len()),
             };
             let contents = contents.iter().map(describe).collect::<Vec<_>>().join(", ");
             format!(

@@ -8,8 +8,8 @@ use crate::evidence::{Evidence, Standing};
 use crate::roster::{Roster, WorkerId};
 use crate::{Settings, Time};
 
-/// A unit's place in its round's order, within the shard.
-pub type Place = usize;
+/// Where a unit comes in its round's order, within the shard.
+pub type Slot = usize;
 
 #[derive(Debug)]
 pub struct Entry {
@@ -20,7 +20,7 @@ pub struct Entry {
     pub evidence: Evidence,
     standing: Standing,
     /// How many workers hold it, or have had their word on it put aside to wait for a check.
-    pub holders: u32,
+    pub lessees: u32,
     /// How many of those have given a result.
     pub awaited: u32,
     /// When the last of them should have finished it.
@@ -91,20 +91,20 @@ impl Sums {
 /// The units that are not settled, by what they wait for.
 #[derive(Debug, Default)]
 pub struct Queues {
-    /// With no result and no holder.
-    pub open: BTreeSet<Place>,
-    /// With no holder, and a result to confirm or a dispute to decide.
-    pub second_opinions: BTreeSet<Place>,
-    /// With a holder, the soonest due first.
-    pub held: BTreeSet<(Time, Place)>,
-    /// With no holder, after too many failures.
-    pub abandoned: BTreeSet<Place>,
+    /// With no result and no lessee.
+    pub open: BTreeSet<Slot>,
+    /// With no lessee, and a result to confirm or a dispute to decide.
+    pub second_opinions: BTreeSet<Slot>,
+    /// With a lessee, the soonest due first.
+    pub held: BTreeSet<(Time, Slot)>,
+    /// With no lessee, after too many failures.
+    pub abandoned: BTreeSet<Slot>,
     /// These are in one of the other queues too.
-    pub disputed: BTreeSet<Place>,
+    pub disputed: BTreeSet<Slot>,
 }
 
 impl Queues {
-    fn include(&mut self, place: Place, entry: &Entry, max_attempts: u32, included: bool) {
+    fn include(&mut self, slot: Slot, entry: &Entry, max_attempts: u32, included: bool) {
         fn set<T: Ord>(queue: &mut BTreeSet<T>, member: T, included: bool) {
             if included {
                 queue.insert(member)
@@ -114,13 +114,13 @@ impl Queues {
         }
         match entry.standing {
             Standing::Settled => {}
-            _ if entry.holders > 0 => set(&mut self.held, (entry.due, place), included),
-            _ if entry.failed_by.len() >= max_attempts as usize => set(&mut self.abandoned, place, included),
-            Standing::Open => set(&mut self.open, place, included),
-            Standing::Unconfirmed | Standing::Disputed => set(&mut self.second_opinions, place, included),
+            _ if entry.lessees > 0 => set(&mut self.held, (entry.due, slot), included),
+            _ if entry.failed_by.len() >= max_attempts as usize => set(&mut self.abandoned, slot, included),
+            Standing::Open => set(&mut self.open, slot, included),
+            Standing::Unconfirmed | Standing::Disputed => set(&mut self.second_opinions, slot, included),
         }
         if entry.standing == Standing::Disputed {
-            set(&mut self.disputed, place, included);
+            set(&mut self.disputed, slot, included);
         }
     }
 }
@@ -130,7 +130,7 @@ pub struct Round {
     number: u32,
     entries: Vec<Entry>,
     /// By unit index; `None` outside the shard.
-    places: Vec<Option<u32>>,
+    slots: Vec<Option<u32>>,
     max_attempts: u32,
     sums: Sums,
     queues: Queues,
@@ -141,27 +141,27 @@ impl Round {
         let mut round = Self {
             number,
             entries: Vec::new(),
-            places: vec![None; plan.units(number) as usize],
+            slots: vec![None; plan.units(number) as usize],
             max_attempts: settings.max_attempts,
             sums: Sums::default(),
             queues: Queues::default(),
         };
-        for (place, index) in settings.shard.select(plan.order(number)).enumerate() {
+        for (slot, index) in settings.shard.select(plan.order(number)).enumerate() {
             let unit = Unit { round: number, index };
-            round.places[index as usize] = Some(place as u32);
+            round.slots[index as usize] = Some(slot as u32);
             round.entries.push(Entry {
                 unit,
                 work: plan.work(unit),
                 cosets: plan.cosets(unit),
-                audited: settings.audit.covers(place),
+                audited: settings.audit.covers(slot),
                 evidence: Evidence::default(),
                 standing: Standing::Open,
-                holders: 0,
+                lessees: 0,
                 due: Time::ZERO,
                 awaited: 0,
                 failed_by: Vec::new(),
             });
-            round.include(place, true);
+            round.include(slot, true);
         }
         round
     }
@@ -182,9 +182,9 @@ impl Round {
         &self.queues
     }
 
-    pub fn place_of(&self, unit: Unit) -> Option<Place> {
-        let place = self.places.get(unit.index as usize).filter(|_| unit.round == self.number)?;
-        place.map(|place| place as Place)
+    pub fn slot_of(&self, unit: Unit) -> Option<Slot> {
+        let slot = self.slots.get(unit.index as usize).filter(|_| unit.round == self.number)?;
+        slot.map(|slot| slot as Slot)
     }
 
     pub fn is_settled(&self) -> bool {
@@ -196,25 +196,25 @@ impl Round {
     }
 
     /// The one way to change a unit, so that the sums and queues cannot drift from it.
-    pub fn update(&mut self, place: Place, roster: &Roster, change: impl FnOnce(&mut Entry)) {
-        self.include(place, false);
-        let entry = &mut self.entries[place];
+    pub fn update(&mut self, slot: Slot, roster: &Roster, change: impl FnOnce(&mut Entry)) {
+        self.include(slot, false);
+        let entry = &mut self.entries[slot];
         change(entry);
         entry.standing = entry.evidence.standing(entry.audited, roster);
-        self.include(place, true);
+        self.include(slot, true);
     }
 
-    fn include(&mut self, place: Place, included: bool) {
-        let entry = &self.entries[place];
+    fn include(&mut self, slot: Slot, included: bool) {
+        let entry = &self.entries[slot];
         self.sums.include(entry, included);
-        self.queues.include(place, entry, self.max_attempts, included);
+        self.queues.include(slot, entry, self.max_attempts, included);
     }
 
     /// Judges every result afresh, after a change in who is trusted.
     pub fn reconsider(&mut self, roster: &Roster) {
-        for place in 0..self.entries.len() {
-            if self.entries[place].standing != Standing::Open {
-                self.update(place, roster, |entry| entry.evidence.strike_out(roster));
+        for slot in 0..self.entries.len() {
+            if self.entries[slot].standing != Standing::Open {
+                self.update(slot, roster, |entry| entry.evidence.strike_out(roster));
             }
         }
     }

@@ -79,9 +79,9 @@ impl Audit {
     pub const NONE: Self = Self(0.0);
     pub const ALL: Self = Self(1.0);
 
-    /// Whether the unit at this place in the plan's order is audited: the first, and evenly from there.
-    pub(crate) fn covers(self, place: usize) -> bool {
-        ((place + 1) as f64 * self.0).ceil() > (place as f64 * self.0).ceil()
+    /// Whether the unit at this slot in the plan's order is audited: the first, and evenly from there.
+    pub(crate) fn covers(self, slot: usize) -> bool {
+        ((slot + 1) as f64 * self.0).ceil() > (slot as f64 * self.0).ceil()
     }
 }
 

@@ -113,7 +113,7 @@ impl Ledger {
     pub(crate) fn decide_disputes(&mut self) {
         loop {
             let round = self.book.current();
-            let mut disputed = round.queues().disputed.iter().map(|&place| round.entries()[place].unit);
+            let mut disputed = round.queues().disputed.iter().map(|&slot| round.entries()[slot].unit);
             let Some((unit, verdict)) = disputed.find_map(|unit| Some((unit, self.verdict(unit)?))) else { return };
             self.enforce(unit, &verdict);
         }

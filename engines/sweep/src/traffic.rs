@@ -3,7 +3,7 @@
 //! A file stays with the worker that built it, and a unit fetches each source that lies elsewhere. Every worker keeps
 //! to its own slice, and all go through theirs in step.
 
-use fifteen_ledger::placement::{self, FILE_COST_BYTES};
+use fifteen_ledger::placement;
 use fifteen_shared::{Plan, Unit};
 
 use crate::plan::SweepPlan;
@@ -80,7 +80,7 @@ struct Level {
 fn play(plan: &SweepPlan, round: u32, shares: &[f64], before: &Level, file_bytes: f64) -> (Level, Vec<Load>) {
     let order = plan.order(round);
     let unit = |place: usize| Unit { round, index: order[place] };
-    let cost = |unit| plan.sources(unit).len() as u64 * before.file_bytes as u64 + plan.work(unit) * FILE_COST_BYTES;
+    let cost = |unit| placement::cost(plan.sources(unit).len() as u64 * before.file_bytes as u64, plan.work(unit));
     let costs: Vec<u64> = (0..order.len()).map(unit).map(cost).collect();
     let total = costs.iter().sum::<u64>() as f64;
 

@@ -44,7 +44,7 @@ impl Custody {
         }
         self.follow(book);
         let (round, queues) = (book.current(), book.current().queues());
-        let held = queues.held.iter().map(|&(_, place)| self.bounds[place] * u64::from(round.entries()[place].holders));
+        let held = queues.held.iter().map(|&(_, slot)| self.bounds[slot] * u64::from(round.entries()[slot].lessees));
         // A unit stops being held only on findings that have seen its files, so nothing is missed in between.
         let mut room = self.room.saturating_sub(held.sum());
         self.wants_room = true;
@@ -52,9 +52,9 @@ impl Custody {
         let mut oldest = queues.open.first().into_iter().chain(queues.second_opinions.first()).min().copied();
         let mut leased_bytes = 0;
         let mut count = 0;
-        for place in units.iter().take(LEASE_UNITS).filter_map(|&unit| round.place_of(unit)) {
-            oldest.take_if(|oldest| *oldest == place);
-            let bound = self.bounds[place];
+        for slot in units.iter().take(LEASE_UNITS).filter_map(|&unit| round.slot_of(unit)) {
+            oldest.take_if(|oldest| *oldest == slot);
+            let bound = self.bounds[slot];
             leased_bytes += bound;
             let is_enough = count >= idle.max(1) && leased_bytes > LEASE_BYTES;
             if is_enough || room < bound + oldest.map_or(0, |oldest| self.bounds[oldest]) {
@@ -66,7 +66,7 @@ impl Custody {
         if count > 0 {
             self.shortage = None;
         } else if idle > 0 {
-            let needed = round.place_of(units[0]).map_or(0, |place| self.bounds[place]);
+            let needed = round.slot_of(units[0]).map_or(0, |slot| self.bounds[slot]);
             self.shortage.get_or_insert(Shortage { needed, final_room: None });
         }
         count

@@ -66,7 +66,7 @@ impl Custody {
         if !is_recorded(book, name) {
             // It may belong to a result that is still on its way.
             let builder = plan.writer(name.round, name.file).and_then(|(unit, _)| unsettled(unit));
-            return name.round == open && builder.is_some_and(|entry| entry.holders > 0 || awaits_workers);
+            return name.round == open && builder.is_some_and(|entry| entry.lessees > 0 || awaits_workers);
         }
         let is_read = || {
             self.holding

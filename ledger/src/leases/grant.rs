@@ -12,7 +12,7 @@ use crate::custody::Custody;
 use crate::evidence::Standing;
 use crate::pace::Pace;
 use crate::roster::WorkerId;
-use crate::round::{Entry, Place};
+use crate::round::{Entry, Slot};
 
 /// How long a lease should keep its worker busy.
 const LEASE_SECONDS: f64 = 10.0;
@@ -26,7 +26,7 @@ const GROWTH: f64 = 4.0;
 /// A unit is a straggler once it has been out for this many times its lease's expected length, and the grace.
 const STRAGGLER_FACTOR: f64 = 2.0;
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
-const MAX_HOLDERS: u32 = 3;
+const MAX_LESSEES: u32 = 3;
 
 impl Leases {
     /// Leases a worker as many units as suit its speed. `everyone` is the pace of all workers together.
@@ -82,7 +82,7 @@ impl Leases {
         &self,
         worker: WorkerId,
         session: &Session,
-        offered: Option<&[Place]>,
+        offered: Option<&[Slot]>,
         is_alone: bool,
         book: &Book,
         now: Time,
@@ -93,7 +93,7 @@ impl Leases {
         // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
         choice.may_audit_itself = book.plan.writes_files() && is_alone;
         // Disputes go first, since a wrong worker spoils more the longer it runs.
-        let disputed = queues.disputed.iter().filter(|place| queues.second_opinions.contains(place));
+        let disputed = queues.disputed.iter().filter(|slot| queues.second_opinions.contains(slot));
         choice.add(disputed.copied(), size);
         choice.add(queues.second_opinions.difference(&queues.disputed).copied(), size);
         choice.add(queues.abandoned.iter().copied(), size);
@@ -105,7 +105,7 @@ impl Leases {
             choice.may_audit_itself = true;
             choice.add(queues.second_opinions.iter().copied(), size);
         }
-        let stragglers = queues.held.range(..(now, 0)).map(|&(_, place)| place);
+        let stragglers = queues.held.range(..(now, 0)).map(|&(_, slot)| slot);
         choice.add(stragglers, idle_threads(session).min(size));
         choice.units
     }
@@ -134,12 +134,12 @@ impl<'a> Choice<'a> {
     }
 
     /// Adds the candidates that suit the worker, until the lease has `size` units.
-    fn add(&mut self, mut candidates: impl Iterator<Item = Place>, size: usize) {
+    fn add(&mut self, mut candidates: impl Iterator<Item = Slot>, size: usize) {
         let earlier = self.units.len();
         while self.units.len() < size
-            && let Some(place) = candidates.next()
+            && let Some(slot) = candidates.next()
         {
-            let entry = &self.book.current().entries()[place];
+            let entry = &self.book.current().entries()[slot];
             if self.suits(entry) && !self.units[..earlier].contains(&entry.unit) {
                 self.has_suspect |= is_suspect(entry, self.book);
                 self.units.push(entry.unit);
@@ -160,7 +160,7 @@ impl<'a> Choice<'a> {
             Standing::Settled => false,
         };
         would_help
-            && entry.holders < MAX_HOLDERS
+            && entry.lessees < MAX_LESSEES
             && !self.session.held.contains(&entry.unit)
             && !self.leases.is_waiting(worker, entry.unit)
             && has_attempts_for(worker, entry, book)

@@ -35,7 +35,7 @@ impl Waiting {
     pub(super) fn release(&mut self, unit: Unit, book: &mut Book) {
         if std::mem::take(&mut self.holds) {
             book.update(unit, |entry| {
-                entry.holders -= 1;
+                entry.lessees -= 1;
                 entry.awaited -= self.wait.results();
             });
         }
@@ -56,7 +56,7 @@ impl Leases {
         let due = now + book.settings.lease_timeout;
         self.waiting.entry((worker, unit)).or_insert_with(|| {
             book.update(unit, |entry| {
-                (entry.holders, entry.awaited, entry.due) = (entry.holders + 1, entry.awaited + wait.results(), due);
+                (entry.lessees, entry.awaited, entry.due) = (entry.lessees + 1, entry.awaited + wait.results(), due);
             });
             Waiting { wait, holds: true }
         });

@@ -153,7 +153,7 @@ fn take_on(
     let (run, mark) = (label::run(place, plan)?, label::mark(place)?);
     let is_own = run == Some(ledger.run());
     // A label with no level and no mark is all that is left of a start that failed, and is anybody's.
-    let (has_begun, is_used) = (ledger.mark() > Some(Default::default()), !files.is_empty() || mark.is_some());
+    let (has_begun, is_used) = (ledger.has_begun(), !files.is_empty() || mark.is_some());
     // Held levels may be given a store for their copies at any time.
     let has_begun = has_begun && !(ledger.was_held() && matches!(purpose, Purpose::Copies { .. }));
     match run {

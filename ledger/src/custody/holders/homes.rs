@@ -11,17 +11,25 @@ use crate::custody::{Custody, Stage, sources};
 use crate::leases::Session;
 use crate::placement;
 use crate::roster::WorkerId;
-use crate::round::Place;
+use crate::round::Slot;
+
+/// A unit that leaves its home has all its sources fetched, and then its files fetched back. So a worker with anything
+/// in hand takes one only from a home that has this many like it left.
+const UNITS_BEHIND: u64 = 3;
 
 /// A round's placement, fixed as it starts.
 #[derive(Debug)]
 pub struct Homes {
     stage: Option<Stage>,
     /// By the id of a holder, so that a worker that is started again on its folder keeps its slice.
-    slices: Vec<(u64, Range<Place>)>,
-    /// These two are by place.
+    slices: Vec<(u64, Range<Slot>)>,
+    /// These two are by slot.
     costs: Vec<u64>,
     sources: Vec<Vec<FileName>>,
+}
+
+fn cost(sources: &[(FileName, u64)], work: u64) -> u64 {
+    placement::cost(sources.iter().map(|(_, bytes)| bytes).sum(), work)
 }
 
 impl Holders {
@@ -51,10 +59,7 @@ impl Holders {
             ));
         }
         let read: Vec<_> = round.entries().iter().map(|entry| sources(book, entry.unit)).collect();
-        let cost = |(files, work): (&Vec<(FileName, u64)>, u64)| {
-            files.iter().map(|(_, bytes)| bytes).sum::<u64>() + work * placement::FILE_COST_BYTES
-        };
-        let costs: Vec<_> = read.iter().zip(round.entries().iter().map(|entry| entry.work)).map(cost).collect();
+        let costs: Vec<_> = read.iter().zip(round.entries()).map(|(files, entry)| cost(files, entry.work)).collect();
         let slices = placement::slices(&costs, &placement::shares(&workers, needed));
         let slices = able.iter().map(|(_, holder)| holder.id).zip(slices).collect();
         let sources = read.into_iter().map(|files| files.into_iter().map(|(name, _)| name).collect()).collect();
@@ -62,8 +67,8 @@ impl Holders {
     }
 
     /// Whether each source of a unit is with a worker that can send it, or in the store. The others wait, and use up no attempt.
-    fn can_read(&self, homes: &Homes, place: Place) -> bool {
-        homes.sources[place].iter().all(|name| {
+    fn can_read(&self, homes: &Homes, slot: Slot) -> bool {
+        homes.sources[slot].iter().all(|name| {
             self.holder_of(name).map_or_else(|| self.is_copied(name), |(_, holder)| self.is_serving(holder))
         })
     }
@@ -75,8 +80,8 @@ impl Holders {
     }
 
     /// A worker has read these files from their holders, which can therefore be reached.
-    pub fn note_reads(&mut self, reader: WorkerId, names: &[(FileName, u64)]) {
-        for &(worker, _) in names.iter().filter_map(|(name, _)| self.files.get(name)).filter(|file| file.0 != reader) {
+    pub fn note_reads(&mut self, reader: WorkerId, read: &[(FileName, u64)]) {
+        for &(worker, _) in read.iter().filter_map(|(name, _)| self.files.get(name)).filter(|file| file.0 != reader) {
             self.all.entry(worker).and_modify(|holder| holder.unreachable_since = None);
         }
     }
@@ -84,7 +89,7 @@ impl Holders {
 
 impl Custody {
     /// The open units that a worker should be offered, in order; `None` unless the workers hold the levels.
-    pub fn offer(&mut self, worker: WorkerId, idle: usize, book: &Book) -> Option<Vec<Place>> {
+    pub fn offer(&mut self, worker: WorkerId, idle: usize, book: &Book) -> Option<Vec<Slot>> {
         self.holders.as_ref()?;
         self.follow(book);
         let holders = self.holders.as_mut()?;
@@ -102,17 +107,19 @@ impl Custody {
             }
         }
         let Some((holder, homes)) = holders.homes_for(worker, self.stage) else { return Some(Vec::new()) };
-        let open = |slice: &Range<Place>| book.current().queues().open.range(slice.clone()).copied();
-        let is_ready = |&place: &Place| holders.can_read(homes, place);
+        let open = |slice: &Range<Slot>| book.current().queues().open.range(slice.clone()).copied();
+        let is_ready = |&slot: &Slot| holders.can_read(homes, slot);
         let home = homes.slices.iter().filter(|(id, _)| *id == holder.id).flat_map(|(_, slice)| open(slice));
         let own: Vec<_> = home.filter(is_ready).take(LEASE_UNITS).collect();
         if !own.is_empty() || idle == 0 {
             return Some(own);
         }
-        let last = |(_, slice): &(u64, Range<Place>)| {
-            Some((open(slice).map(|place| homes.costs[place]).sum::<u64>(), open(slice).rfind(is_ready)?))
+        let last = |(_, slice): &(u64, Range<Slot>)| {
+            Some((open(slice).map(|slot| homes.costs[slot]).sum::<u64>(), open(slice).rfind(is_ready)?))
         };
-        Some(homes.slices.iter().filter_map(last).max().map(|(_, place)| place).into_iter().collect())
+        let is_empty_handed = idle >= book.roster[worker].identity.threads as usize;
+        let is_worth_it = |&(left, slot): &(u64, Slot)| is_empty_handed || left >= UNITS_BEHIND * homes.costs[slot];
+        Some(homes.slices.iter().filter_map(last).max().filter(is_worth_it).map(|(_, slot)| slot).into_iter().collect())
     }
 
     /// Keeps those of these units that a holder can read, as far as it has room for the most that they can write.
@@ -121,9 +128,9 @@ impl Custody {
         let Some((holder, homes)) = holders.homes_for(worker, self.stage).filter(|_| self.halted.is_none()) else {
             return units.clear();
         };
-        let place = |unit: &Unit| book.current().place_of(*unit);
-        let bound = |unit: &Unit| place(unit).map_or(0, |place| self.bounds[place]);
-        units.retain(|unit| place(unit).is_some_and(|place| holders.can_read(homes, place)));
+        let slot = |unit: &Unit| book.current().slot_of(*unit);
+        let bound = |unit: &Unit| slot(unit).map_or(0, |slot| self.bounds[slot]);
+        units.retain(|unit| slot(unit).is_some_and(|slot| holders.can_read(homes, slot)));
         let free = holder.room.saturating_sub(holder.bytes + self.bound_of(book, &session.held));
         let (Some(first), mut leased) = (units.first().map(bound), 0) else { return };
         let mut held = session.held.len();
@@ -148,6 +155,6 @@ impl Custody {
         let Some(holders) = &self.holders else { return false };
         let others = holders.all.iter().filter(|&(&other, holder)| other != worker && holders.takes_work(holder));
         let most_free = others.map(|(_, holder)| holder.room.saturating_sub(holder.bytes)).max();
-        book.current().queues().second_opinions.iter().any(|&place| most_free < self.bounds.get(place).copied())
+        book.current().queues().second_opinions.iter().any(|&slot| most_free < self.bounds.get(slot).copied())
     }
 }

@@ -6,7 +6,7 @@ use fifteen_shared::exchange::{Reply, Report};
 use fifteen_shared::holding::Orders;
 use fifteen_shared::{FileName, Unit};
 
-use super::{Copies, UNSENT};
+use super::Copies;
 use crate::book::Book;
 use crate::custody::{Custody, written};
 use crate::database::Change;
@@ -26,11 +26,7 @@ impl Ledger {
         while !is_in_doubt && !self.book.is_past_the_end() {
             let chores = custody.free(&self.book, awaits_workers, now);
             let Some(holders) = &mut custody.holders else { return };
-            for name in chores.remove {
-                if let Some(worker) = holders.unlocate(&name) {
-                    holders.all.entry(worker).and_modify(|holder| _ = holder.remove.insert(name, UNSENT));
-                }
-            }
+            chores.remove.into_iter().for_each(|name| holders.discard(name));
             if !chores.list {
                 break;
             }
@@ -92,6 +88,6 @@ impl Custody {
 
     /// The most that these units of the open round can write.
     pub fn bound_of<'a>(&self, book: &Book, units: impl IntoIterator<Item = &'a Unit>) -> u64 {
-        units.into_iter().filter_map(|&unit| self.bounds.get(book.current().place_of(unit)?)).sum()
+        units.into_iter().filter_map(|&unit| self.bounds.get(book.current().slot_of(unit)?)).sum()
     }
 }
