@@ -13,6 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     // In JSON the two sizes are one field, which is a number or a string.
     let (size, large_size) = (".fifteen.v1.Status.coset_size", ".fifteen.v1.Status.large_coset_size");
     tonic_prost_build::configure()
+        .bytes(".fifteen.v1.Chunk")
+        .field_attribute(".fifteen.v1.Chunk.content", "#[serde(skip)]")
         .message_attribute(".", "#[derive(serde::Serialize)]")
         .field_attribute(size, r#"#[serde(skip_serializing_if = "crate::is_zero")]"#)
         .field_attribute(large_size, r#"#[serde(rename = "coset_size", skip_serializing_if = "String::is_empty")]"#)

@@ -47,12 +47,6 @@ pub async fn fetch(
     Ok(answer.map_err(|_| Status::deadline_exceeded("no answer in time"))??.into_inner())
 }
 
-/// What lies at the bottom of a failed call.
-pub fn reason(status: &Status) -> String {
-    let innermost = std::iter::successors(std::error::Error::source(status), |&cause| cause.source()).last();
-    innermost.map_or_else(|| status.message().to_owned(), ToString::to_string)
-}
-
 impl From<&FileName> for v1::LevelFile {
     fn from(&FileName { round, file, content }: &FileName) -> Self {
         let Content::Written { digest, attempt } = content else { return Self { round, file, ..Self::default() } };

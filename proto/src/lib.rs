@@ -4,6 +4,7 @@
 
 mod address_file;
 mod convert;
+pub mod failure;
 pub mod levels;
 mod token;
 
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 pub use address_file::{AddressFile, AddressFileError};
 pub use convert::Malformed;
-pub use token::{Token, TokenError};
+pub use token::{Token, TokenError, is_unguarded};
 
 /// The code generated from the `.proto` files.
 pub mod v1 {

@@ -1,6 +1,7 @@
 //! The secret that a server shares with its workers.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::str::FromStr;
 
 use subtle::ConstantTimeEq;
@@ -31,6 +32,11 @@ impl Token {
             request.metadata().get("authorization").and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
         offered.is_some_and(|offered| offered.ct_eq(self.0.as_bytes()).into())
     }
+}
+
+/// Whether any machine that reaches this address could call it: it is beyond loopback, and there is no token.
+pub fn is_unguarded(address: SocketAddr, token: Option<&Token>) -> bool {
+    token.is_none() && !address.ip().to_canonical().is_loopback()
 }
 
 impl FromStr for Token {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fifteen_ledger::{Ledger, Refusal};
 use fifteen_proto::v1::{self, coordinator_server};
-use fifteen_proto::{Malformed, PROTOCOL, Token, levels};
+use fifteen_proto::{Malformed, PROTOCOL, Token, failure, levels};
 use fifteen_shared::exchange::{MAX_NAME_BYTES, Report};
 use fifteen_shared::holding::Orders;
 use tonic::{Request, Response, Status};
@@ -47,7 +47,7 @@ impl Coordinator {
         let unreached = |reason| refused(Refusal::Unreached { url: peer.url.clone(), reason });
         let channel = levels::channel(peer).map_err(|cause| unreached(cause.to_string()))?;
         let answer = levels::fetch(channel, self.token.as_ref(), self.offer.run, None).await;
-        answer.map(drop).map_err(|status| unreached(levels::reason(&status)))
+        answer.map(drop).map_err(|status| unreached(failure::reason(&status)))
     }
 
     fn check_protocol(&self, protocol: u32, worker: &str) -> Result<(), Status> {
@@ -100,7 +100,7 @@ impl coordinator_server::Coordinator for Coordinator {
             protocol,
             &format!("the worker ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)]),
         )?;
-        let complete = self.handle.status().complete;
+        let complete = self.handle.is_complete();
         if !complete {
             self.handle.expect_worker();
         }

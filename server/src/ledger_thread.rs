@@ -20,8 +20,9 @@ const TICK: Duration = Duration::from_millis(250);
 /// More calls than this are told to come back later.
 const MAX_WAITING_CALLS: usize = 16_384;
 
-/// A server that exits when done first stays this long, for workers on their way to hear that it is done: the
-/// longer time if some are known to be.
+/// A server that exits when done first stays for those who have yet to hear that it is done. That is the longer time if
+/// some workers are known to be on their way, and the shorter if the status is being watched. Workers that were started
+/// with the server are not known yet, so it also lives at least the shorter time.
 const SHORTEST_FAREWELL: Duration = Duration::from_secs(2);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(20);
 
@@ -62,6 +63,7 @@ pub struct LedgerHandle {
     opening: watch::Receiver<Option<(u32, bool)>>,
     /// Workers that have asked for the job and have not joined yet.
     preparing: Arc<AtomicUsize>,
+    is_watched: Arc<AtomicBool>,
 }
 
 impl LedgerHandle {
@@ -85,7 +87,12 @@ impl LedgerHandle {
         let _ = self.opening.clone().wait_for(|&open| open != Some(opening)).await;
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.status.borrow().complete
+    }
+
     pub fn status(&self) -> Arc<v1::Status> {
+        self.is_watched.store(true, Relaxed);
         self.status.borrow().clone()
     }
 
@@ -107,6 +114,8 @@ pub struct LedgerThread<'a> {
     calls: mpsc::Receiver<Call>,
     status: watch::Sender<Arc<v1::Status>>,
     preparing: Arc<AtomicUsize>,
+    is_watched: Arc<AtomicBool>,
+    started: Time,
     /// Why the last commit failed.
     unwritable: Option<String>,
     completed: Option<Time>,
@@ -122,12 +131,13 @@ impl<'a> LedgerThread<'a> {
         let waker = call_sender.clone();
         // An empty call brings a commit, which takes the findings. If the queue is full, one is coming anyway.
         steward.on_findings(move || drop(waker.try_send(Box::new(|_, _| Box::new(drop)))));
-        let preparing = Arc::new(AtomicUsize::new(0));
+        let (preparing, is_watched) = (Arc::<AtomicUsize>::default(), Arc::<AtomicBool>::default());
         let handle = LedgerHandle {
             calls: call_sender,
             status: status_receiver,
             opening: opening_receiver,
             preparing: preparing.clone(),
+            is_watched: is_watched.clone(),
         };
         (
             Self {
@@ -139,6 +149,8 @@ impl<'a> LedgerThread<'a> {
                 calls,
                 status,
                 preparing,
+                is_watched,
+                started: clock.now(),
                 unwritable: None,
                 completed: None,
             },
@@ -147,11 +159,13 @@ impl<'a> LedgerThread<'a> {
     }
 
     pub fn run(mut self, stopper: &Stopper, exit_when_done: bool, mut observe: impl FnMut(Event)) -> Result<(), Error> {
-        let mut next_tick = self.clock.now();
+        let (mut next_tick, mut was_complete) = (self.clock.now(), false);
         while !stopper.0.load(Relaxed) {
             self.serve_batch(next_tick.saturating_sub(self.clock.now()))?;
             let now = self.clock.now();
-            if now < next_tick {
+            // The workers wait to hear of the end, so it does not wait for the tick.
+            let has_ended = !std::mem::replace(&mut was_complete, self.ledger.is_complete()) && was_complete;
+            if now < next_tick && !has_ended {
                 continue;
             }
             next_tick = now + TICK;
@@ -237,7 +251,11 @@ impl<'a> LedgerThread<'a> {
 
     fn has_said_farewell(&self, status: &v1::Status, now: Time) -> bool {
         let is_awaited = status.workers_active > 0 || self.preparing.load(Relaxed) > 0;
-        let farewell = if is_awaited { LONGEST_FAREWELL } else { SHORTEST_FAREWELL };
-        self.completed.is_some_and(|completed| now >= completed + farewell)
+        let farewell = match (is_awaited, self.is_watched.load(Relaxed)) {
+            (true, _) => LONGEST_FAREWELL,
+            (false, true) => SHORTEST_FAREWELL,
+            (false, false) => Duration::ZERO,
+        };
+        now >= self.started + SHORTEST_FAREWELL && self.completed.is_some_and(|completed| now >= completed + farewell)
     }
 }

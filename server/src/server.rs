@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::middleware;
 use fifteen_ledger::{Clock, Ledger, Steward};
 use fifteen_proto::v1::coordinator_server::CoordinatorServer;
-use fifteen_proto::{DESCRIPTORS, KEEP_ALIVE, MAX_REQUEST_BYTES};
+use fifteen_proto::{DESCRIPTORS, KEEP_ALIVE, MAX_REQUEST_BYTES, is_unguarded};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
@@ -74,7 +74,7 @@ impl Server {
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
         let Self { config, listener, stopper, steward, runtime, .. } = self;
         let token = config.access.token.clone();
-        let no_token = token.is_none() && !config.listen.ip().to_canonical().is_loopback();
+        let no_token = is_unguarded(config.listen, token.as_ref());
         let offer = Coordinator::offer(ledger, &config.build, no_token);
         let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
         let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer, token), handle, config.access));

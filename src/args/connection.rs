@@ -1,5 +1,6 @@
 //! The arguments that lead to a server.
 
+use std::fmt::Display;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -31,6 +32,12 @@ impl TokenArgs {
         };
         text.parse().map(Some).map_err(|error| bad_input(format!("cannot use {origin}: {error}")))
     }
+}
+
+pub fn token_needed(address: impl Display) -> anyhow::Error {
+    bad_input(format!(
+        "other machines can reach {address}, so it needs a token: set FIFTEEN_TOKEN or --token-file, or give --no-token"
+    ))
 }
 
 fn read_text(path: &Path) -> Result<String> {

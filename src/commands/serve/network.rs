@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
-use fifteen_proto::{AddressFile, DEFAULT_PORT, Token};
+use fifteen_proto::{AddressFile, DEFAULT_PORT, Token, is_unguarded};
 use fifteen_server::{Access, Config, Server, Tls};
 use tracing::{info, warn};
 
 use crate::BUILD;
-use crate::args::{TokenArgs, values};
+use crate::args::{TokenArgs, token_needed, values};
 use crate::exit::bad_input;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -66,13 +66,9 @@ impl NetworkArgs {
 
     pub fn bind(self, token: Option<Token>, exit_when_done: bool) -> Result<(Server, Directions)> {
         let access = Access { token, open_status: self.open_status };
-        if access.token.is_none() && !self.listen.ip().to_canonical().is_loopback() {
+        if is_unguarded(self.listen, access.token.as_ref()) {
             if !self.no_token {
-                return Err(bad_input(format!(
-                    "other machines can reach {}, so it needs a token: set FIFTEEN_TOKEN or --token-file, \
-                     or give --no-token",
-                    self.listen
-                )));
+                return Err(token_needed(self.listen));
             }
             warn!("there is no token: anybody who reaches {} can report counts", self.listen);
         }

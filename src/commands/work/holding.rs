@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_machine::Resources;
+use fifteen_proto::is_unguarded;
 use fifteen_shared::ByteSize;
 use fifteen_shared::holding::Peer;
 use fifteen_sweep::{HeldStore, Scratch, SweepPlan, Sweeper};
@@ -14,8 +15,7 @@ use fifteen_worker::holder::{self, Listening, Peers};
 use fifteen_worker::remote::Remote;
 use tracing::{info, warn};
 
-use crate::args::values;
-use crate::exit::bad_input;
+use crate::args::{token_needed, values};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Holding a sweep's levels")]
@@ -66,11 +66,8 @@ impl HoldingArgs {
         let server = remote.client().url().context("the server's address is not known")?;
         let outward = server.local_address().context("cannot find this machine's address")?;
         let address = self.peer_listen.unwrap_or((outward, 0).into());
-        if token.is_none() && !address.ip().to_canonical().is_loopback() && !self.no_token && !offer.no_token {
-            return Err(bad_input(format!(
-                "other machines can reach {}, so it needs a token: set FIFTEEN_TOKEN or --token-file, or give --no-token",
-                address.ip()
-            )));
+        if is_unguarded(address, token.as_ref()) && !self.no_token && !offer.no_token {
+            return Err(token_needed(address.ip()));
         }
         let own_name = || match address.ip() {
             ip if !ip.is_unspecified() => ip.to_string(),

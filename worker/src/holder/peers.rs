@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use fifteen_machine::{Fetcher, FileBytes};
 use fifteen_proto::levels::{self, FETCH_PATIENCE};
-use fifteen_proto::{Token, v1};
+use fifteen_proto::{Token, failure, v1};
 use fifteen_shared::FileName;
 use fifteen_shared::holding::Peer;
 use tokio::runtime::{Handle, Runtime};
@@ -42,7 +43,7 @@ impl Network {
         for _ in 0..FETCH_PATIENCE.div_duration_f64(WAITING_STEP) as u32 {
             self.counts[1].fetch_add(1, Relaxed);
             if let Ok(answer) = self.handle.block_on(async { tokio::time::timeout(WAITING_STEP, &mut call).await }) {
-                return answer.map_err(|status| io::Error::other(format!("{url}: {}", levels::reason(&status))));
+                return answer.map_err(|status| io::Error::other(format!("{url}: {}", failure::reason(&status))));
             }
         }
         Err(io::Error::other(format!("{url}: no answer in time")))
@@ -145,7 +146,7 @@ struct Download {
     network: Network,
     peer: Arc<Peer>,
     chunks: Streaming<v1::Chunk>,
-    chunk: Cursor<Vec<u8>>,
+    chunk: Cursor<Bytes>,
 }
 
 impl Download {

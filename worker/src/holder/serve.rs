@@ -1,15 +1,17 @@
 //! Sending this worker's files to the others.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use bytes::Bytes;
 use fifteen_machine::{Holdings, Pages};
 use fifteen_proto::levels::{CHUNK_BYTES, PEER_NAME};
 use fifteen_proto::v1::levels_server::{Levels, LevelsServer};
 use fifteen_proto::{KEEP_ALIVE, Token, v1};
 use fifteen_shared::FileName;
 use fifteen_shared::holding::Peer;
+use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::server::TcpIncoming;
@@ -53,7 +55,8 @@ pub fn serve(
             .tls_config(ServerTlsConfig::new().identity(identity))
             .map_err(|cause| ServeError::Tls(cause.to_string()))?;
     }
-    let service = LevelsServer::new(Sender { holdings, token: peers.token.clone(), run: peers.run });
+    let service =
+        LevelsServer::new(Sender { holdings, token: peers.token.clone(), run: peers.run, spare: Spare::default() });
     tokio::spawn(server.add_service(service).serve_with_incoming(incoming.with_nodelay(Some(true))));
     Ok(peer)
 }
@@ -62,22 +65,51 @@ struct Sender {
     holdings: Arc<dyn Holdings>,
     token: Option<Token>,
     run: u64,
+    spare: Spare,
 }
 
-/// How many chunks are read from a file at a time, and may wait to be sent.
-const CHUNKS_AT_ONCE: usize = 16;
+/// A file is read this much at a time, and the thread that reads it is woken only that often.
+const PIECE_BYTES: usize = 1 << 20;
 
-type Chunks = mpsc::Sender<Result<v1::Chunk, Status>>;
+/// Memory for pieces, which is used again because fresh pages cost more than sending them does.
+type Spare = Arc<Mutex<Vec<Pages>>>;
 
-fn send(holdings: &dyn Holdings, name: &FileName, chunks: &Chunks) -> io::Result<()> {
+struct Piece {
+    /// Aligned, as direct I/O needs. `None` only while this is dropped.
+    pages: Option<Pages>,
+    length: usize,
+    spare: Spare,
+}
+
+impl Piece {
+    fn read(file: &mut dyn Read, spare: &Spare) -> io::Result<Bytes> {
+        let pages = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let mut pages = pages.map_or_else(|| Pages::zeroed(PIECE_BYTES), Ok).map_err(io::Error::other)?;
+        let length = file.read(&mut pages)?;
+        Ok(Bytes::from_owner(Self { pages: Some(pages), length, spare: spare.clone() }))
+    }
+}
+
+impl AsRef<[u8]> for Piece {
+    fn as_ref(&self) -> &[u8] {
+        self.pages.as_ref().map_or(&[], |pages| &pages[..self.length])
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).extend(self.pages.take());
+    }
+}
+
+type Chunks = Vec<Result<v1::Chunk, Status>>;
+
+fn send(holdings: &dyn Holdings, name: &FileName, spare: &Spare, pieces: &mpsc::Sender<Chunks>) -> io::Result<()> {
     let (mut file, file_bytes) = holdings.open(name)?;
-    // Pages are aligned, as direct I/O needs.
-    let mut buffer = Pages::zeroed(CHUNKS_AT_ONCE * CHUNK_BYTES).map_err(io::Error::other)?;
     loop {
-        let read = file.read(&mut buffer)?;
-        let send =
-            |content: &[u8]| chunks.blocking_send(Ok(v1::Chunk { file_bytes, content: content.to_vec() })).is_ok();
-        if read == 0 || !buffer[..read].chunks(CHUNK_BYTES).all(send) {
+        let piece = Piece::read(&mut file, spare)?;
+        let chunk = |content| Ok(v1::Chunk { file_bytes, content: piece.slice_ref(content) });
+        if piece.is_empty() || pieces.blocking_send(piece.chunks(CHUNK_BYTES).map(chunk).collect()).is_err() {
             return Ok(());
         }
     }
@@ -85,7 +117,7 @@ fn send(holdings: &dyn Holdings, name: &FileName, chunks: &Chunks) -> io::Result
 
 #[tonic::async_trait]
 impl Levels for Sender {
-    type FetchStream = ReceiverStream<Result<v1::Chunk, Status>>;
+    type FetchStream = BoxStream<'static, Result<v1::Chunk, Status>>;
 
     async fn fetch(&self, request: Request<v1::FetchRequest>) -> Result<Response<Self::FetchStream>, Status> {
         if self.token.as_ref().is_some_and(|token| !token.has_signed(&request)) {
@@ -95,15 +127,15 @@ impl Levels for Sender {
         if run != self.run {
             return Err(Status::failed_precondition("the worker there is on another run"));
         }
-        let (chunks, stream) = mpsc::channel(CHUNKS_AT_ONCE);
+        let (pieces, to_send) = mpsc::channel(1);
         if let Some(name) = file.map(FileName::from) {
-            let holdings = self.holdings.clone();
+            let (holdings, spare) = (self.holdings.clone(), self.spare.clone());
             tokio::task::spawn_blocking(move || {
-                let Err(cause) = send(&*holdings, &name, &chunks) else { return };
+                let Err(cause) = send(&*holdings, &name, &spare, &pieces) else { return };
                 let status = if cause.kind() == ErrorKind::NotFound { Status::not_found } else { Status::internal };
-                let _ = chunks.blocking_send(Err(status(cause.to_string())));
+                let _ = pieces.blocking_send(vec![Err(status(cause.to_string()))]);
             });
         }
-        Ok(Response::new(ReceiverStream::new(stream)))
+        Ok(Response::new(ReceiverStream::new(to_send).flat_map(stream::iter).boxed()))
     }
 }

@@ -4,16 +4,16 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
-use fifteen_proto::Token;
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::v1::{self};
+use fifteen_proto::{Token, failure};
 use tokio::runtime::Runtime;
 use tokio_rustls::rustls;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 
 use super::locate::Whereabouts;
-use super::{Locator, RemoteError, ServerUrl, causes};
+use super::{Locator, RemoteError, ServerUrl};
 use crate::Stop;
 use crate::stop::STOP_POLL;
 
@@ -123,8 +123,7 @@ impl Client {
     fn judge(&self, status: &Status, url: &ServerUrl) -> Result<Miss, RemoteError> {
         use Code::{FailedPrecondition, InvalidArgument, OutOfRange, PermissionDenied, Unauthenticated, Unimplemented};
         let url = url.as_str();
-        let innermost = std::iter::successors(status.source(), |&cause| cause.source()).last();
-        let reason = innermost.map_or_else(|| status.message().to_owned(), causes).replace(char::is_control, " ");
+        let reason = failure::reason(status);
         match status.code() {
             Unauthenticated => Err(RemoteError::Unauthenticated { url: url.to_owned(), reason }),
             PermissionDenied => Err(RemoteError::SetAside(format!("the server at {url} refuses: {reason}"))),
@@ -133,7 +132,7 @@ impl Client {
             }
             Code::NotFound => Err(RemoteError::Unreached(format!("the server at {url} refuses: {reason}"))),
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
-            _ if innermost.is_some_and(is_untrusted_certificate) => {
+            _ if failure::innermost(status).is_some_and(is_untrusted_certificate) => {
                 Err(RemoteError::Untrusted { url: url.to_owned(), reason })
             }
             _ => Ok(match self.connection.locator.look()? {

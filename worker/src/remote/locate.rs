@@ -9,7 +9,7 @@ use std::time::Duration;
 use fifteen_proto::{AddressFile, AddressFileError, DEFAULT_PORT, KEEP_ALIVE};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Uri};
 
-use super::{RemoteError, causes};
+use super::RemoteError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -113,6 +113,11 @@ impl Locator {
             Err(unknown) => Err(RemoteError::Settings(trouble(&unknown))),
         }
     }
+}
+
+/// An error with all of its causes.
+fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |cause| cause.source()).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 #[cfg(test)]
