@@ -97,16 +97,22 @@ pub fn count(
     Report::of_ledger(table).publish(report)?;
     // The ledger goes back only a few times, so this ends.
     while let Err(error) = extras.write(&sweeper, &ledger, &counts, report) {
-        let Some(Error::Damaged { name, .. }) = error.downcast_ref() else { return Err(error) };
-        let damage = FileName::parse(name).and_then(|name| Some((name, sweeper.caretaker().damage(&name)?)));
-        let Some((name, damage)) = damage else { return Err(error) };
-        ledger.recover(&name, &damage);
-        if ledger.obstacle().is_some() {
-            bail!(
-                "{damage}; the table stands, but for the antipodes restore the file from a copy, or count again with a new --store"
-            );
-        }
+        go_back(error, &sweeper, &mut ledger)?;
         runner.drive(&mut ledger, sweeper.clone())?;
+    }
+    Ok(())
+}
+
+/// Has a level built again, if its damage is why the extras could not be written. Any other error is passed on.
+pub fn go_back(error: anyhow::Error, sweeper: &Sweeper, ledger: &mut Ledger) -> Result<()> {
+    let Some(Error::Damaged { name, .. }) = error.downcast_ref() else { return Err(error) };
+    let damage = FileName::parse(name).and_then(|name| Some((name, sweeper.caretaker().damage(&name)?)));
+    let Some((name, damage)) = damage else { return Err(error) };
+    ledger.recover(&name, &damage);
+    if ledger.obstacle().is_some() {
+        bail!(
+            "{damage}; the table stands, but for the antipodes restore the file from a copy, or count again with a new --store"
+        );
     }
     Ok(())
 }

@@ -56,3 +56,22 @@ fn a_worker_on_a_copy_of_the_store_is_refused_and_the_job_goes_on() {
     worker(&sandbox, "sound", "--address-file address --store store").finish().succeeded();
     assert!(server.process.finish().succeeded().stdout.contains("depths 0 to 6: agrees with the published table"));
 }
+
+#[test]
+fn a_server_has_a_damaged_level_built_again_for_the_antipodes() {
+    let sandbox = Sandbox::new();
+    let job = "--board 3x3 --store store --antipodes last.txt --from-depth 20";
+    sandbox.run(&format!("count {job} --state ledger.db")).succeeded();
+    let antipodes = std::fs::read(sandbox.path("last.txt")).unwrap();
+    std::fs::remove_file(sandbox.path("last.txt")).unwrap();
+    let mut files = std::fs::read_dir(sandbox.path("store")).unwrap().map(|entry| entry.unwrap());
+    let level = files.find(|entry| entry.file_name().to_string_lossy().starts_with("018-")).unwrap();
+    std::fs::write(level.path(), "spoilt").unwrap();
+
+    let mut server = Server::start(&sandbox, &format!("{job} --audit none --exit-when-done"));
+    server.process.logged("goes back to depth 18");
+    server.status_when("the way back", |status| status["complete"] == false);
+    worker(&sandbox, "builder", "--address-file address --store store").finish().succeeded();
+    server.process.finish().succeeded();
+    assert_eq!(std::fs::read(sandbox.path("last.txt")).unwrap(), antipodes);
+}

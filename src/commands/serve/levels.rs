@@ -13,15 +13,15 @@ use fifteen_worker::holder::Peers;
 use tracing::warn;
 
 use crate::output::ReportArgs;
-use crate::sweep::ExtraArgs;
+use crate::sweep::{ExtraArgs, go_back};
 
 pub struct LevelReader<'a> {
     extras: &'a ExtraArgs,
     report: &'a ReportArgs,
     sweeper: Sweeper,
     peers: Arc<Peers>,
-    /// A job that was finished before this start is not counted again for its antipodes' sake.
-    may_go_back: bool,
+    /// The workers held them, and the job was finished before this start. It is not counted again for its antipodes.
+    have_levels_gone: bool,
     has_waited: bool,
     pub outcome: Result<()>,
 }
@@ -47,7 +47,7 @@ impl<'a> LevelReader<'a> {
             report,
             sweeper,
             peers,
-            may_go_back: !ledger.is_complete(),
+            have_levels_gone: ledger.is_complete() && ledger.workers_hold_levels(),
             has_waited: false,
             outcome: Ok(()),
         })
@@ -57,8 +57,8 @@ impl<'a> LevelReader<'a> {
     pub fn read(&mut self, ledger: &mut Ledger, now: Time) -> bool {
         self.peers.replace(ledger.whereabouts());
         let counts = self.sweeper.plan().counts(&ledger.tallies());
-        self.outcome = self.extras.write(&self.sweeper, ledger, &counts, self.report);
-        let Err(error) = &self.outcome else { return false };
+        self.outcome = Ok(());
+        let Err(error) = self.extras.write(&self.sweeper, ledger, &counts, self.report) else { return false };
         match error.downcast_ref() {
             Some(Error::Unfetched { name, .. }) => {
                 if !std::mem::replace(&mut self.has_waited, true) {
@@ -67,16 +67,14 @@ impl<'a> LevelReader<'a> {
                 FileName::parse(name)
                     .into_iter()
                     .for_each(|name| ledger.suspect_source(name, Some(&error.to_string()), now));
+                self.outcome = Err(error);
                 return true;
             }
-            Some(Error::Damaged { name, .. }) if self.may_go_back && ledger.workers_hold_levels() => {
-                FileName::parse(name).into_iter().for_each(|name| ledger.recover(&name, &error.to_string()));
-            }
-            Some(Error::Damaged { .. }) if ledger.workers_hold_levels() => {
+            Some(Error::Damaged { .. }) if self.have_levels_gone => {
                 let gone = "the table stands, but its levels went with its workers: for the antipodes, count again with a new --state";
                 self.outcome = Err(anyhow::anyhow!(gone));
             }
-            _ => {}
+            _ => self.outcome = go_back(error, &self.sweeper, ledger),
         }
         false
     }
