@@ -15,10 +15,13 @@ use crate::plan::SweepPlan;
 use crate::traffic::{self, Load, UnitLoad};
 
 /// The CPU time to send a byte, and as much again to receive it.
-const TRANSFER_SECONDS_PER_BYTE: f64 = 0.5e-9;
+pub const TRANSFER_SECONDS_PER_BYTE: f64 = 0.5e-9;
 
 /// The share of a link's rate that is left after the headers of Ethernet, IP and TCP.
-const PAYLOAD_SHARE: f64 = 0.94;
+pub const PAYLOAD_SHARE: f64 = 0.94;
+
+/// The share of units that a server has computed twice, unless it is told otherwise.
+const AUDITED_SHARE: f64 = 0.01;
 
 /// From a round's last result to the start of the next round's units.
 const BARRIER_SECONDS: f64 = 0.03;
@@ -82,7 +85,8 @@ impl Projection {
     fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: SweepEstimate) -> Self {
         let forecast = &estimate.forecast;
         let (mut spent, mut cpu_time, mut network_bytes) = (Spent::default(), 0.0, 0.0);
-        for (loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
+        for (mut loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
+            add_audits(&mut loads);
             let slowest = loads.iter().map(|load| cluster.time(load, cpu)).max_by(|a, b| total(a).total_cmp(&total(b)));
             spent.iter_mut().zip(slowest.unwrap_or_default()).for_each(|(sum, seconds)| *sum += seconds);
             let units = loads.iter().flat_map(|load| &load.units);
@@ -113,6 +117,33 @@ impl Projection {
             estimate,
         }
     }
+}
+
+/// Spreads a round's audits over the nodes. Each is a unit done again away from its home, so all its sources are fetched.
+fn add_audits(loads: &mut [Load]) {
+    let (units, nodes) = (loads.iter().flat_map(|load| &load.units), loads.len() as f64);
+    let count = units.clone().count() as f64;
+    let each = |figure: fn(&UnitLoad) -> f64| {
+        units.clone().map(figure).sum::<f64>() * (AUDITED_SHARE * count).ceil() / count / nodes
+    };
+    let read = each(|unit| unit.local + unit.fetched);
+    let fetched = if nodes > 1.0 { read } else { 0.0 };
+    let audits =
+        UnitLoad { share: each(|unit| unit.share), local: read - fetched, fetched, written: each(|unit| unit.written) };
+    for load in loads {
+        load.units.push(audits);
+        load.sent_bytes += fetched;
+    }
+}
+
+/// For each round: the mean size of its files, and the CPU seconds of its arithmetic and of its local reads and writes.
+pub fn round_rates(estimate: &SweepEstimate) -> Vec<(f64, f64)> {
+    let forecast = &estimate.forecast;
+    let moved = forecast.rounds().map(|(old, new)| {
+        (new.file_bytes, forecast.reads_of_a_level * old.files * old.file_bytes + new.files * new.file_bytes)
+    });
+    let rates = moved.zip(&estimate.round_cpu_seconds);
+    rates.map(|((file_bytes, moved), cpu)| (file_bytes, cpu + moved * IO_SECONDS_PER_BYTE)).collect()
 }
 
 /// Seconds for each [`Limit`].
