@@ -7,12 +7,14 @@ Exits 1 if the new one misses a goal. Their CPU times are raced by race.py.
 import json
 import resource
 import signal
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
 import urllib.request
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +89,45 @@ def overhead(bench: Bench) -> None:
     )
 
 
+def hold(bench: Bench, job: str, workers: list[str]) -> tuple[float, float, float]:
+    """A sweep on workers that hold its levels: its seconds, its CPU seconds, and the bytes fetched over those made."""
+    started = time.perf_counter()
+    server, url = bench.serve(f"{job} --engine sweep --exit-when-done --format tsv")
+    crew = [bench.start(f"work --server {url} --threads 1 {more}") for more in workers]
+    cpu = sum(finish(process).cpu for process in [*crew, server])
+    took = time.perf_counter() - started
+    finish(bench.start(f"verify served {job}"))
+    with closing(sqlite3.connect(bench.folder / "ledger.db")) as ledger:
+        fetched, produced = ledger.execute("SELECT network_bytes, produced_bytes FROM held_levels").fetchone()
+    return took, cpu, fetched / produced
+
+
+def rounds(bench: Bench) -> None:
+    """The 4x3 sweep on a server and two workers, against `count` in memory, by the clock."""
+    started = time.perf_counter()
+    finish(bench.start("count --board 4x3 --engine sweep --threads 2"))
+    alone = time.perf_counter() - started
+    took, _, _ = hold(bench, "--board 4x3", ["--memory 1GiB"] * 2)
+    bench.report(f"{took:.2f} s against {alone:.2f} for count (at most 2 s more than twice)", took <= 2 + 2 * alone)
+
+
+def held(bench: Bench) -> None:
+    """The 7x2 sweep on four workers with scratch folders, against `count` from disk. Each has 1 GiB."""
+    alone = finish(bench.start("count --board 7x2 --store store --keep none --threads 2 --memory 1GiB")).cpu
+    took, cpu, share = hold(bench, "--board 7x2", [f"--memory 1GiB --scratch scratch-{worker}" for worker in range(4)])
+    bench.report(
+        f"{cpu:.1f} CPU seconds in {took:.0f} s against {alone:.1f} for count: {cpu / alone:.2f} times (at most 1.25), "
+        f"with {share:.2f} of the bytes fetched",
+        cpu <= 1.25 * alone,
+    )
+
+
+def fetched(bench: Bench) -> None:
+    """What three workers fetch of the 4x4 sweep to depth 18, which they hold in memory."""
+    took, cpu, share = hold(bench, "--depth 18", ["--memory 6GiB"] * 3)
+    bench.report(f"{share:.2f} of the bytes made (under 0.5), in {took:.0f} s and {cpu:.0f} CPU seconds", share < 0.5)
+
+
 def load(bench: Bench) -> None:
     """2,000 simulated workers fill a ledger, a unit in each report, while the status is read."""
     workers, interval_milliseconds = 2000, 1600
@@ -159,15 +200,19 @@ def stop(bench: Bench) -> None:
         time.sleep(2 * POLL_SECONDS)
 
 
+# The last release has no workers that hold levels, so these run on the new build alone.
+HOLDING = (rounds, held, fetched)
+
+
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, load, shards, stop)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (overhead, load, shards, stop, *HOLDING)}
     summary = "\n".join(f"  {name:9} {benchmark.__doc__}" for name, benchmark in benchmarks.items())
     arguments = parser(__doc__, summary)
     arguments.add_argument("benchmark", choices=benchmarks)
     arguments.add_argument("--depth", type=int, default=23, help="of the 4x4 MTM count")
     arguments.add_argument("--kernel", help="default: the best")
     options = arguments.parse_args()
-    for side, program in builds(options).items():
+    for side, program in builds(options, with_old=benchmarks[options.benchmark] not in HOLDING).items():
         print(side, flush=True)
         with Bench(program, options.scratch, options.depth, options.kernel) as bench:
             benchmarks[options.benchmark](bench)

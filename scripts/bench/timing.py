@@ -80,7 +80,7 @@ def build_checkout(*target: str) -> Path:
     return ROOT / "target/release"
 
 
-def builds(options: argparse.Namespace) -> dict[str, str]:
+def builds(options: argparse.Namespace, with_old: bool = True) -> dict[str, str]:
     """The paths of the old program and the new."""
 
     def program(given: str | None) -> str:
@@ -89,7 +89,7 @@ def builds(options: argparse.Namespace) -> dict[str, str]:
         return subprocess.check_output([str(ROOT / "scripts/bench/build.sh"), given or ""], text=True).strip()
 
     new = program(options.new) if options.new else str(build_checkout("--bin=fifteen") / "fifteen")
-    programs = {"old": program(options.old), "new": new}
+    programs = {"old": program(options.old), "new": new} if with_old else {"new": new}
     for side, path in programs.items():
         print(f"{side}: {subprocess.check_output([path, '--version'], text=True).strip()}", flush=True)
     return programs

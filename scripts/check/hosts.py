@@ -4,7 +4,7 @@
 Each host is a network namespace with its own name, a folder that no other can see, and a rate-limited link. They lie
 inside a namespace of this script's own, so nothing leaves them and they end with it. A failure keeps its logs.
 
-  run       one count to the end, which no host could hold alone; prints its times and traffic
+  run       one count to the end, which no host could hold alone; prints its times and traffic, and the planner's time
   faults    seeded schedules of faults, each of which must end in the exact table
   loopback  a worker that only the server's host can reach must be told so
 
@@ -238,8 +238,17 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def planned_seconds(made: Cluster) -> float:
+    options = made.options
+    node = f"--threads {options.threads} --memory {options.memory} --scratch-limit {max(options.limits)}"
+    plan = f"count --estimate --nodes {len(HOLDERS)} {node} --network {options.rate} --format json".split()
+    disk = ["--disk-speed", options.disk_speed] if options.disk_speed else []
+    return float(json.loads(subprocess.check_output([options.fifteen, *plan, *disk, *made.job]))["seconds"])
+
+
 def run(options: argparse.Namespace) -> None:
     with cluster(options, "run") as made:
+        planned = planned_seconds(made)
         began, cpu_before = time.monotonic(), cpu_seconds()
         for host in made.hosts.values():
             host.start()
@@ -259,6 +268,7 @@ def run(options: argparse.Namespace) -> None:
         fetched, produced, peak = sweep["network_bytes"], sweep["produced_bytes"], sweep["peak_bytes"]
         print(f"{options.board} {options.metric} at {options.rate} agrees with the published table")
         print(f"  time     {wall:.1f} s, and {cpu_seconds() - cpu_before:.1f} s of CPU")
+        print(f"  planner  {planned:.1f} s: {planned / wall:.2f} of that")
         print(f"  network  {mib(fetched)} fetched of {mib(produced)} produced: {fetched / produced:.3f}")
         print(f"  links    {mib(received)} received by the workers")
         print(f"  held     {mib(peak)} at the peak; the most seen on each: {', '.join(map(mib, fullest.values()))}")
@@ -484,6 +494,7 @@ def parse() -> argparse.Namespace:
     option("--metric", "mtm", "its metric")
     option("--rate", "200mbit", "each link's rate in each direction, as tc takes it")
     option("--limits", "36MiB", "each worker's --scratch-limit: one size, or three split by commas")
+    option("--disk-speed", None, "each host's part of the speed of the disk, for the planner")
     option("--memory", "512MiB", "each worker's --memory")
     option("--threads", 1, "each worker's --threads", type=int)
     option("--folder", tempfile.gettempdir(), "where the hosts' disks and the logs lie")

@@ -121,6 +121,26 @@ agrees cat served.txt
 ends 0 python3 -c 'import sqlite3
 assert sqlite3.connect("served.db").execute("SELECT count(DISTINCT name) FROM counted").fetchone() == (2,)'
 
+echo "held by workers, with copies"
+timeout 600 "$fifteen" serve --board 4x3 --store s3://levels/copies --store-every 0s --state copies.db \
+    --listen 127.0.0.1:0 --address-file copies.address --exit-when-done > served.txt 2> served.log &
+server=$!
+holder=("$fifteen" work --address-file copies.address --store s3://levels/copies --memory 1GiB)
+"${holder[@]}" 2> one.log &
+until [[ $(keys copies/010-) ]]; do
+    kill -0 $server $!
+    sleep 0.05
+done
+# Its levels are in its memory, and go with it.
+kill $!
+wait $!
+ends 0 "${holder[@]}"
+wait $server
+agrees cat served.txt served.log
+omits "goes back to depth 0"
+ends 0 python3 -c 'import sqlite3
+assert sqlite3.connect("copies.db").execute("SELECT count(DISTINCT name) FROM counted").fetchone() == (2,)'
+
 for harm in flipped deleted; do
     job $harm
     agrees "${count[@]}" --depth 6

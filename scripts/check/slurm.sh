@@ -2,7 +2,7 @@
 # Runs the scripts of scripts/slurm on a real Slurm, in network namespaces of its own.
 # On one node: a count with a worker and the server each requeued on the way, a job array of shards, a sweep through
 # a store, and a refused submission. On three more, which share no disk: a sweep whose levels the workers hold, with a
-# requeue and a time limit on the way, and one in their memory.
+# requeue and a time limit on the way, and one in their memory with copies in a store.
 #
 # usage (as root): slurm.sh [FIFTEEN [DEPTH]]    by default $FIFTEEN, or else a release build of this checkout
 # DEPTH must keep two cores busy for some seconds. Needs: slurmctld slurmd slurm-client munge iproute2
@@ -175,10 +175,11 @@ expect_no "goes back" "$dir/held/server.log"
 if levels_on .; then exit 1; fi
 "$fifteen" verify "$dir/held/table.tsv" --board 4x3
 
-echo "== a sweep in two nodes' memory"
-FIFTEEN_SCRATCH=none inside "$scripts/submit.sh" "$dir/memory" 2 --board 4x3 --engine=sweep
+echo "== a sweep in two nodes' memory, with copies"
+FIFTEEN_SCRATCH=none inside "$scripts/submit.sh" "$dir/memory" 2 --board 4x3 --store="$dir/copies" --store-every=0s
 wait_for "the sweep" queue_is_empty
 expect "levels in memory" "$dir/memory/worker-0.log"
+compgen -G "$dir/copies/*.level" > /dev/null
 "$fifteen" verify "$dir/memory/table.tsv" --board 4x3
 
 expect_no_failed_job
