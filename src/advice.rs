@@ -177,8 +177,9 @@ fn store(error: &StoreError) -> Option<String> {
             "give the --store and AWS_ENDPOINT_URL that the server has"
         }
         StoreError::NotTheServers(_) => "give --store the folder that the server uses, as this machine mounts it",
-        StoreError::TooSmall { deepest, .. } => {
-            return Some(any_of([Some("--store on a larger disk".into()), deepest.map(shallower)]));
+        StoreError::TooSmall { deepest, fits_packed, .. } => {
+            let packed = fits_packed.then(|| "--compress zstd".into());
+            return Some(any_of([Some("--store on a larger disk".into()), packed, deepest.map(shallower)]));
         }
     };
     Some(remedy.into())

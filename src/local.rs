@@ -20,7 +20,7 @@ use crate::{BUILD, signals};
 /// How long a report waits for the store's chores: while the engine has other work, while it has none, and at the end.
 const BUSY_PATIENCE: Duration = Duration::from_millis(20);
 const IDLE_PATIENCE: Duration = Duration::from_millis(200);
-const LAST_PATIENCE: Duration = Duration::from_secs(60);
+pub const LAST_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Past this many, a changed table is the machine's fault, and another would change too.
 const MAX_TABLES: u32 = 3;

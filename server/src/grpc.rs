@@ -33,6 +33,7 @@ impl Coordinator {
             copies_levels: ledger.copies_levels(),
             workers_hold_levels: ledger.workers_hold_levels(),
             no_token,
+            compression: String::new(),
         }
     }
 
@@ -95,11 +96,18 @@ fn refused(refusal: Refusal) -> Status {
 #[tonic::async_trait]
 impl coordinator_server::Coordinator for Coordinator {
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
-        let v1::GetJobRequest { protocol, build } = request.into_inner();
+        let v1::GetJobRequest { protocol, build, unpacks } = request.into_inner();
         self.check_protocol(
             protocol,
             &format!("the worker ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)]),
         )?;
+        if !unpacks && !self.offer.compression.is_empty() {
+            return Err(Status::failed_precondition(format!(
+                "this job's levels may be compressed, which the worker cannot read: run the server's version ({}), \
+                 or serve the job with no compression",
+                self.offer.build
+            )));
+        }
         let complete = self.handle.is_complete();
         if !complete {
             self.handle.expect_worker();

@@ -42,6 +42,7 @@ pub struct Server {
     address: SocketAddr,
     stopper: Stopper,
     steward: Steward,
+    compression: String,
     runtime: Runtime,
 }
 
@@ -54,7 +55,15 @@ impl Server {
             Ok((listener.local_addr()?, listener))
         });
         let (address, listener) = bound.map_err(|cause| Error::Listen { address: config.listen, cause })?;
-        Ok(Self { config, listener, address, stopper: Stopper::default(), steward: Steward::default(), runtime })
+        Ok(Self {
+            config,
+            listener,
+            address,
+            stopper: Stopper::default(),
+            steward: Steward::default(),
+            compression: String::new(),
+            runtime,
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -70,12 +79,18 @@ impl Server {
         Self { steward, ..self }
     }
 
+    /// For a sweep whose files may be packed.
+    pub fn with_compression(self, compression: String) -> Self {
+        Self { compression, ..self }
+    }
+
     /// Serves a ledger from this thread, until it is stopped or, if so configured, done.
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
-        let Self { config, listener, stopper, steward, runtime, .. } = self;
+        let Self { config, listener, stopper, steward, compression, runtime, .. } = self;
         let token = config.access.token.clone();
         let no_token = is_unguarded(config.listen, token.as_ref());
-        let offer = Coordinator::offer(ledger, &config.build, no_token);
+        let offer =
+            fifteen_proto::v1::GetJobResponse { compression, ..Coordinator::offer(ledger, &config.build, no_token) };
         let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
         let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer, token), handle, config.access));
         let routes = routes.map_err(|cause| Error::Start(cause.to_string()))?;

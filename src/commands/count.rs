@@ -7,7 +7,7 @@ use fifteen_sweep::is_better_in_memory;
 use crate::args::{ClusterArgs, ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
 use crate::local;
 use crate::output::{Report, ReportArgs, estimate};
-use crate::sweep::{self, ExtraArgs, StoreArgs};
+use crate::sweep::{self, ExtraArgs, SavingArgs, StoreArgs};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,6 +23,9 @@ pub struct Args {
 
     #[command(flatten)]
     store: StoreArgs,
+
+    #[command(flatten)]
+    saving: SavingArgs,
 
     #[command(flatten)]
     extras: ExtraArgs,
@@ -55,12 +58,18 @@ pub fn run(args: Args) -> Result<()> {
     }
     let _span = tracing::info_span!("count", %job).entered();
     if args.estimate {
-        return estimate::print(&job, &resources, settings.shard, args.report.format);
+        return estimate::print(&job, &resources, (settings.shard, args.store.compress), args.report.format);
     }
     args.report.check()?;
     args.extras.check(&job)?;
     if job.engine() == Engine::Sweep {
-        return sweep::count(&job, &resources, state, settings, (&args.store, &args.extras, &args.report));
+        return sweep::count(
+            &job,
+            &resources,
+            state,
+            settings,
+            (&args.store, &args.saving, &args.extras, &args.report),
+        );
     }
     Report::of_ledger(local::run(&job, &resources, state, settings)?).publish(&args.report)
 }

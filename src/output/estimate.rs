@@ -10,7 +10,7 @@ use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Engine, Job, Large};
 use fifteen_sift as sift;
 use fifteen_sweep as sweep;
-use fifteen_sweep::{Cluster, Projection, SweepPlan};
+use fifteen_sweep::{Cluster, Compression, Packing, Projection, SweepPlan};
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;
@@ -47,11 +47,16 @@ impl Figure {
     }
 }
 
-pub fn print(job: &Job, resources: &Resources, shard: Shard, format: TableFormat) -> Result<()> {
+pub fn print(
+    job: &Job,
+    resources: &Resources,
+    (shard, compression): (Shard, Compression),
+    format: TableFormat,
+) -> Result<()> {
     show(job, format, || match job.engine() {
         Engine::Scatter => of_scatter(job, resources, shard),
         Engine::Sift => of_sift(job, resources, shard),
-        Engine::Sweep => of_sweep(job, resources),
+        Engine::Sweep => of_sweep(job, resources, compression),
         engine => Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
     })
 }
@@ -130,11 +135,12 @@ fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {
     ]
 }
 
-fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
+fn of_sweep(job: &Job, resources: &Resources, compression: Compression) -> Result<(Vec<Figure>, String)> {
     const TERABYTE: f64 = 1e12;
     let plan = SweepPlan::new(job);
     let estimate = sweep::SweepEstimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
     let sweep::SweepEstimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
+    let forecast = forecast.packed(compression);
     let memory = if store.is_some() { needs.with_store } else { needs.in_memory };
     let mut figures = vec![
         Figure::time("seconds", "Time", time),
@@ -160,7 +166,12 @@ fn of_sweep(job: &Job, resources: &Resources) -> Result<(Vec<Figure>, String)> {
         method += " and this store";
         if !sweep::is_bucket(folder) {
             let free = host::free_disk(folder)?;
-            let verdict = if free < forecast.peak_bytes { "too little" } else { "enough" };
+            let packed = estimate.forecast.packed(Compression::Always(Packing::Zstd)).peak_bytes;
+            let verdict = match (forecast.peak_bytes <= free, packed <= free) {
+                (true, _) => "enough",
+                (false, true) => "enough only with zstd",
+                (false, false) => "too little",
+            };
             method += &format!(", whose {} free are {verdict}", ByteSize(free));
         }
     }

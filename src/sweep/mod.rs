@@ -4,16 +4,19 @@ mod extras;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
-use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings, Steward};
+use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings};
 use fifteen_machine::{Error, Resources};
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, FileName, Job};
-use fifteen_sweep::{Effort, SweepEstimate, SweepPlan, Sweeper, owner};
-use tracing::info;
+use fifteen_sweep::owner::{self, Purpose, Rules};
+use fifteen_sweep::{Compression, Effort, Saving, SweepEstimate, SweepPlan, Sweeper};
+use tracing::{info, warn};
 
 pub use self::extras::ExtraArgs;
+use crate::args::values;
 use crate::exit::bad_input;
 use crate::local::{self, Runner};
 use crate::output::{Report, ReportArgs, status};
@@ -21,27 +24,42 @@ use crate::output::{Report, ReportArgs, status};
 /// A sweep that writes less than this is over before it is worth measuring the machine.
 const WORTH_TIMING: u64 = 4 << 30;
 
+const MOST_CELLS_SAVED_ALWAYS: usize = 12;
+
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Sweep")]
 pub struct StoreArgs {
     /// auto keeps an earlier level while the store's disk has room, to go back to after damage; none keeps none
     #[arg(long, value_name = "auto|none", default_value = "auto")]
     keep: Keep,
+
+    /// Pack level files, in a store and between workers; auto packs only where room, a disk or a link is the limit
+    #[arg(long, value_name = "none|lz4|zstd|auto", default_value = "auto")]
+    pub compress: Compression,
 }
 
 impl StoreArgs {
-    pub fn open(
-        &self,
-        plan: Arc<SweepPlan>,
-        folder: Option<&Path>,
-        state: Option<&Path>,
-        settings: Settings,
-        clock: Clock,
-    ) -> Result<(Ledger, Steward)> {
-        let Some(folder) = folder else {
-            return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
-        };
-        Ok(owner::open(folder, state, plan, (settings, owner::Purpose::Levels(self.keep)), clock.now())?)
+    /// For a store that every level goes to.
+    pub fn rules(&self, settings: Settings, is_served: bool) -> Rules {
+        Rules { settings, purpose: Purpose::Levels(self.keep), compression: self.compress, is_served }
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Sweep")]
+pub struct SavingArgs {
+    /// While a level fits in --memory, write one to --store only this often, to resume from; 0s writes each
+    /// [default: as often as costs little]
+    #[arg(long, value_name = "TIME", requires = "store", value_parser = values::interval)]
+    store_every: Option<Duration>,
+}
+
+impl SavingArgs {
+    /// Saving now and then takes room for two levels, which packing is there to spare; and small boards gain nothing.
+    fn saving(&self, job: &Job, compression: Compression) -> Saving {
+        let saves_each =
+            matches!(compression, Compression::Always(_)) || job.board().cells() <= MOST_CELLS_SAVED_ALWAYS;
+        self.store_every.map_or(if saves_each { Saving::ALWAYS } else { Saving::Cheaply }, Saving::Every)
     }
 }
 
@@ -74,22 +92,31 @@ pub fn count(
     resources: &Resources,
     state: Option<&Path>,
     settings: Settings,
-    (store_args, extras, report): (&StoreArgs, &ExtraArgs, &ReportArgs),
+    (store_args, saving, extras, report): (&StoreArgs, &SavingArgs, &ExtraArgs, &ReportArgs),
 ) -> Result<()> {
     let (clock, store) = (Clock::start(), resources.store.as_deref());
-    let sweeper = Arc::new(Sweeper::new(owner::plan(job, store, state), resources, None)?);
-    let (mut ledger, steward) = if store.is_some() || state.is_some() {
-        store_args.open(sweeper.plan().clone(), store, state, settings, clock)?
-    } else {
-        sweeper.caretaker().start(sweeper.plan().clone(), settings, clock.now())?
+    let plan = owner::plan(job, store, state);
+    let mut sweeper = Sweeper::new(plan.clone(), resources, None)?;
+    let (mut ledger, steward) = match (store, state) {
+        (Some(store), _) => {
+            let opened = owner::open(store, state, plan, store_args.rules(settings, false), clock.now())?;
+            let saving = saving.saving(job, opened.compression);
+            sweeper = sweeper.with_compression(opened.compression).with_cache(resources, saving)?;
+            opened.with_caretaker(sweeper.caretaker()).start()?
+        }
+        (None, None) => sweeper.caretaker().start(plan, settings, clock.now())?,
+        (None, Some(_)) => {
+            return Err(bad_input("a sweep with a state file keeps its levels on disk too: add --store DIR"));
+        }
     };
+    let sweeper = Arc::new(sweeper);
     let mut runner = Runner { clock, steward, can_resume: store.is_some(), stop: None };
     local::log_resumption(&ledger, clock);
     if !ledger.is_complete() {
         crate::output::log::engine(job, resources);
         announce(sweeper.plan(), resources, ledger.progress(clock.now()).round)?;
-        runner.drive(&mut ledger, sweeper.clone())?;
-        log_traffic(sweeper.plan(), &ledger.progress(clock.now()), store.is_some());
+        drive(&mut runner, &mut ledger, &sweeper)?;
+        log_traffic(&sweeper, &ledger.progress(clock.now()));
     }
     let table = ledger.table()?;
     let counts = table.counts.clone();
@@ -98,7 +125,7 @@ pub fn count(
     // The ledger goes back only a few times, so this ends.
     while let Err(error) = extras.write(&sweeper, &ledger, &counts, report) {
         go_back(error, &sweeper, &mut ledger)?;
-        runner.drive(&mut ledger, sweeper.clone())?;
+        drive(&mut runner, &mut ledger, &sweeper)?;
     }
     Ok(())
 }
@@ -117,16 +144,29 @@ pub fn go_back(error: anyhow::Error, sweeper: &Sweeper, ledger: &mut Ledger) -> 
     Ok(())
 }
 
-/// Says what this run stored and moved.
-fn log_traffic(plan: &SweepPlan, progress: &Progress, on_disk: bool) {
-    let Some(sweep) = progress.sweep else { return };
-    let levels = sweep.peak_bytes as f64 / plan.level_bytes() as f64;
-    let peak = format!("{} at most ({levels:.2} dense levels)", ByteSize(sweep.peak_bytes));
-    if on_disk {
-        let times = sweep.read_bytes as f64 / sweep.written_bytes.max(1) as f64;
-        let (written, read) = (ByteSize(sweep.written_bytes), ByteSize(sweep.read_bytes));
-        info!("the store held {peak}; this run wrote {written}, and read {read} ({times:.2} times as much)");
-    } else {
-        info!("the levels took {peak}");
+/// Works the ledger, and however that ends, saves the levels that are in memory alone.
+fn drive(runner: &mut Runner, ledger: &mut Ledger, sweeper: &Arc<Sweeper>) -> Result<()> {
+    let driven = runner.drive(ledger, sweeper.clone());
+    match sweeper.save() {
+        Ok(()) if driven.is_ok() => {
+            ledger.note_all_saved();
+            Ok(runner.steward.commit(ledger, runner.clock, local::LAST_PATIENCE)?)
+        }
+        Ok(()) => driven,
+        Err(error) => {
+            warn!("the last levels are not saved, so another run would go back for them: {error}");
+            driven
+        }
     }
+}
+
+/// Says what this run stored and moved.
+fn log_traffic(sweeper: &Sweeper, progress: &Progress) {
+    let Some(sweep) = progress.sweep else { return };
+    let levels = sweep.peak_bytes as f64 / sweeper.plan().level_bytes() as f64;
+    let peak = format!("the levels took {} at most ({levels:.2} dense levels)", ByteSize(sweep.peak_bytes));
+    let Some(moved) = sweeper.moved() else { return info!("{peak}") };
+    let times = moved.read as f64 / sweep.written_bytes.max(1) as f64;
+    let [built, written, read] = [sweep.written_bytes, moved.written, moved.read].map(ByteSize);
+    info!("{peak}; this run built {built}, wrote {written}, and read {read} ({times:.2} times what it built)");
 }

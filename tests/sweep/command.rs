@@ -12,9 +12,9 @@ use serde_json::Value;
 
 use crate::common::Sandbox;
 
-const AGREES: &str = "agrees with the published table";
+pub const AGREES: &str = "agrees with the published table";
 
-fn levels(sandbox: &Sandbox, depth: u32) -> Vec<PathBuf> {
+pub fn levels(sandbox: &Sandbox, depth: u32) -> Vec<PathBuf> {
     let paths = fs::read_dir(sandbox.path("store")).unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with(&format!("{depth:03}-"))).collect()
 }

@@ -7,5 +7,6 @@ mod common;
 mod hazards;
 mod planner;
 mod rig;
+mod room;
 mod slow_store;
 mod volatile;

@@ -98,7 +98,7 @@ impl Sweeper {
                 positions[images..].iter_mut().for_each(|position| *position = mirror.position(position));
             }
         }
-        names.map_or(Ok(()), |names| self.check_lent(names)).map(|()| positions)
+        names.map_or(Ok(()), |names| self.check_in_memory(names)).map(|()| positions)
     }
 
     /// The clear bits of a block.

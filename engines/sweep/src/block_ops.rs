@@ -1,5 +1,7 @@
 //! The tables and kernels that every thread of a sweep shares.
 
+use std::sync::Mutex;
+
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::{Kernel, dispatch};
 use twox_hash::XxHash3_64;
@@ -7,6 +9,7 @@ use twox_hash::XxHash3_64;
 use super::block::{self, Block, Form};
 use super::kernel::{Kernels, Row};
 use super::shuffle::Shuffles;
+use super::step::Bench;
 use crate::plan::{Layout, Patch, Shape, Spot};
 
 pub struct BlockOps {
@@ -16,6 +19,7 @@ pub struct BlockOps {
     pub kernel: Kernel,
     /// Every bit that is not padding.
     pub full: Vec<Row>,
+    pub benches: Mutex<Vec<Bench>>,
 }
 
 impl BlockOps {
@@ -26,7 +30,14 @@ impl BlockOps {
         for lane in [false, true] {
             fill(&shape, &mut full, &Patch { rows: all.clone(), columns: all.clone(), lane });
         }
-        Self { shape, shuffles: Shuffles::new(layout), kernels: Kernels::new(kernel), kernel, full }
+        Self {
+            shape,
+            shuffles: Shuffles::new(layout),
+            kernels: Kernels::new(kernel),
+            kernel,
+            full,
+            benches: Mutex::default(),
+        }
     }
 
     pub fn empty_matrix(&self) -> Vec<Row> {

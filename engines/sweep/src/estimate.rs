@@ -18,7 +18,7 @@ use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
 use super::store::Place;
-use super::target::{Target, build_files};
+use super::target::{Fate, Target, build_files};
 use super::{Forecast, block};
 use crate::plan::SweepPlan;
 
@@ -70,8 +70,11 @@ pub struct SweepEstimate {
 impl SweepEstimate {
     /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
-        let forecast = plan.forecast().starting_at(first_round);
         let needs = Needs::new(plan, resources.threads).with_transfers(resources);
+        let mut forecast = plan.forecast().starting_at(first_round);
+        if resources.store.is_some() {
+            forecast.allow_for_cache(plan, needs.spare_for_cache(resources), first_round);
+        }
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let shape = &ops.shape;
         let room = needs.room_for_sample(shape, resources)?;
@@ -106,8 +109,7 @@ impl SweepEstimate {
         for ((old, new), &(mut cpu)) in forecast.rounds().zip(&round_cpu_seconds).skip(first_round.max(1) as usize) {
             let mut waiting = 0.0;
             if let Some(speed) = store {
-                let (read, written) =
-                    (forecast.reads_of_a_level * old.files * old.file_bytes, new.files * new.file_bytes);
+                let (read, written) = (old.reads * old.files * old.file_bytes, new.files * new.file_bytes);
                 cpu += (read + written) * IO_SECONDS_PER_BYTE;
                 waiting = read / speed.read + written / speed.write + new.files * new.written * speed.per_file;
             }
@@ -161,7 +163,13 @@ impl Sampler<'_> {
             for ids in unit.targets.chunks(at_once).take(if units == 1 { 1 } else { usize::MAX }) {
                 let started = cpu_seconds();
                 let targets = ids.iter().map(|&id| Target::new(self.plan, self.ops, id, source).map(Some));
-                build_files(&targets.collect::<Result<Vec<_>, _>>()?, self.ops, &self.pool, false, &Watch::default())?;
+                build_files(
+                    &targets.collect::<Result<Vec<_>, _>>()?,
+                    self.ops,
+                    &self.pool,
+                    Fate::Written,
+                    &Watch::default(),
+                )?;
                 if sample > 0 {
                     seconds += cpu_seconds() - started;
                     blocks += ids.len() * self.ops.shape.blocks;

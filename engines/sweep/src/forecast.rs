@@ -1,9 +1,13 @@
 //! What a sweep will store, read and write, from a forecast of how its levels fill. No count depends on it.
 
+use std::collections::HashMap;
+
 use fifteen_bfs::Growth;
 use fifteen_machine::deepest_fitting;
 use fifteen_shared::{Metric, Plan};
 
+use crate::needs::file_memory;
+use crate::packing::Compression;
 use crate::plan::shape::{ROW_BYTES, SECTOR_BYTES};
 use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
 
@@ -43,6 +47,10 @@ pub(super) struct LevelModel {
     pub entries: f64,
     /// The share of the files that are neither empty nor full.
     pub written: f64,
+    /// How many times it is read from a store.
+    pub reads: f64,
+    /// The share of a file's bytes that each packing leaves.
+    packed: [f64; 2],
     /// Whether it is kept for the antipodes.
     is_kept: bool,
 }
@@ -82,7 +90,7 @@ impl LevelModel {
         let lists = level.entries * (size_of::<u16>() * shape.blocks) as f64;
         let whole = shape.file_bytes() as f64;
         let written = (segments * shape.segments() as f64).min(1.0);
-        Self { written, file_bytes: whole.min(level.dense * whole + lists + padding), ..level }
+        Self { written, packed: [0.8, 0.62], file_bytes: whole.min(level.dense * whole + lists + padding), ..level }
     }
 }
 
@@ -96,7 +104,7 @@ pub struct Forecast {
     pub peak_bytes: u64,
     pub read_bytes: u64,
     pub written_bytes: u64,
-    /// How many times a level is read. This is counted, not forecast.
+    /// How many times a level is read. This is counted, for a dense level.
     pub reads_of_a_level: f64,
     /// The most that is stored at once where every block is a matrix, as a multiple of a level. Also counted.
     pub peak_levels: f64,
@@ -121,10 +129,12 @@ impl Forecast {
                 LevelModel::with_density(&shape, plan.level_files(round) as f64, set.min(clear).clamp(0.0, 0.5));
             LevelModel { is_kept: all - growth.within(round) <= ANTIPODE_LIMIT as f64, ..level }
         };
-        let levels: Vec<LevelModel> = (0..=plan.last_round().min(growth.last_level())).map(level).collect();
         let files = [0, 1].map(|round| plan.level_files(round));
         let reads: usize = (0..2).flat_map(|round| plan.unit_files(round)).map(|unit| unit.sources.len()).sum();
         let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
+        let rounds = 0..=plan.last_round().min(growth.last_level());
+        let levels: Vec<LevelModel> =
+            rounds.map(|round| LevelModel { reads: reads_of_a_level, ..level(round) }).collect();
         let occupancy = [0, 1].map(|round| plan.occupancy(round));
         let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
         let forecast = Self {
@@ -142,15 +152,42 @@ impl Forecast {
 
     /// The same, with the sums and the peak of the rounds from `first_round` on.
     pub fn starting_at(&self, first_round: u32) -> Self {
-        let bytes = |skipped: u32, end: usize| -> f64 {
-            self.levels[..end].iter().skip(skipped as usize).map(|level| level.files * level.file_bytes).sum()
-        };
+        let bytes = |level: &LevelModel| level.files * level.file_bytes;
+        let read = self.levels[..self.levels.len() - 1].iter().skip(first_round.saturating_sub(1) as usize);
         Self {
             peak_bytes: self.peaks(|bytes| bytes).skip(first_round as usize).max().unwrap_or(0),
-            read_bytes: (self.reads_of_a_level * bytes(first_round.saturating_sub(1), self.levels.len() - 1)) as u64,
-            written_bytes: bytes(first_round, self.levels.len()) as u64,
+            read_bytes: read.map(|level| level.reads * bytes(level)).sum::<f64>() as u64,
+            written_bytes: self.levels.iter().skip(first_round as usize).map(bytes).sum::<f64>() as u64,
             ..self.clone()
         }
+    }
+
+    /// The same, where every file is packed as this says.
+    pub fn packed(&self, compression: Compression) -> Self {
+        let mut forecast = self.clone();
+        if let Compression::Always(packing) = compression {
+            forecast.levels.iter_mut().for_each(|level| level.file_bytes *= level.packed[packing as usize - 1]);
+        }
+        forecast.starting_at(0)
+    }
+
+    /// Lessens the reads by those that this much memory spares.
+    pub(super) fn allow_for_cache(&mut self, plan: &SweepPlan, memory: u64, first_round: u32) {
+        let (shape, mut known) = (plan.layout().shape(), HashMap::new());
+        let mut reads = |file_bytes: f64| {
+            let files = (memory as f64 / memory_of_file(&shape, file_bytes).max(1.0)) as usize;
+            let files = files.min(2 * plan.level_files(0) as usize);
+            *known.entry(files).or_insert_with(|| plan.reads_with_cache(files))
+        };
+        self.reads_of_a_level = reads(shape.file_bytes() as f64);
+        self.levels.iter_mut().for_each(|level| level.reads = reads(level.file_bytes));
+        *self = self.starting_at(first_round);
+    }
+
+    /// The most memory that the levels take during each round, if they are all there.
+    pub(super) fn memory_by_round(&self, plan: &SweepPlan) -> impl Iterator<Item = u64> {
+        let shape = plan.layout().shape();
+        self.peaks(move |bytes| memory_of_file(&shape, bytes))
     }
 
     /// Each round's level, after the one that it is built from.
@@ -202,6 +239,12 @@ impl Forecast {
         deepest_fitting(peaks.len() as u32, |round| peaks[round as usize] <= bytes)
             .map(|last| last / self.rounds_per_depth)
     }
+}
+
+/// Small segments take their size, and the others whole pages, which are half used on average.
+fn memory_of_file(shape: &Shape, bytes: f64) -> f64 {
+    let large = (bytes - (2 * shape.segments() * SECTOR_BYTES) as f64).max(0.0);
+    (bytes + large).min(file_memory(shape) as f64)
 }
 
 #[cfg(test)]

@@ -11,9 +11,11 @@ mod choice;
 pub mod cluster;
 mod estimate;
 mod forecast;
+mod gauge;
 mod kernel;
 mod known_answer;
 mod needs;
+mod packing;
 mod plan;
 mod pool;
 mod segment;
@@ -32,6 +34,9 @@ pub use estimate::{Effort, SweepEstimate};
 pub use forecast::Forecast;
 pub use known_answer::self_test;
 pub use needs::{Needs, units_at_once};
+pub use packing::{Compression, Packing, UnknownCompression};
 pub use plan::{ANTIPODE_LIMIT, SweepPlan};
-pub use store::{Folder, HeldStore, Medium, Scratch, ScratchError, StoreError, Writing, is_bucket, label, owner};
+pub use store::{
+    Folder, HeldStore, Medium, Moved, Saving, Scratch, ScratchError, StoreError, Writing, is_bucket, label, owner,
+};
 pub use sweeper::Sweeper;

@@ -3,6 +3,7 @@
 use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::{ByteSize, Plan};
 
+use super::packing;
 use super::pool::page_bytes;
 use super::store::{is_bucket, transfer_bytes};
 use crate::plan::{Shape, SweepPlan};
@@ -33,7 +34,11 @@ pub fn units_at_once(threads: usize) -> usize {
 
 pub struct Fit {
     pub pool_bytes: u64,
+    /// The part of that which units share out among themselves.
+    pub allowance_bytes: u64,
     pub units_at_once: usize,
+    /// Whether each unit in flight has room for all of its files at once.
+    pub is_roomy: bool,
 }
 
 /// The memory that a file takes as it is read or built.
@@ -50,6 +55,11 @@ pub struct Needs {
     pub with_store: u64,
     /// The part of either that is not files.
     overhead: u64,
+    /// The pages that no unit can count on: those being shared out, packed into or unpacked into.
+    loose: u64,
+    /// The most that a unit's sources take, and its results.
+    sources: u64,
+    results: u64,
 }
 
 impl Needs {
@@ -58,13 +68,24 @@ impl Needs {
         let units = || (0..2).flat_map(|round| plan.unit_files(round));
         let most_sources = units().map(|unit| unit.sources.len() as u64).max().unwrap_or(0);
         let most_targets = units().map(|unit| unit.targets.len() as u64).max().unwrap_or(0);
+        let page = page_bytes(&shape) as u64;
         let records = forecast.levels.iter().map(|level| level.files as u64 * RECORD_BYTES).sum::<u64>();
-        let overhead = Resources::memory_for(TABLE_BYTES + threads as u64 * THREAD_BYTES + records);
+        let overhead = Resources::memory_for(
+            TABLE_BYTES + threads as u64 * (THREAD_BYTES + packing::WORKING_BYTES.min(2 * page)) + records,
+        );
         let taken = |bytes: f64| (SPARSE_MARGIN * bytes).min(file_memory(&shape) as f64);
         let levels = forecast.peaks(taken).max().unwrap_or(0);
         // The next unit starts before the last one's sources are freed.
-        let in_memory = overhead + levels + most_targets * file_memory(&shape);
-        Self { in_memory, with_store: overhead + (most_sources + OUTPUTS_IN_FLIGHT) * file_memory(&shape), overhead }
+        let [sources, results] = [most_sources, most_targets].map(|files| files * file_memory(&shape));
+        let loose = (threads as u64 + 1) * page;
+        let with_store = overhead + loose + sources + OUTPUTS_IN_FLIGHT * file_memory(&shape);
+        Self { in_memory: overhead + loose + levels + results, with_store, overhead, loose, sources, results }
+    }
+
+    /// The memory that is left for files between their uses.
+    pub(super) fn spare_for_cache(&self, resources: &Resources) -> u64 {
+        let results = units_from_store(resources) as u64 * self.results;
+        resources.memory.saturating_sub(self.overhead + self.loose + results)
     }
 
     /// How a worker that holds levels in memory divides it: what its units work in, and the room for the levels.
@@ -116,5 +137,8 @@ pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<F
         return Err(Error::TooLittleMemory { need, needed, allowed: ByteSize(resources.memory), deepest: None });
     }
     let units_at_once = if has_store { units_from_store(resources) } else { 1 };
-    Ok(Fit { pool_bytes: resources.memory - needs.overhead, units_at_once })
+    let pool_bytes = resources.memory - needs.overhead;
+    let allowance_bytes = pool_bytes - needs.loose;
+    let is_roomy = allowance_bytes >= units_at_once as u64 * (needs.sources + needs.results);
+    Ok(Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy })
 }

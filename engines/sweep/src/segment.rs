@@ -1,7 +1,5 @@
 //! A run of a file's blocks, as it lies in memory and on disk: an index, then each block's rows.
 
-use std::sync::Arc;
-
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::Error;
 use fifteen_shared::{Content, FileName};
@@ -10,6 +8,7 @@ use twox_hash::XxHash3_64;
 use super::block::{self, Block};
 use super::block_ops::BlockOps;
 use super::kernel::Row;
+use super::packing::Packed;
 use super::pool::{Buffer, PagePool};
 use super::step::{Built, checksum};
 use crate::plan::Shape;
@@ -44,10 +43,22 @@ impl Summary {
     }
 }
 
+/// What a segment's buffer holds.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Wrapping {
+    #[default]
+    Plain,
+    /// Bytes that are on their way to or from a store. Its blocks cannot be read.
+    Packed(Packed),
+    /// Its rows, which were stored packed.
+    Unpacked(Packed),
+}
+
 #[derive(Default)]
 pub struct Segment {
     pub summary: Summary,
     pub buffer: Option<Buffer>,
+    pub wrapping: Wrapping,
     /// For each block, in a segment that stays in memory: its [seal](BlockOps::seal), if it is a matrix.
     pub seals: Vec<Option<u64>>,
 }
@@ -63,13 +74,23 @@ impl Segment {
     }
 
     /// Gives up a page that is mostly unused.
-    pub fn compact(mut self, pool: &Arc<PagePool>) -> Result<Self, Error> {
-        const WORTHWHILE: usize = 4;
-        let rows = self.summary.rows as usize;
-        if let Some(buffer) = self.buffer.as_mut().filter(|buffer| WORTHWHILE * rows <= buffer.len()) {
-            *buffer = pool.copy(&buffer[..rows])?;
+    pub fn compact(mut self, pool: &PagePool) -> Result<Self, Error> {
+        let rows = self.body_rows();
+        if let Some(page) = self.buffer.as_mut().filter(|_| pool.is_worth_sharing(rows)) {
+            let mut buffer = pool.buffer(rows)?;
+            buffer.copy_from_slice(&page[..rows]);
+            *page = buffer;
         }
         Ok(self)
+    }
+
+    pub fn body_rows(&self) -> usize {
+        if let Wrapping::Packed(packed) = self.wrapping { packed.padded_rows() } else { self.summary.padded_rows() }
+    }
+
+    /// Its part of a file: whole sectors, aligned to them.
+    pub fn body(&self) -> &[u8] {
+        self.buffer.as_ref().map_or(&[], |buffer| bytemuck::cast_slice(&buffer[..self.body_rows()]))
     }
 
     /// Whether the index and the padding are as they were written, given a true summary.
@@ -103,7 +124,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(shape: &'a Shape, segment: usize, pool: &Arc<PagePool>) -> Result<Self, Error> {
+    pub fn new(shape: &'a Shape, segment: usize, pool: &PagePool) -> Result<Self, Error> {
         let mut buffer = pool.page()?;
         buffer[..index_rows(shape, segment)].fill(Row::default());
         Ok(Self { shape, segment, buffer, blocks: 0, members: 0, rows: 0 })
@@ -119,7 +140,16 @@ impl<'a> Draft<'a> {
         self.rows += block::stored_rows(self.shape, members);
     }
 
-    pub fn finish(self) -> Segment {
+    /// Adds empty blocks, until this one is the next.
+    pub fn skip_to(&mut self, block: usize) {
+        let (index, end) =
+            (bytemuck::cast_slice_mut(&mut self.buffer), block - self.shape.blocks_of(self.segment).start);
+        index[self.blocks..end].fill(IndexEntry { members: 0, first_row: self.rows as u32, checksum: 0 });
+        self.blocks = end;
+    }
+
+    pub fn finish(mut self) -> Segment {
+        self.skip_to(self.shape.blocks_of(self.segment).end);
         let Self { shape, segment, mut buffer, members, rows, .. } = self;
         let uniform = [Segment::default(), Segment::full(shape, segment)];
         if let Some(uniform) = uniform.into_iter().find(|uniform| uniform.summary.members == members) {
@@ -128,7 +158,7 @@ impl<'a> Draft<'a> {
         let index = &buffer[..index_rows(shape, segment)];
         let summary = Summary { members, rows: (index.len() + rows) as u32, digest: checksum(index) };
         buffer[summary.rows as usize..summary.padded_rows()].fill(Row::default());
-        Segment { summary, buffer: Some(buffer), seals: Vec::new() }
+        Segment { summary, buffer: Some(buffer), ..Segment::default() }
     }
 }
 
@@ -148,6 +178,19 @@ impl LevelFile {
     pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
         let segment = block / shape.segment_blocks;
         self.0[segment].block(shape, segment, block % shape.segment_blocks)
+    }
+
+    /// Calls `visit` with each block that is not empty.
+    #[inline]
+    pub fn for_each_occupied(&self, shape: &Shape, mut visit: impl FnMut(usize)) {
+        for (number, segment) in self.0.iter().enumerate().filter(|(_, segment)| segment.summary.members > 0) {
+            let Some(buffer) = &segment.buffer else {
+                shape.blocks_of(number).for_each(&mut visit);
+                continue;
+            };
+            let index = bytemuck::cast_slice::<Row, IndexEntry>(buffer).iter().zip(shape.blocks_of(number));
+            index.filter(|(entry, _)| entry.members > 0).for_each(|(_, block)| visit(block));
+        }
     }
 
     /// Whether a block is as it was built, given a true index.
@@ -198,7 +241,31 @@ impl LevelFile {
 
     /// The size of the file on disk, if it is written.
     pub fn bytes(&self) -> u64 {
-        (SECTOR_BYTES + self.0.iter().map(|segment| segment.summary.padded_rows() * ROW_BYTES).sum::<usize>()) as u64
+        (SECTOR_BYTES + self.0.iter().map(|segment| segment.body_rows() * ROW_BYTES).sum::<usize>()) as u64
+    }
+
+    /// The size that it had in the store that it was read from.
+    pub fn bytes_as_read(&self) -> u64 {
+        let saved = |segment: &Segment| match segment.wrapping {
+            Wrapping::Unpacked(packed) => (segment.body_rows() - packed.padded_rows()) * ROW_BYTES,
+            Wrapping::Plain | Wrapping::Packed(_) => 0,
+        };
+        self.bytes() - self.0.iter().map(saved).sum::<usize>() as u64
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.0.iter().any(|segment| matches!(segment.wrapping, Wrapping::Packed(_)))
+    }
+
+    /// A file that has been read, packed again as it was.
+    pub fn repacked(self, pool: &PagePool) -> Result<Self, Error> {
+        let repacked = |segment: Segment| match segment.wrapping {
+            Wrapping::Unpacked(packed) => {
+                packed.packing().into_iter().try_fold(segment, |it, way| it.packed(way, pool))
+            }
+            _ => Ok(segment),
+        };
+        self.0.into_iter().map(repacked).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -8,6 +8,7 @@ use twox_hash::XxHash3_64;
 use super::block::{self, Block, Form, Route};
 use super::block_ops::BlockOps;
 use super::kernel::{Prefetcher, Row, Turn, Union, View};
+use super::pool::lock;
 use super::shuffle::Shuffles;
 use crate::plan::Crossing;
 
@@ -58,6 +59,9 @@ pub fn checksum(rows: &[Row]) -> u64 {
     if rows.is_empty() { 0 } else { XxHash3_64::oneshot(bytemuck::cast_slice(rows)) }
 }
 
+/// The matrices of a stepper, between two tasks.
+pub struct Bench([Vec<Row>; 3]);
+
 /// One thread's working space.
 pub struct Stepper<'a> {
     ops: &'a BlockOps,
@@ -73,8 +77,14 @@ pub struct Stepper<'a> {
 
 impl<'a> Stepper<'a> {
     pub fn new(ops: &'a BlockOps) -> Self {
-        let [sum, marks, result] = [(); 3].map(|()| ops.empty_matrix());
+        let spare = lock(&ops.benches).pop();
+        let Bench([sum, marks, result]) = spare.unwrap_or_else(|| Bench([(); 3].map(|()| ops.empty_matrix())));
         Self { ops, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
+    }
+
+    /// Leaves its matrices to the next stepper. One that has panicked never comes here, since they may not be empty.
+    pub fn finish(self) {
+        lock(&self.ops.benches).push(Bench([self.sum, self.marks, self.result]));
     }
 
     /// The seal of the block that was built last, if it is a matrix. This copy of it is still in the cache.

@@ -1,21 +1,25 @@
 //! The sweep as a solver of units: from a task's sources to its files and its tally.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, mpsc};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use fifteen_machine::{Error, Fetcher, Kernel, Need, Resources, UnitSolver, Watch};
 use fifteen_shared::{ByteSize, Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
 use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
+use super::gauge::{Gauge, Traffic};
 use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT, TRANSFER_BYTES};
+use super::packing::Compression;
 use super::pool::PagePool;
 use super::segment::LevelFile;
 use super::store::owner::Caretaker;
-use super::store::{FolderStore, Medium, MemoryStore, Place, Store, damaged};
-use super::target::{Target, build_files};
+use super::store::{FileCache, FolderStore, Medium, MemoryStore, Moved, Place, Saver, Saving, Store, damaged};
+use super::target::{Fate, Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
 use crate::{HeldStore, Scratch};
 
@@ -31,13 +35,19 @@ pub struct Sweeper {
     pub(super) store: Arc<dyn Store>,
     allowance: Allowance,
     units_at_once: usize,
+    /// Whether a unit builds all of its files at once. They then share their sources' blocks in the processor's cache.
+    builds_together: bool,
+    /// The same as `store`, if that has one.
+    cache: Option<Arc<FileCache>>,
+    compression: Compression,
+    gauge: Gauge,
 }
 
 impl Sweeper {
     /// A sweep that keeps its levels on `medium`, or else where the resources say. One that cannot fit is refused.
     pub fn new(plan: Arc<SweepPlan>, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
         let place = resources.store.as_deref().map(Place::at).transpose()?;
-        let needs::Fit { pool_bytes, units_at_once } =
+        let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy } =
             needs::fit(&plan, resources, medium.is_some() || place.is_some())?;
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let pool = PagePool::new(&ops.shape, pool_bytes);
@@ -52,10 +62,38 @@ impl Sweeper {
             goal,
             kernel: resources.kernel,
             pool,
-            store,
-            allowance: Allowance::new(pool_bytes),
+            allowance: Allowance::new(allowance_bytes),
             units_at_once,
+            builds_together: is_roomy || store.lends(),
+            store,
+            cache: None,
+            compression: Compression::None,
+            gauge: Gauge::new(resources.threads, units_at_once),
         })
+    }
+
+    /// The same, packing the files that it writes.
+    pub fn with_compression(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
+    /// The same, with its spare memory in front of its store, which must have no other worker.
+    pub fn with_cache(self, resources: &Resources, saving: Saving) -> Result<Self, Error> {
+        let Some(place) = resources.store.as_deref().map(Place::at).transpose()? else { return Ok(self) };
+        let spare = Needs::new(&self.plan, resources.threads).with_transfers(resources).spare_for_cache(resources);
+        let saver = Saver::new(&self.plan, place, saving, spare);
+        let cache = FileCache::new(self.plan.clone(), self.store, saver, &self.pool);
+        Ok(Self { store: cache.clone(), cache: Some(cache), ..self })
+    }
+
+    /// Writes to the store whatever is in memory alone. No unit may be in flight.
+    pub fn save(&self) -> Result<(), Error> {
+        self.cache.as_ref().map_or(Ok(()), |cache| cache.save_all())
+    }
+
+    /// What has gone to and from the store behind its cache, if it has one.
+    pub fn moved(&self) -> Option<Moved> {
+        self.cache.as_ref().map(|cache| cache.moved())
     }
 
     /// A new sweep that keeps its levels where the resources say.
@@ -102,9 +140,11 @@ impl Sweeper {
         }
     }
 
-    /// Checks in full those of these files that the store has lent.
-    pub(super) fn check_lent(&self, names: &Names) -> Result<(), Error> {
-        let mut lent = names.values().filter(|name| self.store.lends() && is_written(name.content));
+    /// Checks in full those of these files that are in memory alone.
+    pub(super) fn check_in_memory(&self, names: &Names) -> Result<(), Error> {
+        let unsaved = self.store.unsaved_rounds();
+        let is_lent = |name: &FileName| self.store.lends() || unsaved.contains(&name.round);
+        let mut lent = names.values().filter(|name| is_lent(name) && is_written(name.content));
         lent.try_for_each(|name| self.store.read(name, &self.pool)?.check(&self.ops.shape, name))
     }
 
@@ -146,8 +186,7 @@ impl Sweeper {
     ) -> Result<LevelTally, Error> {
         let (Attempt { unit, files, watch, .. }, shape) = (attempt, &self.ops.shape);
         let (mut loaded, mut held, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
-        // Files that are built together share their sources' blocks in the cache, but all of those must be at hand.
-        let together = if self.store.lends() { files.targets.len() } else { 1 };
+        let together = if self.builds_together { files.targets.len() } else { 1 };
         for (first, ids) in (0..).step_by(together).zip(files.targets.chunks(together)) {
             let mut source = |file| {
                 while !held.contains_key(&file) {
@@ -159,7 +198,7 @@ impl Sweeper {
             let next = first + ids.len();
             let targets: Result<Vec<_>, _> =
                 (first..next).map(|index| self.target(attempt, index, &mut source)).collect();
-            let (built, part) = build_files(&targets?, &self.ops, &self.pool, self.store.lends(), watch)?;
+            let (built, part) = build_files(&targets?, &self.ops, &self.pool, attempt.fate, watch)?;
             tally += part;
             for (id, file) in held.extract_if(|&id, _| files.last_user(id) < Some(next)) {
                 if let Some(name) =
@@ -181,19 +220,69 @@ impl Sweeper {
         Ok(tally)
     }
 
+    fn fate(&self, round: u32) -> Result<Fate, Error> {
+        let is_saved = self.cache.as_ref().map_or(Ok(!self.store.lends()), |cache| cache.saves(round))?;
+        let packing = match self.compression {
+            Compression::None => None,
+            Compression::Always(packing) => Some(packing),
+            Compression::Auto => self.gauge.choice(),
+        };
+        let plain = if self.cache.is_some() { Fate::Cached } else { Fate::Written };
+        Ok(if is_saved { packing.map_or(plain, Fate::Packed) } else { Fate::Held })
+    }
+
     /// Builds and stores a unit's files. `product` gets the name and size of each, whether or not all goes well.
-    fn produce(&self, attempt: &Attempt, product: &mut Vec<(FileName, u64)>) -> Result<LevelTally, Error> {
-        let (Attempt { sources, watch, .. }, order) = (attempt, self.plan.sources(attempt.unit));
-        let outputs = u64::from(!self.store.lends()) * OUTPUTS_IN_FLIGHT * needs::file_memory(&self.ops.shape);
+    fn produce(&self, attempt: &mut Attempt, product: &mut Vec<(FileName, u64)>) -> Result<LevelTally, Error> {
+        let (unit, order) = (attempt.unit, self.plan.sources(attempt.unit));
+        let outputs = if self.builds_together { attempt.files.targets.len() as u64 } else { OUTPUTS_IN_FLIGHT };
+        let outputs = u64::from(!self.store.lends()) * outputs * needs::file_memory(&self.ops.shape);
         let memory = outputs + order.iter().map(|&file| self.memory_of(attempt, file)).sum::<u64>();
-        let mut share = self.allowance.take(memory, watch)?;
-        let mut reads = order.iter().map(|&id| (id, self.read(sources, id, watch)));
-        if self.store.lends() {
-            let keep = |file| self.store.write(&mut std::iter::once(Ok(file)));
-            return self.build(attempt, &mut share, reads, keep, product);
+        let mut share = self.allowance.take(memory, attempt.watch)?;
+
+        let written = || attempt.sources.values().copied().filter(|name| is_written(name.content));
+        let mut loans = self.cache.as_ref().map(|cache| cache.begin(unit, written())).unwrap_or_default();
+        let is_lent = |name: &FileName| self.store.lends() || loans.get(name).is_some_and(|loan| loan.is_unsaved);
+        let is_last_reader = |name: &FileName| self.plan.readers(name.round, name.file).last() == Some(&unit.index);
+        let (are_all_lent, reads_nothing) = (written().all(|name| is_lent(&name)), written().next().is_none());
+        attempt.checked = written().filter(|name| is_lent(name) && is_last_reader(name)).collect();
+
+        let attempt = &*attempt;
+        let Attempt { sources, watch, fate, .. } = attempt;
+        let reads = order.iter().map(move |&id| {
+            match self.cache.as_ref().zip(sources.get(&id).and_then(|name| loans.remove_entry(name))) {
+                Some((cache, (name, loan))) => (id, cache.fetch(&name, loan, &self.pool, watch)),
+                None => (id, self.read(sources, id, watch)),
+            }
+        });
+        let keep_here = |(name, file)| match self.cache.as_ref().filter(|_| *fate == Fate::Held) {
+            Some(cache) => {
+                cache.hold(name, file);
+                Ok(())
+            }
+            None => self.store.write(&mut std::iter::once(Ok((name, file)))),
+        };
+        if reads_nothing || (are_all_lent && *fate == Fate::Held) {
+            return self.build(attempt, &mut share, reads, keep_here, product);
         }
-        // Otherwise one thread reads and another writes, while the pool builds.
-        thread::scope(|scope| {
+        let (tally, waited) =
+            self.build_overlapped(attempt, share, reads, (*fate == Fate::Held).then_some(keep_here), product)?;
+        let sizes = product.iter().map(|&(_, bytes)| bytes).filter(|&bytes| bytes > 0 && *fate != Fate::Held);
+        self.gauge.note(Traffic { files: sizes.clone().count() as u64, bytes: sizes.sum(), waited });
+        Ok(tally)
+    }
+
+    /// One thread reads and another writes, while the pool builds; unless the files are for `keep_here`. Also returns
+    /// how long the building waited for those two.
+    fn build_overlapped(
+        &self,
+        attempt: &Attempt,
+        mut share: Share,
+        mut reads: impl Iterator<Item = (FileId, Result<Arc<LevelFile>, Error>)> + Send,
+        keep_here: Option<impl Fn((FileName, Arc<LevelFile>)) -> Result<(), Error>>,
+        product: &mut Vec<(FileName, u64)>,
+    ) -> Result<(LevelTally, Duration), Error> {
+        let waited = Stopwatch::default();
+        let tally = thread::scope(|scope| {
             let (to_builder, loaded) = mpsc::channel();
             let (to_writer, finished) = mpsc::sync_channel(0);
             let read = move || reads.try_for_each(|source| to_builder.send(source).ok());
@@ -201,15 +290,32 @@ impl Sweeper {
             let no_thread = || Error::io("cannot start a thread");
             thread::Builder::new().spawn_scoped(scope, read).map_err(no_thread())?;
             let writer = thread::Builder::new().spawn_scoped(scope, write).map_err(no_thread())?;
-            let keep = |file| to_writer.send(Some(Ok(file))).map_err(|_| Error::Cancelled);
+            let keep = |file| match &keep_here {
+                Some(keep_here) => keep_here(file),
+                None => waited.during(|| to_writer.send(Some(Ok(file)))).map_err(|_| Error::Cancelled),
+            };
+            let waited = &waited;
+            let loaded = std::iter::from_fn(move || waited.during(|| loaded.recv().ok()));
             let built = self.build(attempt, &mut share, loaded, keep, product);
             // The writer takes this only once it is done with the last file, so the memory is free while it syncs.
-            let is_writing = to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok();
+            let is_writing = waited.during(|| to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok());
             drop(share);
-            let written = writer.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+            let written = waited.during(|| writer.join()).unwrap_or_else(|panic| panic::resume_unwind(panic));
             // Whichever side failed first knows why.
             if is_writing { built.and_then(|tally| written.map(|()| tally)) } else { written.and(built) }
-        })
+        })?;
+        Ok((tally, waited.0.get()))
+    }
+}
+
+#[derive(Default)]
+struct Stopwatch(Cell<Duration>);
+
+impl Stopwatch {
+    fn during<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), wait());
+        self.0.set(self.0.get() + started.elapsed());
+        result
     }
 }
 
@@ -219,8 +325,9 @@ struct Attempt<'a> {
     number: u64,
     files: &'a UnitFiles,
     sources: Names,
-    /// The lent sources that this unit is the last to read. It checks them, on behalf of all their readers.
+    /// The sources in memory alone that this unit is the last to read. It checks them, for all of their readers.
     checked: Vec<FileName>,
+    fate: Fate,
     watch: &'a Watch,
 }
 
@@ -246,16 +353,14 @@ impl UnitSolver for Sweeper {
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
         let unit = task.unit;
         let sources = unit.round.checked_sub(1).map(|round| names_in(&task.sources, round)).unwrap_or_default();
-        let is_last_reader = |name: &FileName| self.plan.readers(name.round, name.file).last() == Some(&unit.index);
-        let lent = sources.values().copied().filter(|name| self.store.lends() && is_written(name.content));
-        let checked = lent.filter(is_last_reader).collect();
         // Seeded by the operating system, so that workers that start together still differ.
         let number = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), unit);
-        let attempt = Attempt { unit, number, files: self.plan.files_of(unit), sources, checked, watch };
+        let (files, fate) = (self.plan.files_of(unit), self.fate(unit.round)?);
+        let mut attempt = Attempt { unit, number, files, sources, checked: Vec::new(), fate, watch };
         let mut product = Vec::new();
-        let produced = panic::catch_unwind(AssertUnwindSafe(|| self.produce(&attempt, &mut product)));
+        let produced = panic::catch_unwind(AssertUnwindSafe(|| self.produce(&mut attempt, &mut product)));
         // A damaged index or list may point out of bounds before it is checked.
-        let tally = produced.unwrap_or_else(|_| self.check_lent(&attempt.sources).and(Err(Error::Panicked)));
+        let tally = produced.unwrap_or_else(|_| self.check_in_memory(&attempt.sources).and(Err(Error::Panicked)));
         // Nobody has been told of a failed unit's files, so they are still ours to remove.
         let written = || product.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, _)| name).collect::<Vec<_>>();
         let tally = tally.inspect_err(|_| _ = self.store.remove_all(&written()))?;

@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use super::block::{self, Block, Form};
 use super::block_ops::{BlockOps, fill};
 use super::kernel::Row;
+use super::packing::Packing;
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
+use crate::plan::shape::ROW_BYTES;
 use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
 use crate::store::damaged;
 
@@ -19,38 +21,59 @@ use crate::store::damaged;
 const TASKS_PER_THREAD: usize = 8;
 const MOST_ABREAST: usize = 9;
 
-/// Builds some files together, on every thread; `None` stands for one that stays empty. Files that are `kept` in
-/// memory give up the pages that they hardly use.
+/// Less than this is built sooner than the other threads are woken.
+const LEAST_SHARED_BYTES: u64 = 64 << 10;
+
+/// What becomes of the files that are built.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// They are in memory alone, so they are sealed, and give up the pages that they hardly use.
+    Held,
+    /// They are written, and may stay in memory too.
+    Cached,
+    Written,
+    Packed(Packing),
+}
+
+/// Builds some files together, on every thread; `None` stands for one that stays empty.
 pub fn build_files(
     targets: &[Option<Target>],
     ops: &BlockOps,
-    pool: &Arc<PagePool>,
-    kept: bool,
+    pool: &PagePool,
+    fate: Fate,
     watch: &Watch,
 ) -> Result<(Vec<LevelFile>, LevelTally), Error> {
     let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&ops.shape)).collect();
     let mut pieces: Vec<Vec<(&Target, &mut Segment)>> = (0..ops.shape.segments()).map(|_| Vec::new()).collect();
     for (file, target) in files.iter_mut().zip(targets).filter_map(|(file, target)| Some((file, target.as_ref()?))) {
-        pieces.iter_mut().zip(&mut file.0).for_each(|(like, slot)| like.push((target, slot)));
+        let slots = pieces.iter_mut().zip(&mut file.0).enumerate();
+        let reached = slots.filter(|&(index, _)| target.reached[ops.shape.blocks_of(index)].contains(&true));
+        reached.for_each(|(_, (like, slot))| like.push((target, slot)));
     }
     // Like blocks of a unit's files share sources, so a thread builds several files abreast.
     let abreast =
         (pieces.len() * targets.len() / (TASKS_PER_THREAD * rayon::current_num_threads())).clamp(1, MOST_ABREAST);
     let tasks =
         pieces.iter_mut().enumerate().flat_map(|(index, like)| like.chunks_mut(abreast).map(move |it| (index, it)));
-    let tallies = tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).map_init(
-        || Stepper::new(ops),
-        |stepper, (index, pieces)| {
-            watch.advance()?;
-            let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
-            let (segments, tally) = build_segments(&targets, index, stepper, pool, kept)?;
-            for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
-                **slot = if kept { segment.compact(pool)? } else { segment };
-            }
-            Ok(tally)
-        },
-    );
-    let tally: Result<LevelTally, Error> = tallies.sum();
+    let build = |(index, pieces): (usize, &mut [(&Target, &mut Segment)])| {
+        watch.advance()?;
+        let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
+        let (segments, tally) = build_segments(&targets, index, pool, fate == Fate::Held)?;
+        for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
+            **slot = match fate {
+                Fate::Held | Fate::Cached => segment.compact(pool)?,
+                Fate::Written => segment,
+                Fate::Packed(packing) => segment.packed(packing, pool)?,
+            };
+        }
+        Ok(tally)
+    };
+    let tally: Result<LevelTally, Error> =
+        if targets.iter().flatten().map(Target::source_bytes).sum::<u64>() < LEAST_SHARED_BYTES {
+            tasks.map(build).sum()
+        } else {
+            tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(build).sum()
+        };
     Ok((files, LevelTally { files: targets.len() as u64, ..tally? }))
 }
 
@@ -58,33 +81,38 @@ pub fn build_files(
 fn build_segments(
     targets: &[&Target],
     segment: usize,
-    stepper: &mut Stepper,
-    pool: &Arc<PagePool>,
-    kept: bool,
+    pool: &PagePool,
+    is_sealed: bool,
 ) -> Result<(Vec<Segment>, LevelTally), Error> {
-    let shape = &targets[0].ops.shape;
+    let (shape, mut stepper) = (&targets[0].ops.shape, Stepper::new(targets[0].ops));
     let mut drafts = targets.iter().map(|_| Draft::new(shape, segment, pool)).collect::<Result<Vec<_>, _>>()?;
     let mut seals = vec![Vec::new(); targets.len()];
     let (mut tally, mut mask) = (LevelTally::default(), Mask::default());
     let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
     let mut next = inputs.clone();
     let blocks = shape.blocks_of(segment);
-    targets[0].gather(blocks.start, &mut next);
-    let mut order = blocks.flat_map(|block| (0..targets.len()).map(move |target| (target, block))).peekable();
+    let all = blocks.clone().flat_map(|block| (0..targets.len()).map(move |target| (target, block)));
+    let mut order = all.filter(|&(target, block)| targets[target].reached[block]).peekable();
+    order.peek().inspect(|&&(target, block)| targets[target].gather(block, &mut next));
     while let Some((target, block)) = order.next() {
         std::mem::swap(&mut inputs, &mut next);
         if let Some(&(target, block)) = order.peek() {
             targets[target].gather(block, &mut next);
             stepper.look_ahead(&next);
         }
+        drafts[target].skip_to(block);
         drafts[target].push(|out| {
-            let (built, share) = targets[target].build(block, &inputs, stepper, &mut mask, out);
+            let (built, share) = targets[target].build(block, &inputs, &mut stepper, &mut mask, out);
             tally += share;
-            seals[target].extend(kept.then(|| stepper.seal(built)));
+            if let Some(seal) = is_sealed.then(|| stepper.seal(built)).flatten() {
+                seals[target].resize(blocks.len(), None);
+                seals[target][block - blocks.start] = Some(seal);
+            }
             built
         });
         targets[target].check_sources(block)?;
     }
+    stepper.finish();
     Ok((drafts.into_iter().zip(seals).map(|(draft, seals)| Segment { seals, ..draft.finish() }).collect(), tally))
 }
 
@@ -97,6 +125,8 @@ pub struct Target<'a> {
     copies: u64,
     links: Vec<(Link, Arc<LevelFile>)>,
     old: Option<Arc<LevelFile>>,
+    /// For each block, whether any of its sources has a member. In a thin level few do.
+    reached: Vec<bool>,
     /// The sources that this target checks, each with its place in `links`, or `None` for the old version.
     checked: Vec<(FileName, Option<usize>)>,
     goal: Option<Address>,
@@ -117,6 +147,7 @@ impl<'a> Target<'a> {
             copies: layout.copies(file),
             links: Vec::new(),
             old: None,
+            reached: vec![false; ops.shape.blocks],
             checked: Vec::new(),
             goal: None,
             diagonal,
@@ -126,7 +157,9 @@ impl<'a> Target<'a> {
 
     /// A file of round 0, whose one member is the goal.
     pub fn of_goal(plan: &'a SweepPlan, ops: &'a BlockOps, goal: Address) -> Self {
-        Self { goal: Some(goal), ..Self::bare(plan, ops, goal.file) }
+        let mut target = Self { goal: Some(goal), ..Self::bare(plan, ops, goal.file) };
+        target.reached[goal.block] = true;
+        target
     }
 
     /// `source` gives a file of the round before.
@@ -139,11 +172,21 @@ impl<'a> Target<'a> {
         let links = plan.layout().links(file).into_iter().map(|link| source(link.source).map(|source| (link, source)));
         let links = links.collect::<Result<_, _>>()?;
         let old = plan.layout().counts_overlap(file).then(|| source(file)).transpose()?;
-        Ok(Self { links, old, ..Self::bare(plan, ops, file) })
+        let mut target = Self { links, old, ..Self::bare(plan, ops, file) };
+        for (link, source) in &target.links {
+            source
+                .for_each_occupied(&ops.shape, |block| target.reached[plan.layout().target_block(link, block)] = true);
+        }
+        Ok(target)
+    }
+
+    fn source_bytes(&self) -> u64 {
+        let segments = self.links.iter().flat_map(|(_, source)| &source.0);
+        segments.map(|segment| u64::from(segment.summary.rows)).sum::<u64>() * ROW_BYTES as u64
     }
 
     /// Has each block of a source checked just after its use, while it is still in the processor's cache. A link
-    /// takes the target's blocks to the source's one to one, so every block is reached.
+    /// takes the target's blocks to the source's one to one, so every block that has members is reached.
     pub fn check_after_use(&mut self, source: FileName) {
         self.checked.push((source, self.links.iter().position(|(link, _)| link.source == source.file)));
     }

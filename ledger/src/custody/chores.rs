@@ -42,6 +42,8 @@ pub struct Findings {
     pub damaged: HashMap<FileName, String>,
     pub listed: Vec<FileName>,
     pub room: u64,
+    /// The rounds whose files are in memory alone, or will be. None is a level to go back to.
+    pub unsaved: Vec<u32>,
     /// The first thing that could not be done.
     pub fault: Option<String>,
 }
@@ -89,6 +91,7 @@ impl Ledger {
     pub fn hear(&mut self, mut findings: Findings, now: Time) {
         let Some(custody) = &mut self.custody else { return };
         custody.room = findings.room;
+        custody.note_unsaved(std::mem::take(&mut findings.unsaved));
         match custody.follow_copies(&self.book, now) {
             Some(copies) => copies.hear(std::mem::take(&mut findings.listed)),
             None => custody.doubtful.append(&mut findings.listed),

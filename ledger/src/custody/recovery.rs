@@ -81,7 +81,7 @@ impl Ledger {
         let depth = |round| self.book.plan.depth_of(round);
         let round = match custody.whole_before(&self.book, lost) {
             Some(kept) => kept + 1,
-            None if lost == 0 || custody.keep == Keep::NothingAndRestart => 0,
+            None if lost == 0 || !custody.lasts(lost) || custody.keep == Keep::NothingAndRestart => 0,
             None => {
                 let first = depth(doubtful);
                 return self.halt(format!(
@@ -90,6 +90,10 @@ impl Ledger {
             }
         };
         self.note(format!("{cause}, so the sweep goes back to depth {}", depth(round)));
+        self.go_back_to(round);
+    }
+
+    pub(super) fn go_back_to(&mut self, round: u32) {
         let void_lease = self.void_leases();
         self.book.restart_at(round);
         self.write(|| Change::Restarted { round, void_lease });

@@ -10,7 +10,7 @@ use fifteen_machine::Resources;
 use fifteen_proto::is_unguarded;
 use fifteen_shared::ByteSize;
 use fifteen_shared::holding::Peer;
-use fifteen_sweep::{HeldStore, Scratch, SweepPlan, Sweeper};
+use fifteen_sweep::{Compression, HeldStore, Scratch, SweepPlan, Sweeper};
 use fifteen_worker::holder::{self, Listening, Peers};
 use fifteen_worker::remote::Remote;
 use tracing::{info, warn};
@@ -61,7 +61,13 @@ impl HoldingArgs {
         Ok(())
     }
 
-    pub fn start(&self, plan: Arc<SweepPlan>, resources: &Resources, remote: &Remote) -> Result<Levels> {
+    pub fn start(
+        &self,
+        plan: Arc<SweepPlan>,
+        compression: Compression,
+        resources: &Resources,
+        remote: &Remote,
+    ) -> Result<Levels> {
         let (token, offer) = (remote.client().token(), remote.offer());
         let server = remote.client().url().context("the server's address is not known")?;
         let outward = server.local_address().context("cannot find this machine's address")?;
@@ -83,6 +89,6 @@ impl HoldingArgs {
         let own = holder::serve(&peers, store.clone(), Listening { address, host, tls: server.has_tls() })?;
         let place = self.scratch.as_ref().map_or("memory".to_owned(), |folder| folder.display().to_string());
         info!("holding up to {} of levels in {place}, and serving them at {}", ByteSize(store.capacity()), own.url);
-        Ok(Levels { sweeper: Arc::new(sweeper), store, peers, own })
+        Ok(Levels { sweeper: Arc::new(sweeper.with_compression(compression)), store, peers, own })
     }
 }

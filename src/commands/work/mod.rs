@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_machine::UnitSolver;
 use fifteen_shared::Engine;
-use fifteen_sweep::{SweepPlan, Sweeper, label};
+use fifteen_sweep::{Compression, SweepPlan, Sweeper, label};
 use fifteen_worker::holder::Holder;
 use fifteen_worker::remote::Remote;
 use fifteen_worker::{Ending, Stop};
@@ -39,6 +39,10 @@ pub struct Args {
     /// The folder or bucket of a sweep's levels: the server's --store, as this machine sees it
     #[arg(long, value_name = "PLACE", env = "FIFTEEN_STORE", value_parser = values::store())]
     store: Option<PathBuf>,
+
+    /// Pack the level files that this worker writes, if the server lets any be packed [default: as the server says]
+    #[arg(long, value_name = "none|lz4|zstd|auto", env = "FIFTEEN_COMPRESS")]
+    compress: Option<Compression>,
 
     /// How long to wait for a server that does not answer
     #[arg(long, value_name = "TIME", env = "FIFTEEN_GIVE_UP_AFTER", default_value = "10m", value_parser = values::duration)]
@@ -84,6 +88,17 @@ pub fn run(args: Args) -> Result<()> {
     process::exit(code_on_stop)
 }
 
+/// A server that names no compression may have workers that cannot read packed files.
+fn compression(servers: &str, own: Option<Compression>) -> Compression {
+    if !servers.is_empty() {
+        return own.or(servers.parse().ok()).unwrap_or(Compression::Auto);
+    }
+    if let Some(own @ Compression::Always(_)) = own {
+        warn!("this job's files are not packed, so --compress {own} is not used: give it to the server");
+    }
+    Compression::None
+}
+
 fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, drain: Stop) -> Result<Ending> {
     let Some(job) = remote.job(BUILD, crate::engines::plan)? else {
         return args.holding.tidy(remote).map(|()| Ending::Complete);
@@ -107,6 +122,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     if let Some((folder, plan)) = store.as_ref().zip(sweep.as_ref()) {
         label::check(folder, plan, remote.offer().run).map_err(bad_input)?;
     }
+    let compression = compression(&remote.offer().compression, args.compress.filter(|_| sweep.is_some()));
     let span = info_span!("work", %job, worker = field::Empty).entered();
     let resources = args.compute.resources(store)?;
     log::engine(&job, &resources);
@@ -129,7 +145,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
         Ok(true)
     };
     if let Some(plan) = sweep.clone().filter(|_| holds_levels) {
-        let Levels { sweeper, store, peers, own } = args.holding.start(plan, &resources, remote)?;
+        let Levels { sweeper, store, peers, own } = args.holding.start(plan, compression, &resources, remote)?;
         let ending = if join(remote, &*sweeper)? {
             let mut holder = Holder::new(remote, store.clone(), peers, own, [drain, stop.clone()]);
             fifteen_worker::work(&mut holder, sweeper, stop).map_err(worker_error)?
@@ -146,7 +162,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     with_fresh_tables(|| {
         has_joined.store(false, Relaxed);
         let solver: Arc<dyn UnitSolver> = match sweep.clone() {
-            Some(plan) => Arc::new(Sweeper::new(plan, &resources, None)?),
+            Some(plan) => Arc::new(Sweeper::new(plan, &resources, None)?.with_compression(compression)),
             None => crate::engines::prepare(&job, &resources)?.into(),
         };
         if !join(remote, &*solver)? {

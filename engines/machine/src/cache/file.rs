@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::time::Instant;
 
 use memmap2::Mmap;
+use rustix::fs::OFlags;
 use tracing::debug;
 use twox_hash::XxHash3_64;
 
@@ -20,6 +21,9 @@ pub(super) const HEADER_BYTES: usize = 4096;
 
 /// A table is hashed and written this much at a time. It is a multiple of any page size.
 const PIECE_BYTES: usize = 4 << 20;
+
+/// A direct write waits for the disk, so it is larger.
+const DIRECT_BYTES: usize = 8 * PIECE_BYTES;
 
 enum Bytes {
     Built(Pages),
@@ -83,6 +87,28 @@ impl Table {
         }
         debug!(table = self.name, bytes = self.content().len(), time = ?started.elapsed(), "hashed");
         if hasher.finish() == self.digest { Ok(()) } else { Err(Error::TableChanged { name: self.name.clone() }) }
+    }
+
+    /// Writes and syncs a table that stays where it was built, past the page cache where the file system allows.
+    pub(super) fn write_directly(&self, mut file: &File) -> io::Result<()> {
+        let mut first = Pages::zeroed(HEADER_BYTES).map_err(io::Error::other)?;
+        first.copy_from_slice(&header(&self.name, self.content().len(), self.digest));
+        let set_flags = |file: &File, flags| _ = rustix::fs::fcntl_setfl(file, flags);
+        #[cfg(target_os = "linux")]
+        set_flags(file, OFlags::DIRECT);
+        for mut rest in std::iter::once(&first[..]).chain(self.content().chunks(DIRECT_BYTES)) {
+            match file.write(rest) {
+                Ok(written) => rest = &rest[written..],
+                // The end of the table is not aligned, and some file systems refuse every such write.
+                Err(cause) if matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::Interrupted) => {}
+                Err(cause) => return Err(cause),
+            }
+            if !rest.is_empty() {
+                set_flags(file, OFlags::empty());
+                file.write_all(rest)?;
+            }
+        }
+        file.sync_all()
     }
 
     /// Writes and syncs. On tmpfs a file is memory too, so each piece is given back as soon as it is written.

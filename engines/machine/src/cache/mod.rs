@@ -20,6 +20,10 @@ const TABLE: &str = ".table";
 const PARTIAL: &str = ".table-partial";
 const LOCK: &str = ".table-lock";
 
+/// The builder of a table this large goes on using its own copy. To pass it through the page cache and map it would
+/// cost about half as much again as building it.
+const LEAST_KEPT_AS_BUILT: u64 = 256 << 20;
+
 /// A file in the cache.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {
@@ -175,6 +179,11 @@ fn load_or_keep(
     }
     let partial = tempfile::Builder::new().prefix(&prefix).suffix(PARTIAL).make_in(folder, |at| File::create_new(at));
     let partial = partial.map_err(unwritable)?;
+    if expected_bytes >= LEAST_KEPT_AS_BUILT && !is_in_memory(folder) {
+        let table = Table::in_memory(name, build()?);
+        table.write_directly(partial.as_file()).map_err(unwritable)?;
+        return partial.persist(&path).map(|_| table).map_err(|failure| unwritable(failure.error));
+    }
     Table::write(partial.as_file(), name, build()?).map_err(unwritable)?;
     let file = partial.persist(&path).map_err(|failure| unwritable(failure.error))?;
     Table::open(&file, name, true).map_err(Error::io(format!("cannot read back {}", path.display())))

@@ -33,6 +33,18 @@ fn a_table_is_built_once_however_many_ask_together() {
 }
 
 #[test]
+fn a_large_table_that_its_builder_keeps_is_there_for_the_next() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::at(folder.path());
+    for (name, length) in [("aligned", 8192), ("ragged", 9000)] {
+        let build = || Pages::zeroed(length).map(|mut pages| (pages.fill(7), pages).1);
+        let built = cache.load_or_build(name, LEAST_KEPT_AS_BUILT, build).unwrap();
+        let loaded = cache.load_or_build(name, LEAST_KEPT_AS_BUILT, || panic!("built again")).unwrap();
+        assert!(loaded.content() == vec![7; length] && loaded.digest() == built.digest());
+    }
+}
+
+#[test]
 fn any_damage_is_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     let (cache, builds) = (Cache::at(folder.path()), AtomicU32::new(0));

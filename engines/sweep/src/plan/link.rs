@@ -13,6 +13,8 @@ use super::layout::{Colouring, Frame, Layout, MAX_COLOUR, Parity, place_in};
 
 const MAX_FREE: usize = 2 * MAX_COLOUR;
 
+type Halves = [[Colouring; 1 << MAX_COLOUR]; 2];
+
 /// Where a block's positions have their neighbours, within the source block.
 ///
 /// A shuffle is the Lehmer number of the permutation of a colour's places.
@@ -57,7 +59,9 @@ pub struct Link {
     transposes: bool,
     parity: Parity,
     /// The source's colouring, for each value of the low and of the high half of the target's.
-    halves: [[Colouring; 1 << MAX_COLOUR]; 2],
+    halves: Halves,
+    /// The same, from the source's to the target's.
+    halves_back: Halves,
     /// For each free cell, the later ones that come before it in the source.
     overtaken_by: [Colouring; MAX_FREE],
 }
@@ -122,24 +126,31 @@ impl Layout {
         let reading = self.in_reading_order(moved.family, &moved.free);
         let places: Vec<usize> = moved.free.iter().map(|&cell| place_in(&reading, cell)).collect();
         let parity = self.parity(here);
-        let mut halves = [[0; 1 << MAX_COLOUR]; 2];
-        let mut overtaken_by = [0; MAX_FREE];
+        let (mut overtaken_by, mut origins) = ([0; MAX_FREE], vec![0; places.len()]);
         for (cell, &place) in places.iter().enumerate() {
-            for (bits, image) in halves[cell / MAX_COLOUR].iter_mut().enumerate() {
-                let in_rows = bits >> (cell % MAX_COLOUR) & 1 == 1;
-                *image |= Colouring::from(in_rows != transposes) << place;
-            }
+            origins[place] = cell;
             overtaken_by[cell] = (cell..places.len()).filter(|&later| places[later] < place).map(|at| 1 << at).sum();
         }
-        Link { source, weight, transposes, parity, halves, overtaken_by }
+        let [halves, halves_back] = [&places, &origins].map(|places| halves(places, transposes));
+        Link { source, weight, transposes, parity, halves, halves_back, overtaken_by }
     }
 
     /// The block of the link's source file that `block` moves to.
     #[inline]
     pub fn source_block(&self, link: &Link, block: usize) -> usize {
+        self.image(&link.halves, block)
+    }
+
+    /// The block that moves to this one of the link's source file.
+    #[inline]
+    pub fn target_block(&self, link: &Link, block: usize) -> usize {
+        self.image(&link.halves_back, block)
+    }
+
+    #[inline]
+    fn image(&self, [low, high]: &Halves, block: usize) -> usize {
         let colouring = usize::from(self.colourings[block]);
-        let image = link.halves[0][colouring % (1 << MAX_COLOUR)] | link.halves[1][colouring >> MAX_COLOUR];
-        self.block_of[usize::from(image)].into()
+        self.block_of[usize::from(low[colouring % (1 << MAX_COLOUR)] | high[colouring >> MAX_COLOUR])].into()
     }
 
     /// How many times the positions of `block` along this link count towards the overlap.
@@ -158,6 +169,18 @@ impl Layout {
         let flips_lane = if link.transposes { columns_odd ^ link.parity.orders_differ(colouring) } else { rows_odd };
         Crossing { rows, columns, transposes: link.transposes, flips_lane }
     }
+}
+
+/// The tables that take each free cell's colour to its place, and perhaps exchange the colours.
+fn halves(places: &[usize], exchanges: bool) -> Halves {
+    let mut halves = [[0; 1 << MAX_COLOUR]; 2];
+    for (half, places) in halves.iter_mut().zip(places.chunks(MAX_COLOUR)) {
+        half[0] = places.iter().map(|place| Colouring::from(exchanges) << place).sum();
+        for bits in 1..1_usize << places.len() {
+            half[bits] = half[bits & (bits - 1)] ^ 1 << places[bits.trailing_zeros() as usize];
+        }
+    }
+    halves
 }
 
 impl Link {

@@ -7,6 +7,7 @@ mod schedule;
 pub mod shape;
 mod tally;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use fifteen_shared::{
@@ -24,9 +25,6 @@ pub use self::shape::Shape;
 pub use self::tally::LevelTally;
 use self::tally::{Ball, shells};
 use crate::Forecast;
-
-/// The version of the label, and of each file's header.
-pub const STORE_VERSION: u32 = 1;
 
 /// Once no more positions than this are unseen, every level is kept, so that they can be listed.
 pub const ANTIPODE_LIMIT: u64 = 10_000_000;
@@ -83,6 +81,35 @@ impl SweepPlan {
 
     pub fn files_of(&self, unit: Unit) -> &UnitFiles {
         &self.unit_files(unit.round)[unit.index as usize]
+    }
+
+    pub fn place_in_order(&self, unit: Unit) -> u32 {
+        self.schedule(unit.round).places[unit.index as usize]
+    }
+
+    /// How many times a level is read from the store, where memory holds this many of its files beside the sources and
+    /// the results of one unit. It plays the rule of the cache through a few rounds.
+    pub fn reads_with_cache(&self, files: usize) -> f64 {
+        let (mut cached, mut reads) = (BTreeSet::new(), 0);
+        for round in 1..5 {
+            let schedule = self.schedule(round);
+            for (&index, place) in schedule.order.iter().zip(0..) {
+                let due = |round: u32, file: FileId, from: u32| {
+                    let places =
+                        self.readers(round - 1, file).iter().map(|&index| self.place_in_order(Unit { round, index }));
+                    places.filter(|&place| place >= from).min().map(|place| (round, place, file))
+                };
+                let UnitFiles { sources, targets, .. } = &schedule.units[index as usize];
+                // The first two rounds only fill the cache.
+                reads += sources.iter().filter(|&&file| !cached.remove(&(round, place, file)) && round > 2).count();
+                cached.extend(sources.iter().filter_map(|&file| due(round, file, place + 1)));
+                cached.extend(targets.iter().filter_map(|&file| due(round + 1, file, 0)));
+                while cached.len() > files {
+                    cached.pop_last();
+                }
+            }
+        }
+        reads as f64 / (self.level_files(0) + self.level_files(1)) as f64
     }
 
     /// As each of a round's units ends, in order: the files of the round before that are not yet freed, and the

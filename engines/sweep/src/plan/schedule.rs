@@ -30,6 +30,8 @@ pub(super) struct Schedule {
     pub units: Vec<UnitFiles>,
     /// The order in which they are handed out.
     pub order: Vec<u32>,
+    /// Each unit's place in that order.
+    pub places: Vec<u32>,
     /// The unit that builds each file, and the file's place among its targets.
     pub builders: HashMap<FileId, (u32, usize)>,
     /// The units that read each file of the round before, in order.
@@ -53,12 +55,14 @@ impl Schedule {
         wind(&keys, 0, &mut vec![false; keys[0].0.len()], &mut order);
         let units: Vec<UnitFiles> = groups.into_values().map(unit).collect();
         let (mut builders, mut readers) = (HashMap::new(), HashMap::<_, Vec<u32>>::new());
-        for &index in &order {
+        let mut places = vec![0; units.len()];
+        for (&index, place) in order.iter().zip(0..) {
+            places[index as usize] = place;
             let unit = &units[index as usize];
             builders.extend(unit.targets.iter().enumerate().map(|(place, &file)| (file, (index, place))));
             unit.sources.iter().for_each(|&file| readers.entry(file).or_default().push(index));
         }
-        Self { units, order, builders, readers }
+        Self { units, order, places, builders, readers }
     }
 }
 

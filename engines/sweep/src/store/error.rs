@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use fifteen_machine::Error;
 use fifteen_shared::{Board, ByteSize};
 
-use crate::plan::STORE_VERSION;
+use super::PACKED_VERSION;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -21,7 +21,7 @@ pub enum StoreError {
     #[error("a ledger is a file, and cannot lie in the bucket {0}")]
     NoLedger(PathBuf),
     #[error(
-        "the store {0} is of version {1}, and this build reads version {STORE_VERSION}: use the build that wrote it"
+        "the store {0} is of version {1}, and this build reads up to version {PACKED_VERSION}: use the build that wrote it"
     )]
     OtherVersion(PathBuf, String),
     #[error("the store {folder} holds another {stored}, not {wanted}")]
@@ -37,7 +37,14 @@ pub enum StoreError {
     #[error("{0} is not this sweep's store")]
     NotTheServers(PathBuf),
     #[error("the {board} sweep needs about {needed} of disk, and {folder} has room for {room}")]
-    TooSmall { folder: PathBuf, board: Board, needed: ByteSize, room: ByteSize, deepest: Option<u32> },
+    TooSmall {
+        folder: PathBuf,
+        board: Board,
+        needed: ByteSize,
+        room: ByteSize,
+        deepest: Option<u32>,
+        fits_packed: bool,
+    },
 }
 
 impl StoreError {

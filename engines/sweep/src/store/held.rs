@@ -157,7 +157,9 @@ impl Holdings for HeldStore {
     }
 
     fn adopt(&self, name: &FileName) -> Result<(), Error> {
-        let file = self.read(name, &self.spare_pool())?;
+        let pool = self.spare_pool();
+        // The ledger knows the file by the size that it came with.
+        let file = Arc::try_unwrap(self.read(name, &pool)?).map_or_else(Ok, |it| it.repacked(&pool).map(Arc::new))?;
         // An earlier try may have left some of it.
         let _ = self.own.remove(name);
         self.own.write(&mut std::iter::once(Ok((*name, file)))).inspect_err(|_| _ = self.own.remove(name))

@@ -1,6 +1,7 @@
 //! Where levels lie between rounds. `docs/store.md` gives the format and the rules.
 
 mod bucket;
+mod cache;
 mod codec;
 mod error;
 mod folder;
@@ -11,6 +12,7 @@ mod medium;
 mod memory;
 pub mod owner;
 mod place;
+mod saving;
 mod scratch;
 #[cfg(test)]
 mod tests;
@@ -23,15 +25,21 @@ use fifteen_machine::{Error, Watch};
 use fifteen_shared::FileName;
 
 pub use self::bucket::{is_bucket, transfer_bytes};
+pub use self::cache::{FileCache, Moved};
 pub use self::error::StoreError;
 pub use self::folder::FolderStore;
 pub use self::held::HeldStore;
 pub use self::medium::{Folder, Medium, Writing};
 pub use self::memory::MemoryStore;
 pub use self::place::Place;
+pub use self::saving::{Saver, Saving};
 pub use self::scratch::{Scratch, ScratchError};
 use crate::pool::PagePool;
 use crate::segment::LevelFile;
+
+/// The version of a file or a store, and that of one with packed segments.
+const PLAIN_VERSION: u32 = 1;
+const PACKED_VERSION: u32 = 2;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
@@ -71,6 +79,11 @@ pub trait Store: Send + Sync {
 
     /// The bytes that the store could still take.
     fn room(&self) -> io::Result<u64>;
+
+    /// The rounds whose files have been taken, or will be, but are not sure to last.
+    fn unsaved_rounds(&self) -> Vec<u32> {
+        Vec::new()
+    }
 
     /// Where a file lies, for messages.
     fn locate(&self, name: &FileName) -> String;

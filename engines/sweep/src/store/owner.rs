@@ -10,7 +10,9 @@ use fifteen_machine::Error;
 use fifteen_shared::{ByteSize, FileName, Job, Plan};
 use tracing::info;
 
+use super::label::Label;
 use super::{Place, Store, StoreError, label};
+use crate::packing::{Compression, Packing};
 use crate::plan::{Shape, SweepPlan};
 use crate::pool::PagePool;
 
@@ -20,6 +22,8 @@ const LEDGER_NAME: &str = "ledger.sqlite";
 /// The level being read, its successor and the checkpoint.
 const MOST_LEVELS_KEPT: u64 = 3;
 
+const TIGHTEST: Compression = Compression::Always(Packing::Zstd);
+
 /// What a store is for.
 #[derive(Debug, Clone, Copy)]
 pub enum Purpose {
@@ -27,6 +31,45 @@ pub enum Purpose {
     Levels(Keep),
     /// The workers hold the levels, and one is copied there this often. A silent worker is waited for with `patience`.
     Copies { every: Duration, patience: Duration },
+}
+
+/// How a sweep with a store is to be run.
+#[derive(Debug, Clone, Copy)]
+pub struct Rules {
+    pub settings: Settings,
+    pub purpose: Purpose,
+    pub compression: Compression,
+    /// Whether the workers are other processes, which may be of an earlier release.
+    pub is_served: bool,
+}
+
+/// A ledger that has taken its store on.
+pub struct Opened {
+    pub ledger: Ledger,
+    /// What the rules' setting comes to, with this store.
+    pub compression: Compression,
+    place: Place,
+    caretaker: Caretaker,
+}
+
+impl Opened {
+    /// Has the chores done by one that sees the store through a worker's cache.
+    pub fn with_caretaker(self, caretaker: Caretaker) -> Self {
+        Self { caretaker, ..self }
+    }
+
+    pub fn start(self) -> Result<(Ledger, Steward), Error> {
+        let Self { ledger, place, caretaker, .. } = self;
+        let work = move |chores: Chores| {
+            let fault = chores.mark.and_then(|mark| label::write_mark(&place, mark).err());
+            let findings = caretaker.work(chores);
+            Findings {
+                fault: findings.fault.or(fault.map(|cause| format!("cannot mark the store: {cause}"))),
+                ..findings
+            }
+        };
+        Ok((ledger, Steward::start(work).map_err(Error::io("cannot start a thread"))?))
+    }
 }
 
 /// Does a ledger's chores in a store.
@@ -57,7 +100,8 @@ impl Caretaker {
         let listed = chores.list.then(|| self.store.list().map_err(|cause| note("list", cause)).ok());
         // If the room cannot be asked, a worker's own error will say more than a guess here could.
         let room = self.store.room().unwrap_or(u64::MAX);
-        Findings { has_removed, missing, damaged, listed: listed.flatten().unwrap_or_default(), room, fault }
+        let (listed, unsaved) = (listed.flatten().unwrap_or_default(), self.store.unsaved_rounds());
+        Findings { has_removed, missing, damaged, listed, room, unsaved, fault }
     }
 
     /// Reads a file back, and says in a sentence what is wrong with it, if anything is.
@@ -78,10 +122,6 @@ impl Caretaker {
     }
 }
 
-fn steward(work: impl FnMut(Chores) -> Findings + Send + 'static) -> Result<Steward, Error> {
-    Steward::start(work).map_err(Error::io("cannot start a thread"))
-}
-
 fn of_ledger(error: fifteen_ledger::Error) -> Error {
     Error::Engine { is_bad_input: error.is_bad_input(), error: error.into() }
 }
@@ -98,9 +138,9 @@ pub fn open(
     store: &Path,
     state: Option<&Path>,
     plan: Arc<SweepPlan>,
-    rules: (Settings, Purpose),
+    rules: Rules,
     now: Time,
-) -> Result<(Ledger, Steward), Error> {
+) -> Result<Opened, Error> {
     open_at(Place::at(store)?, state, plan, rules, now)
 }
 
@@ -108,33 +148,28 @@ pub(super) fn open_at(
     place: Place,
     state: Option<&Path>,
     plan: Arc<SweepPlan>,
-    (settings, purpose): (Settings, Purpose),
+    rules: Rules,
     now: Time,
-) -> Result<(Ledger, Steward), Error> {
+) -> Result<Opened, Error> {
     let state = match (state, &place) {
         (Some(state), _) => state.to_owned(),
         (None, Place::Folder(folder)) => folder.join(LEDGER_NAME),
         (None, Place::Bucket(_)) => return Err(StoreError::NoLedger(place.name().to_owned()).into()),
     };
-    let is_labelled = label::run(&place, &plan)?.is_some();
+    let is_labelled = label::of(&place, &plan)?.is_some();
     let is_new = Archive::job_at(&state).map_err(of_ledger)?.is_none();
     if is_new && !is_labelled {
-        check_room(&place, &plan, 0, 0)?;
+        check_room(&place, &plan, rules.compression, 0, 0)?;
         place.create().map_err(StoreError::unusable(place.name()))?;
     }
     let store = place.store(&plan);
-    let ledger = Ledger::examine(&state, plan.clone(), settings, &Owner::this_process(), now).map_err(of_ledger)?;
-    let ledger = take_on(&place, &*store, &plan, ledger, purpose, now).inspect_err(|_| {
+    let ledger =
+        Ledger::examine(&state, plan.clone(), rules.settings, &Owner::this_process(), now).map_err(of_ledger)?;
+    let (ledger, compression) = take_on(&place, &*store, &plan, ledger, rules, now).inspect_err(|_| {
         // One that stays is empty, and the next start takes it for none.
         is_new.then(|| fs::remove_file(&state));
     })?;
-    let caretaker = Caretaker::new(&plan, store);
-    let work = move |chores: Chores| {
-        let fault = chores.mark.and_then(|mark| label::write_mark(&place, mark).err());
-        let findings = caretaker.work(chores);
-        Findings { fault: findings.fault.or(fault.map(|cause| format!("cannot mark the store: {cause}"))), ..findings }
-    };
-    Ok((ledger, steward(work)?))
+    Ok(Opened { ledger, compression, place, caretaker: Caretaker::new(&plan, store) })
 }
 
 fn take_on(
@@ -142,15 +177,16 @@ fn take_on(
     store: &dyn Store,
     plan: &SweepPlan,
     mut ledger: Ledger,
-    purpose: Purpose,
+    Rules { purpose, compression, is_served, .. }: Rules,
     now: Time,
-) -> Result<Ledger, Error> {
+) -> Result<(Ledger, Compression), Error> {
     let (name, unusable) = (place.name(), StoreError::unusable(place.name()));
     let files = match store.list() {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
         listed => listed.map_err(&unusable)?,
     };
-    let (run, mark) = (label::run(place, plan)?, label::mark(place)?);
+    let (found, mark) = (label::of(place, plan)?, label::mark(place)?);
+    let run = found.map(|label| label.run);
     let is_own = run == Some(ledger.run());
     // A label with no level and no mark is all that is left of a start that failed, and is anybody's.
     let (has_begun, is_used) = (ledger.has_begun(), !files.is_empty() || mark.is_some());
@@ -167,14 +203,26 @@ fn take_on(
     let (kept, keep) = match purpose {
         Purpose::Levels(keep) => (ledger.keep_store(inventory, keep), keep),
         Purpose::Copies { every, patience } => {
-            let peaks = plan.forecast().peak_bytes_by_round();
+            let peaks = plan.forecast().packed(compression).peak_bytes_by_round();
             (ledger.hold_levels(peaks, patience, Some((inventory, every)), now), Keep::Nothing)
         }
     };
     kept.map_err(of_ledger)?;
+    if is_own && !ledger.workers_hold_levels() {
+        ledger.lose_unsaved(label::unsaved(place)?);
+    }
+    // A store is labelled for packing, which shuts out the first release, only where that may come to pay.
+    let may_be_slow = !is_served || place.is_remote() || ledger.workers_hold_levels();
+    let mut chosen = if compression == Compression::Auto && !may_be_slow { Compression::None } else { compression };
+    chosen = chosen.for_plan(plan);
     let progress = ledger.progress(now);
     if !progress.complete && !ledger.workers_hold_levels() {
-        let needed = check_room(place, plan, progress.round, progress.sweep.map_or(0, |sweep| sweep.stored_bytes))?;
+        let stored = progress.sweep.map_or(0, |sweep| sweep.stored_bytes);
+        let (needed, is_short) = check_room(place, plan, compression, progress.round, stored)?;
+        if is_short {
+            info!("the levels will be packed with zstd, since the store has too little room for them as they are");
+            chosen = TIGHTEST;
+        }
         let most = ByteSize(MOST_LEVELS_KEPT * needed.0);
         let kept =
             (keep == Keep::Auto).then(|| format!(", and up to {most} while there is room to keep earlier levels"));
@@ -182,21 +230,36 @@ fn take_on(
         info!("the store {} will need about {needed}{}{free}", name.display(), kept.unwrap_or_default());
     }
     let ledger = ledger.claim().map_err(of_ledger)?;
+    let packs = chosen != Compression::None && !progress.complete;
+    let label = Label { run: ledger.run(), packs: chosen != Compression::None };
     if !is_own {
-        let labelled = place.create().and_then(|()| label::write(place, plan, ledger.run(), run.is_some()));
+        let labelled = place.create().and_then(|()| label::write(place, plan, label, run.is_some()));
         labelled.and_then(|()| label::write_mark(place, Default::default())).map_err(unusable)?;
+    } else if packs && found != Some(label) {
+        label::write(place, plan, label, true).map_err(unusable)?;
+    } else if found != Some(label) {
+        // A finished store is left as it is, so a level that is built again is not packed.
+        chosen = Compression::None;
     }
-    Ok(ledger)
+    Ok((ledger, chosen))
 }
 
-/// The room that the rounds from `round` on need; or a refusal.
-fn check_room(place: &Place, plan: &SweepPlan, round: u32, stored: u64) -> Result<ByteSize, StoreError> {
+/// The room that the rounds from `round` on need, and whether `auto` must pack them for it; or a refusal.
+fn check_room(
+    place: &Place,
+    plan: &SweepPlan,
+    compression: Compression,
+    round: u32,
+    stored: u64,
+) -> Result<(ByteSize, bool), StoreError> {
     let free = place.free_bytes().map_err(StoreError::unusable(place.name()))?;
     let room = ByteSize(free.map_or(u64::MAX, |free| free + stored));
-    let needed = ByteSize(plan.forecast().starting_at(round).peak_bytes);
-    if needed <= room {
-        return Ok(needed);
+    let needed = |compression| ByteSize(plan.forecast().packed(compression).starting_at(round).peak_bytes);
+    let least = if compression == Compression::Auto { TIGHTEST } else { compression };
+    if let Some(fitting) = [compression, least].into_iter().find(|&it| needed(it) <= room) {
+        return Ok((needed(fitting), fitting != compression));
     }
-    let (board, deepest) = (plan.job().board(), plan.forecast().deepest_within(room.0));
-    Err(StoreError::TooSmall { folder: place.name().to_owned(), board, needed, room, deepest })
+    let (board, deepest) = (plan.job().board(), plan.forecast().packed(least).deepest_within(room.0));
+    let (folder, fits_packed) = (place.name().to_owned(), needed(TIGHTEST) <= room);
+    Err(StoreError::TooSmall { folder, board, needed: needed(least), room, deepest, fits_packed })
 }

@@ -9,6 +9,7 @@ use fifteen_machine::{Error, host};
 use tempfile::TempDir;
 
 use super::bucket::{Bucket, BucketStore, is_bucket};
+use super::folder::unless_missing;
 use super::{Folder, FolderStore, Store, StoreError};
 use crate::plan::SweepPlan;
 
@@ -90,6 +91,19 @@ impl Place {
     pub(super) fn update_note(&self, name: &str, text: String) -> io::Result<()> {
         let Self::Folder(folder) = self else { return self.write_note(name, text, true) };
         File::options().write(true).create(true).truncate(false).open(folder.join(name))?.write_all(text.as_bytes())
+    }
+
+    /// It is no error if there is none.
+    pub(super) fn remove_note(&self, name: &str) -> io::Result<()> {
+        match self {
+            Self::Folder(folder) => unless_missing(fs::remove_file(folder.join(name))).map(drop),
+            Self::Bucket(bucket) => bucket.delete(std::iter::once(name.to_owned())).remove(0).map(drop),
+        }
+    }
+
+    /// Whether every byte crosses a link.
+    pub(super) fn is_remote(&self) -> bool {
+        if let Self::Folder(folder) = self { host::is_on_network(folder) } else { true }
     }
 
     /// An empty store that is as fast as this one.

@@ -2,18 +2,22 @@
 
 use std::io::{Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use fifteen_ledger::{Chores, Clock, Mark};
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
-use fifteen_shared::{Engine, FileName, Job, Metric, Outcome, Plan, Puzzle, Task, Unit};
+use fifteen_notation::published::Published;
+use fifteen_shared::{Column, Engine, FileName, Job, Metric, Outcome, Plan, Puzzle, Task, Unit};
 
 use super::bucket::Bucket;
+use super::codec::Codec;
 use super::{Folder, Medium, Place, StoreError, label, owner};
 use crate::kernel::Row;
 use crate::known_answer::{counts, plain_counts, solve_all};
+use crate::needs::file_memory;
 use crate::segment::{LevelFile, Segment};
 use crate::sweeper::names_in;
-use crate::{SweepPlan, Sweeper};
+use crate::{Compression, Needs, Packing, Saving, SweepPlan, Sweeper};
 
 /// Runs a test on a sweep that has kept all of its levels, in each store.
 fn in_every_store((board, depth): (&str, u32), metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
@@ -79,8 +83,9 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
             let Sweeper { store, pool, plan, .. } = sweeper;
             for (name, _) in written(&rounds[before]) {
                 let good = store.read(&name, pool).unwrap();
-                let Segment { summary, buffer, seals } = &good.0[0];
-                let mut buffer = pool.copy(buffer.as_ref().unwrap()).unwrap();
+                let Segment { summary, seals, .. } = &good.0[0];
+                let mut buffer = pool.page().unwrap();
+                buffer[..summary.padded_rows()].copy_from_slice(bytemuck::cast_slice(good.0[0].body()));
                 let words = bytemuck::cast_slice_mut::<Row, u64>(&mut buffer[..summary.rows as usize]);
                 words[random.usize(..words.len())] ^= 1 << random.u32(..64);
                 let replace = |file: Arc<LevelFile>| {
@@ -88,7 +93,13 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
                     store.write(&mut std::iter::once(Ok((name, file)))).unwrap();
                 };
                 replace(
-                    LevelFile(vec![Segment { summary: *summary, buffer: Some(buffer), seals: seals.clone() }]).into(),
+                    LevelFile(vec![Segment {
+                        summary: *summary,
+                        buffer: Some(buffer),
+                        seals: seals.clone(),
+                        ..Segment::default()
+                    }])
+                    .into(),
                 );
                 let failure = plan.readers(round - 1, name.file).iter().find_map(|&index| {
                     let task =
@@ -119,21 +130,81 @@ fn a_place_serves_one_job_and_the_newest_copy_of_one_ledger() {
                 place.clone(),
                 Some(&state),
                 plan(metric),
-                (Default::default(), owner::Purpose::Levels(Default::default())),
+                owner::Rules {
+                    settings: Default::default(),
+                    purpose: owner::Purpose::Levels(Default::default()),
+                    compression: Compression::Auto,
+                    is_served: false,
+                },
                 now,
             );
-            opened.map(|(ledger, _)| ledger.run()).map_err(|refusal| refusal.to_string())
+            opened.map(|opened| opened.ledger.run()).map_err(|refusal| refusal.to_string())
         };
         let run = open("first.db", Metric::Stm).unwrap();
         assert_eq!(open("first.db", Metric::Stm), Ok(run));
         assert!(open("second.db", Metric::Mtm).unwrap_err().contains("another job"));
         assert!(open("second.db", Metric::Stm).unwrap_err().contains("another ledger"));
-        assert!(label::write(&place, &plan(Metric::Stm), !run, false).is_err());
+        assert!(label::write(&place, &plan(Metric::Stm), label::Label { run: !run, packs: false }, false).is_err());
         label::write_mark(&place, Mark { void_lease: 0, last_result: 1 }).unwrap();
         assert_eq!(open("first.db", Metric::Stm), Err(fifteen_ledger::Error::NotNewest.to_string()));
         place.write_note("store.txt", "mine".to_owned(), true).unwrap();
-        assert!(matches!(label::run(&place, &plan(Metric::Stm)), Err(StoreError::DamagedLabel(_))));
+        assert!(matches!(label::of(&place, &plan(Metric::Stm)), Err(StoreError::DamagedLabel(_))));
     }
+}
+
+#[test]
+fn a_packed_file_comes_back_whole_and_a_change_to_any_part_of_it_is_noticed() {
+    let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(14), None, Engine::Sweep).unwrap();
+    let sweeper = Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap();
+    let (name, _) = written(&solve_all(&sweeper).unwrap()[14]).into_iter().max_by_key(|&(_, bytes)| bytes).unwrap();
+    let (codec, pool) = (Codec::new(&sweeper.plan), &sweeper.pool);
+    let encode = |file: &LevelFile| {
+        let mut bytes = Vec::new();
+        codec.encode(&name, file, &mut bytes).map(|()| bytes).unwrap()
+    };
+    let decode = |bytes: &[u8]| codec.decode(&name, (&mut &*bytes, bytes.len() as u64), pool, Error::failure);
+    let plain = encode(&sweeper.store.read(&name, pool).unwrap());
+    for packing in Packing::ALL {
+        let segments = decode(&plain).unwrap().0.into_iter().map(|segment| segment.packed(packing, pool).unwrap());
+        let packed = encode(&LevelFile(segments.collect()));
+        let read = decode(&packed).unwrap();
+        assert!(packed.len() < plain.len() && read.bytes_as_read() == packed.len() as u64 && encode(&read) == plain);
+        assert!(encode(&read.repacked(pool).unwrap()) == packed);
+        for at in (0..80).chain((4096..packed.len()).step_by(packed.len() / 50)).chain([packed.len() - 1]) {
+            let mut spoilt = packed.clone();
+            spoilt[at] ^= [1, 3, 0x80][at % 3];
+            assert!(matches!(decode(&spoilt), Err(Error::Damaged { .. })), "{packing:?} at {at}");
+        }
+    }
+}
+
+#[test]
+fn levels_that_outgrow_the_memory_that_they_were_to_stay_in_go_to_the_store() {
+    let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(18), None, Engine::Sweep).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let resources = |memory| Resources { store: Some(folder.path().to_owned()), ..Resources::in_memory(memory) };
+    let least = Needs::new(&SweepPlan::new(&job), resources(0).threads).with_store;
+    let sweeper = Sweeper::prepare(&job, &resources(least)).unwrap();
+    let sweeper = sweeper.with_cache(&resources(1 << 40), Saving::Every(Duration::MAX)).unwrap();
+    let mut rounds: Vec<Vec<Outcome>> = Vec::new();
+    for round in 0..=18 {
+        let accepted = |unit: Unit| rounds[unit.round as usize].get(unit.index as usize);
+        let task = |index| Task::new(&*sweeper.plan, Unit { round, index }, accepted);
+        let solve = |index| sweeper.solve(&task(index), &Watch::default()).unwrap();
+        rounds.push((0..sweeper.plan.units(round)).map(solve).collect());
+    }
+    let published = Published::find(&job, Column::Positions).unwrap().counts;
+    assert!(counts(&sweeper, &rounds).rows().iter().map(|row| row.positions).eq(published[..=18].iter().copied()));
+    assert!(sweeper.store.unsaved_rounds().contains(&18) && sweeper.moved().unwrap().read > 0);
+}
+
+#[test]
+fn eight_gibibytes_read_a_dense_level_of_the_fifteen_puzzle_less_than_one_and_a_half_times() {
+    let job = Job::new(Puzzle::standard("4x4".parse().unwrap()), Metric::Mtm, None, None, Engine::Sweep).unwrap();
+    let (plan, resources) = (SweepPlan::new(&job), Resources { threads: 4, ..Resources::in_memory(8 << 30) });
+    let files = Needs::new(&plan, 4).spare_for_cache(&resources) / file_memory(&plan.layout().shape());
+    assert_eq!(plan.reads_with_cache(0), plan.forecast().reads_of_a_level);
+    assert!(plan.reads_with_cache(files as usize) <= 1.4, "{}", plan.reads_with_cache(files as usize));
 }
 
 /// Wherever direct I/O is accepted, a transfer that is not aligned is refused, as every one is on some file systems.

@@ -30,6 +30,7 @@ fn a_link_takes_each_bit_to_its_positions_neighbour() {
                 assert!(layout.addresses(&position).contains(&address));
                 let bit = ops.shuffles.to_source(layout.crossing(link, address.block)).bit(address.spot);
                 let block = layout.source_block(link, address.block);
+                assert_eq!(layout.target_block(link, block), address.block);
                 let source = Address { file: link.source, block, spot: block::spot_of(&ops.shape, bit) };
                 let expected: Vec<Position> = match (plan.job().metric(), plan.job().puzzle().mirror()) {
                     (Metric::Stm, _) => {

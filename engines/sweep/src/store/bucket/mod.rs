@@ -15,7 +15,7 @@ use fifteen_shared::FileName;
 
 pub use self::client::Bucket;
 pub use self::settings::is_bucket;
-use super::codec::{self, Codec};
+use super::codec::Codec;
 use super::{Files, Store, damaged};
 use crate::plan::SweepPlan;
 use crate::pool::PagePool;
@@ -51,7 +51,7 @@ struct Loan {
 
 impl AsRef<[u8]> for Loan {
     fn as_ref(&self) -> &[u8] {
-        codec::body(&self.file.0[self.segment])
+        self.file.0[self.segment].body()
     }
 }
 
