@@ -5,11 +5,12 @@
 #   scripts/results.sh --list          each name, with its command
 #
 # FIFTEEN names the program; by default it is built from this checkout. Sweeps from disk keep their stores in
-# target/sweeps until they finish, so they resume; that of 5x3 needs 60 GB.
+# target/sweeps until they finish, so they resume; that of 5x3 needs 60 GB. Counts on wide boards keep their ledgers in
+# target/records, so they resume too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly sweeps=target/sweeps
+readonly sweeps=target/sweeps records=target/records
 patterns=("${@:-*}")
 if [[ ${1:-} != --list && -z ${FIFTEEN:-} ]]; then
     cargo build --release --quiet
@@ -80,6 +81,43 @@ confirm() {
     awk -v note="# confirmed, depths $depths, by: fifteen ${*:2}" '{ print } NR == 2 { print note }' <<<"$kept" >"$file"
 }
 
+# sift FOLDER RADIUS ARGUMENTS...: counts with a table of that radius, or goes on counting. It leaves the ledger, the
+# output and the CPU seconds of each attempt in the folder.
+sift() {
+    local run=$1/radius$2 TIMEFORMAT='%U %S'
+    [[ ! -f $run.tsv ]] || return 0
+    mkdir -p "$1"
+    { time "$FIFTEEN" "${@:3}" --radius "$2" --state "$run.db" --cache "$run.cache" --format tsv >"$run.out" 2>&3; } \
+        3>&2 2>>"$run.seconds"
+    rm -rf "$run.cache"
+    mv "$run.out" "$run.tsv"
+}
+
+# record NAME RADIUS RADIUS ARGUMENTS...: counts with two different tables, and keeps the counts as results/NAME.tsv if
+# they agree unit by unit.
+record() {
+    is_wanted "$1" "${@:4}" --radius "$2" || return 0
+    local folder=$records/$1 radius cost costs='' units
+    (($2 != $3))
+    for radius in "$2" "$3"; do
+        sift "$folder" "$radius" "${@:4}"
+        cost=$(awk '{ sum += $1 + $2 } END { printf "%.0f", sum }' "$folder/radius$radius.seconds")
+        costs+="${costs:+, and }$cost s at radius $radius"
+    done
+    units=$("$FIFTEEN" verify "$folder/radius$2.db" --against "$folder/radius$3.db" --format tsv | sed -n 's/^# Units: //p')
+    [[ $units == *'agree unit by unit.' ]]
+    keep "$1.tsv" "${*:4} --radius $2" "# confirmed with --radius $3: $units
+# CPU time: $costs
+$(cat "$folder/radius$2.tsv")"
+    rm -r "$folder"
+}
+
+# b_file SEQUENCE NAME: writes results/NAME.tsv in the form that the OEIS takes for a sequence, such as b090031.
+b_file() {
+    [[ ${patterns[0]} != --list && -f results/$2.tsv ]] || return 0
+    awk -F'\t' '/^[0-9]/ { print $1, $2 }' "results/$2.tsv" >"results/$1.txt"
+}
+
 small_boards=(2x2 3x2 2x3 4x2 2x4 3x3 5x2 2x5 4x3 3x4 6x2 2x6)
 on_disk=(--store store --keep none)
 
@@ -118,6 +156,21 @@ result 4x4-mtm-edge count --depth 24 --blank 14 --engine scatter
 confirm 4x4-mtm-edge count --depth 20 --blank 14 "${on_disk[@]}"
 result 4x4-mtm-centre count --depth 24 --blank 10 --engine scatter
 confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
+
+# Wide boards, the cheapest first.
+record 6x3-stm 21 20 count --board 6x3 --metric stm --depth 30
+record 6x3-mtm 13 12 count --board 6x3 --metric mtm --depth 18
+record 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
+for blank in 18 12 23 22 17; do
+    record "5x5-stm-blank$blank" 20 19 count --board 5x5 --metric stm --depth 27 --blank "$blank"
+done
+record 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
+record 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
+record 6x6-stm 20 19 count --board 6x6 --metric stm --depth 28
+record 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18
+record 5x5-stm 24 23 count --board 5x5 --metric stm --depth 33
+b_file b090031 5x5-stm
+b_file b090032 6x6-stm
 
 # The fifteen puzzle's antipodes, solved.
 for metric in mtm stm; do

@@ -53,7 +53,11 @@ impl CosetPlan {
         let (puzzle, numbering) = (self.job.puzzle(), self.job.numbering());
         let strayed = |(&tile, &cell)| u32::from(puzzle.board().distance(puzzle.home_of(tile), cell));
         let is_empty = numbering.weight(prefix) == Some(0);
-        if is_empty { 0 } else { halvings(numbering.order().iter().zip(prefix).skip(1).map(strayed).sum()) }
+        if is_empty {
+            0
+        } else {
+            halvings(self.job.metric(), numbering.order().iter().zip(prefix).skip(1).map(strayed).sum())
+        }
     }
 
     /// The Lehmer number of a unit's prefix, and its part.
@@ -64,8 +68,8 @@ impl CosetPlan {
         (rank as u32, Part::new((index - first_units[rank]) as u8, parts.ilog2() as u8))
     }
 
-    /// The tokens that tell positions apart: the fixed ones, and then the others, the farthest from the blank's home
-    /// first. The last two are left out, since parity settles them.
+    /// The tokens that tell positions apart: the fixed ones, and then the others, those whose homes are farthest from
+    /// the board's middle first. The last two are left out, since parity settles them.
     pub fn token_order(&self) -> &[Token] {
         &self.tokens
     }
@@ -103,7 +107,7 @@ impl CosetPlan {
             let left = tiles.try_fold(self.part(index), |part, (place, &tile)| {
                 part.after(puzzle.board(), place, puzzle.home_of(tile), cells[usize::from(tile)])
             });
-            left.and_then(Part::at_end).is_some()
+            left.is_some()
         };
         (first_units[rank]..first_units[rank + 1]).find(holds).expect("the parts of a coset cover it")
     }
@@ -161,7 +165,12 @@ impl CosetPlan {
 fn token_order(job: &Job) -> Vec<Token> {
     let (puzzle, numbering) = (job.puzzle(), job.numbering());
     let mut free: Vec<_> = puzzle.board().all_cells().filter(|&tile| !numbering.fixed().contains(tile)).collect();
-    free.sort_by_key(|&tile| Reverse(puzzle.board().distance(puzzle.home_of(tile), puzzle.blank())));
+    let board = puzzle.board();
+    free.sort_by_key(|&tile| {
+        let home = puzzle.home_of(tile);
+        let opposite = board.all_cells().end - 1 - home;
+        Reverse((board.distance(home, opposite), board.distance(home, puzzle.blank())))
+    });
     [numbering.order(), &free[..free.len() - 2]].concat()
 }
 

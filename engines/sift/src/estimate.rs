@@ -34,7 +34,7 @@ pub struct SiftEstimate {
 /// Uses the job's table if the cache has it; otherwise builds it in memory, and leaves nothing on disk.
 pub fn estimate(job: &Job, resources: &Resources) -> Result<SiftEstimate, Error> {
     let (started, cache) = (Instant::now(), &resources.cache);
-    let sift = Sift::choosing(job, resources, Limits::usual(), |sizing| {
+    let sift = Sift::choosing(job, resources, Limits::USUAL, |sizing| {
         cache.size_of(&sizing.name).map_or(Cache::none(), |_| cache.clone())
     })?;
     let table_time = started.elapsed();
@@ -56,15 +56,15 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<SiftEstimate, Error>
 impl Sift {
     /// Where later tokens decide a coset's weight, half of it is taken to be read.
     fn reads(&self) -> u64 {
-        let reads_under = |root| {
-            let (cells, mut reads) = (self.shape.cells_of(root), 0);
+        let reads_under = |coset| {
+            let (cells, mut reads) = (self.shape.cells_of(coset), 0);
             let weight = self.plan.job().numbering().weight(&cells);
             if weight != Some(0) {
                 self.ground(cells[0]).for_each_run(cells, 0..=self.depth, |run| reads += run.size() as u64);
             }
             if weight.is_some() { reads } else { reads / 2 }
         };
-        (0..self.shape.roots()).into_par_iter().map(reads_under).sum()
+        (0..self.shape.cosets()).into_par_iter().map(reads_under).sum()
     }
 
     /// Solves units in their usual order until the time is up. Returns the entries that were read, or `None` if all

@@ -17,6 +17,7 @@ mod sieve;
 mod sizing;
 mod sorter;
 mod table;
+mod tree;
 mod walk;
 mod words;
 
@@ -34,6 +35,7 @@ use self::build::Builder;
 use self::shape::Shape;
 use self::sieve::Sieve;
 use self::sizing::{Sizer, Sizing};
+use self::sorter::Sorter;
 use self::table::{RUNG_GAP, View, rung_depths};
 use self::walk::{Ground, Leaf, Scope, Trail, Walk};
 use self::words::Words;
@@ -48,20 +50,19 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    fn usual() -> Self {
-        Self { leaf: sieve::MOST_ENTRIES, undivided: 32 }
-    }
+    const USUAL: Self = Self { leaf: sieve::MOST_ENTRIES, undivided: 32 };
 }
 
 /// What a thread works in.
 pub(crate) struct Scratch {
     trail: Trail,
     sieve: Sieve,
+    sorter: Sorter,
 }
 
 impl Scratch {
     fn new() -> Result<Self, Error> {
-        Ok(Self { trail: Trail::default(), sieve: Sieve::new()? })
+        Ok(Self { trail: Trail::default(), sieve: Sieve::new()?, sorter: Sorter::default() })
     }
 }
 
@@ -84,7 +85,7 @@ pub struct Sift {
 impl Sift {
     /// Loads or builds the table that makes the job fastest within the memory.
     pub fn new(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        Self::choosing(job, resources, Limits::usual(), |_| resources.cache.clone())
+        Self::choosing(job, resources, Limits::USUAL, |_| resources.cache.clone())
     }
 
     /// As [`new`](Self::new), with the cache chosen once the table is.
@@ -165,13 +166,12 @@ impl Sift {
         }
         let ground = self.ground(prefix[0]);
         let scope = Scope { prefix, part: self.plan.part(unit_index), numbering: Some(numbering) };
-        self.scratch.with(Scratch::new, |Scratch { trail, sieve }| {
+        self.scratch.with(Scratch::new, |Scratch { trail, sieve, .. }| {
             let visit = |leaf: &Leaf| {
                 visit(&ground, leaf, sieve);
                 watch.advance()
             };
-            Walk { ground, scope, depths: 0..=self.depth, limit: self.limits.leaf, trail, visit }.run()?;
-            Ok(())
+            Walk { ground, scope, depths: 0..=self.depth, limit: self.limits.leaf, trail, visit }.run()
         })
     }
 }

@@ -3,13 +3,15 @@
 use fifteen_machine::prefetch::prefetch_at;
 
 use crate::lanes::{Lanes, PIECE};
-use crate::walk::{Ground, Run};
+use crate::shape::SHORT;
+use crate::walk::{Ground, Leaf, Run};
+use crate::words::{WORD_BITS, Word};
 
 /// How many pieces ahead entries are fetched.
-const AHEAD: usize = 24;
+const AHEAD: usize = 32;
 
 /// A run's pieces are listed this many at a time, so that most runs take no branch.
-const LISTED: usize = 8;
+const LISTED: usize = 16;
 
 /// Up to [`PIECE`] entries of a run: the first, then the word, and in the top byte their number.
 type Piece = u64;
@@ -18,60 +20,21 @@ type Piece = u64;
 #[derive(Default)]
 pub(crate) struct Cutter {
     pieces: Vec<Piece>,
-    /// For each group of runs, its first run and where its pieces end.
+    /// For each group of runs, one of them and where its pieces end.
     groups: Vec<(Run, usize)>,
 }
 
 impl Cutter {
-    /// Writes the products of `runs`, as the last `K` bytes of an entry of `E`. Runs that are `alike` form a group.
-    /// `on_group` is told its first run, and where its products end.
-    ///
-    /// `keys` must have room for every entry, and a piece more.
+    /// Prepares the products of a leaf. Runs that are `alike` form a group.
     #[inline(always)]
-    pub fn multiply<const E: usize, const K: usize>(
-        &mut self,
-        lanes: impl Lanes,
-        ground: &Ground,
-        (runs, alike): (&[Run], impl Fn(&Run, &Run) -> bool),
-        keys: &mut [[u8; K]],
-        mut on_group: impl FnMut(&Run, usize),
-    ) {
-        self.cut(runs, alike, keys.len());
-        let (entries, words) = (ground.table.entries.as_chunks::<E>().0, &ground.words.list[..]);
-        let fetch = |piece: Piece| {
-            (0..=PIECE * E / 64)
-                .for_each(|line| prefetch_at(ground.table.entries, piece as u32 as usize * E + 64 * line))
-        };
-        self.pieces[..AHEAD].iter().copied().for_each(fetch);
-        let (mut made, mut start) = (0, 0);
-        for (run, end) in &self.groups {
-            for (&piece, &ahead) in self.pieces[start..*end].iter().zip(&self.pieces[start + AHEAD..]) {
-                fetch(ahead);
-                let (word, count) = (&words[(piece >> 32) as usize % (1 << 24)], (piece >> 56) as usize % (2 * PIECE));
-                let entries: &[[u8; E]; PIECE] =
-                    entries[piece as u32 as usize..].first_chunk().expect("there is padding");
-                let tails = std::array::from_fn(|index| *entries[index].last_chunk().expect("a key fits an entry"));
-                let out = keys[made..].first_chunk_mut().expect("there is room");
-                made += if E == 16 {
-                    lanes.multiply::<K, 32>(word, &tails, count, out)
-                } else {
-                    lanes.multiply::<K, 48>(word, &tails, count, out)
-                };
-            }
-            on_group(run, made);
-            start = *end;
-        }
-    }
-
-    #[inline(always)]
-    fn cut(&mut self, runs: &[Run], alike: impl Fn(&Run, &Run) -> bool, most_entries: usize) {
-        let room = runs.len() + most_entries / PIECE + LISTED + AHEAD;
+    pub fn cut<'a>(&'a mut self, ground: &Ground<'a>, leaf: &Leaf, alike: impl Fn(&Run, &Run) -> bool) -> Products<'a> {
+        let room = leaf.runs.len() + leaf.size / PIECE + LISTED + AHEAD;
         if self.pieces.len() < room {
             self.pieces.resize(room, 0);
         }
         self.groups.clear();
         let (pieces, mut listed) = (&mut self.pieces[..], 0);
-        for (index, run) in runs.iter().enumerate() {
+        for (index, run) in leaf.runs.iter().enumerate() {
             let (first, whole) = (u64::from(run.start) | (run.word() as u64) << 32, (run.size() - 1) / PIECE);
             let mut piece = 0;
             while piece <= whole {
@@ -81,9 +44,73 @@ impl Cutter {
             }
             pieces[listed + whole] = (first | ((run.size() - whole * PIECE) as u64) << 56) + (whole * PIECE) as u64;
             listed += whole + 1;
-            if runs.get(index + 1).is_none_or(|next| !alike(run, next)) {
+            if leaf.runs.get(index + 1).is_none_or(|next| !alike(run, next)) {
                 self.groups.push((*run, listed));
             }
         }
+        let (entries, words) = (ground.table.entries, &ground.words.list[..]);
+        pieces[..AHEAD.min(listed)].iter().for_each(|&piece| fetch(entries, ground.shape.entry_bytes, piece));
+        // Past the last piece there is nothing to fetch but what is here already.
+        let last = pieces[listed - 1];
+        pieces[listed..][..AHEAD].fill(last);
+        Products { entries, words, pieces, groups: self.groups.iter(), next: 0, end: 0, made: 0 }
+    }
+}
+
+#[inline(always)]
+fn fetch(entries: &[u8], entry_bytes: usize, piece: Piece) {
+    (0..=PIECE * entry_bytes / 64)
+        .for_each(|line| prefetch_at(entries, piece as u32 as usize * entry_bytes + 64 * line));
+}
+
+/// A leaf's products, as far as they have been made.
+pub(crate) struct Products<'a> {
+    entries: &'a [u8],
+    words: &'a [Word],
+    pieces: &'a [Piece],
+    groups: std::slice::Iter<'a, (Run, usize)>,
+    /// The pieces that are left of the group.
+    next: usize,
+    end: usize,
+    pub made: usize,
+}
+
+impl Products<'_> {
+    /// Goes on to the next group, and returns one of its runs.
+    pub fn next_group(&mut self) -> Option<Run> {
+        let &(run, end) = self.groups.next()?;
+        self.end = end;
+        Some(run)
+    }
+
+    /// Writes products of the group, as the last `K` bytes of an entry of `E`, until the leaf has `wanted` of them.
+    /// Returns whether it has. `keys` must have room for every entry of the leaf, and a piece more.
+    #[inline(always)]
+    pub fn make<const E: usize, const K: usize>(
+        &mut self,
+        lanes: impl Lanes,
+        keys: &mut [[u8; K]],
+        wanted: usize,
+    ) -> bool {
+        let Self { entries: bytes, words, mut next, mut made, .. } = *self;
+        let (entries, pieces) = (bytes.as_chunks::<E>().0, &self.pieces[..self.end + AHEAD]);
+        while made < wanted
+            && let Some(&[piece, .., ahead]) = pieces[next..].first_chunk::<{ AHEAD + 1 }>()
+        {
+            fetch(bytes, E, ahead);
+            prefetch_at(words, (ahead >> 32) as usize % (1 << WORD_BITS));
+            let (word, count) =
+                (&words[(piece >> 32) as usize % (1 << WORD_BITS)], (piece >> 56) as usize % (2 * PIECE));
+            let entries: &[[u8; E]; PIECE] = entries[piece as u32 as usize..].first_chunk().expect("there is padding");
+            let tails = std::array::from_fn(|index| *entries[index].last_chunk().expect("a key fits an entry"));
+            let out = keys[made..].first_chunk_mut().expect("there is room");
+            made += match E {
+                SHORT => lanes.multiply::<K, 32>(word, &tails, count, out),
+                _ => lanes.multiply::<K, 48>(word, &tails, count, out),
+            };
+            next += 1;
+        }
+        (self.next, self.made) = (next, made);
+        made >= wanted
     }
 }

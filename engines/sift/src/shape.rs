@@ -23,9 +23,16 @@ pub(crate) struct Doors(pub u8);
 
 impl Doors {
     /// The doors as they lie in every eight bytes of an entry, above the cells of the first four.
+    #[inline]
     pub fn spread(self) -> u64 {
-        (0..4).map(|door| u64::from(self.0 >> door & 1) << (8 * door + 6)).sum()
+        ((u64::from(self.0) * 0x0020_4081) & 0x0101_0101) << 6
     }
+}
+
+/// An entry's first eight bytes, which hold its [spread](Doors::spread) doors among some cells.
+#[inline(always)]
+pub(crate) fn doors_in<const K: usize>(entry: &[u8; K]) -> u64 {
+    u64::from_le(bytemuck::pod_read_unaligned(&entry[..8]))
 }
 
 #[derive(Debug, Clone)]
@@ -69,19 +76,38 @@ impl Shape {
         place + self.entry_bytes - self.length()
     }
 
-    pub fn roots(&self) -> usize {
+    /// The cosets of the root tokens, with those that put two on one cell.
+    pub fn cosets(&self) -> usize {
         self.board().cells().pow(ROOT_TOKENS as u32)
     }
 
+    /// In MTM a coset's entries lie on two *sides*, each with a root. Those on side `s` have door `s`, so that a word
+    /// need read only one side.
     #[inline]
-    pub fn root_of(&self, cells: [Cell; ROOT_TOKENS]) -> usize {
-        cells.iter().fold(0, |root, &cell| root * self.board().cells() + usize::from(cell))
+    pub fn sides(&self) -> usize {
+        if self.metric == Metric::Stm { 1 } else { 2 }
     }
 
-    /// The inverse of [`root_of`](Self::root_of).
-    pub fn cells_of(&self, root: usize) -> [Cell; ROOT_TOKENS] {
+    /// The doors that all the entries on a side have, [spread](Doors::spread).
+    #[inline]
+    pub fn doors_of(&self, side: usize) -> u64 {
+        if self.metric == Metric::Stm { 0 } else { Doors(1 << side).spread() }
+    }
+
+    /// Of each rung.
+    pub fn roots(&self) -> usize {
+        self.cosets() * self.sides()
+    }
+
+    #[inline]
+    pub fn coset_of(&self, cells: [Cell; ROOT_TOKENS]) -> usize {
+        cells.iter().fold(0, |coset, &cell| coset * self.board().cells() + usize::from(cell))
+    }
+
+    /// The inverse of [`coset_of`](Self::coset_of).
+    pub fn cells_of(&self, coset: usize) -> [Cell; ROOT_TOKENS] {
         let cells = self.board().cells();
-        [root / cells / cells, root / cells % cells, root % cells].map(|cell| cell as Cell)
+        [coset / cells / cells, coset / cells % cells, coset % cells].map(|cell| cell as Cell)
     }
 
     /// Whether the blank can be on `cell` at this depth.

@@ -1,13 +1,13 @@
 //! Counting the different products of a leaf, each at its least depth.
 //!
-//! Products are made in order of depth. Each has a slot, by its hash, and the first to have a slot *holds* it. A holder
-//! is new, since an equal product would have the same slot. Every other product is compared whole with its slot's
-//! holder, and those that differ go round again with another hash. Nothing is probed, cleared or branched on.
+//! Products are made in order of depth. Each has a slot, by its hash, and is *linked* to the last one before it that had
+//! that slot. So every earlier product that equals it lies along its links, and it is compared whole with those. Most
+//! have no link, or equal the first. Each step is a loop of its own, with no branch that depends on a key.
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::{Error, Kernel, Pages, dispatch};
 
-use crate::lanes::{self, BATCH, Lanes, leads_on};
+use crate::lanes::{BATCH, DROP, Lanes, leads_on};
 use crate::products::Cutter;
 use crate::shape::{LONG, SHORT};
 use crate::walk::{Ground, Leaf, Run};
@@ -15,10 +15,19 @@ use crate::walk::{Ground, Leaf, Run};
 /// A product's index has 16 bits.
 const PRODUCTS: usize = 1 << 16;
 
-/// The most entries that a leaf can have.
-pub(crate) const MOST_ENTRIES: usize = PRODUCTS - 2 * BATCH;
+/// The link of a product that is the first in its slot.
+const NO_LINK: u16 = DROP;
 
-const MOST_SLOT_BITS: u32 = 18;
+/// Products are linked and compared this many at a time, while they are in the nearest cache and the next entries are
+/// on their way.
+const BLOCK: usize = 128;
+
+/// The most entries that a leaf can have. No product, nor the stale keys that fill its last block, has the index [`NO_LINK`].
+pub(crate) const MOST_ENTRIES: usize = PRODUCTS - BLOCK;
+
+/// A leaf has four to eight slots for each entry, as far as there is room.
+const SLOT_SURPLUS_BITS: u32 = 3;
+const MOST_SLOT_BITS: u32 = 17;
 
 pub(crate) const SIEVE_BYTES: usize = size_of::<Arrays>().next_multiple_of(2 << 20);
 
@@ -26,12 +35,29 @@ pub(crate) const SIEVE_BYTES: usize = size_of::<Arrays>().next_multiple_of(2 << 
 #[repr(C)]
 struct Arrays {
     keys: [u8; PRODUCTS * LONG],
-    /// The index of each slot's holder.
-    holders: [u16; 1 << MOST_SLOT_BITS],
-    /// The slot of each product, or in later rounds of each that is left.
-    slots: [u32; PRODUCTS],
-    /// `index << 16 | holder` for each product that holds no slot, in order.
-    displaced: [u32; PRODUCTS],
+    chains: Chains,
+}
+
+/// A pair is `index << 16 | earlier index`. Lists of them are in order.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Chains {
+    /// The last product in each slot.
+    slots: [u16; 1 << MOST_SLOT_BITS],
+    links: [u16; PRODUCTS],
+    /// Each product that has a link, with that.
+    linked: [u32; PRODUCTS],
+    /// Those of them that differ from it.
+    different: [u32; PRODUCTS],
+}
+
+/// How far each list has come.
+#[derive(Default)]
+struct Lengths {
+    sifted: usize,
+    linked: usize,
+    compared: usize,
+    different: usize,
 }
 
 pub(crate) struct Sieve {
@@ -54,9 +80,9 @@ impl Sieve {
             return count_one_position(ground, leaf, counts);
         }
         dispatch!(kernel, |lanes| match (shape.entry_bytes, open_tokens) {
-            (SHORT, _) => self.sift::<SHORT, SHORT>(lanes, ground, leaf.runs, counts),
-            (_, ..=SHORT) => self.sift::<LONG, SHORT>(lanes, ground, leaf.runs, counts),
-            _ => self.sift::<LONG, LONG>(lanes, ground, leaf.runs, counts),
+            (SHORT, _) => self.sift::<SHORT, SHORT>(lanes, ground, leaf, counts),
+            (_, ..=SHORT) => self.sift::<LONG, SHORT>(lanes, ground, leaf, counts),
+            _ => self.sift::<LONG, LONG>(lanes, ground, leaf, counts),
         })
     }
 
@@ -64,144 +90,140 @@ impl Sieve {
         &mut self,
         lanes: impl Lanes,
         ground: &Ground,
-        runs: &[Run],
+        leaf: &Leaf,
         counts: &mut [u64],
     ) {
         let Self { arrays, cutter, ends } = self;
-        let Arrays { keys, holders, slots, displaced } = bytemuck::from_bytes_mut(&mut arrays[..size_of::<Arrays>()]);
+        let Arrays { keys, chains } = bytemuck::from_bytes_mut(&mut arrays[..size_of::<Arrays>()]);
         let keys: &mut [[u8; K]; PRODUCTS] = keys.as_chunks_mut().0.first_chunk_mut().expect("a key is at most long");
+        let bits = (leaf.size.ilog2() + SLOT_SURPLUS_BITS).min(MOST_SLOT_BITS);
+        chains.slots[..1 << bits].fill(NO_LINK);
         ends.clear();
-        lanes.enter(
+        let lengths = lanes.enter(
             #[inline(always)]
             || {
-                let alike = |run: &Run, next: &Run| run.depth() == next.depth();
-                cutter.multiply::<E, K>(lanes, ground, (runs, alike), keys, |run, end| ends.push((run.depth(), end)));
+                let mut lengths = Lengths::default();
+                let mut products = cutter.cut(ground, leaf, |run, next| run.depth() == next.depth());
+                while let Some(run) = products.next_group() {
+                    while products.make::<E, K>(lanes, keys, lengths.sifted + BLOCK) {
+                        chains.link(lanes, keys, bits, BLOCK, &mut lengths);
+                        chains.compare(lanes, keys, lengths.linked, &mut lengths);
+                    }
+                    ends.push((run.depth(), products.made));
+                }
+                chains.link(lanes, keys, bits, products.made - lengths.sifted, &mut lengths);
+                // The last batch is filled up with pairs that are equal.
+                chains.linked[lengths.linked..][..BATCH].fill(0);
+                chains.compare(lanes, keys, lengths.linked.next_multiple_of(BATCH), &mut lengths);
+                lengths
             },
         );
-        let made = ends.last().map_or(0, |&(_, end)| end);
-        lanes.enter(
-            #[inline(always)]
-            || claim(lanes, keys, made, slots, holders),
-        );
-        let mut left = lanes.enter(
-            #[inline(always)]
-            || list_displaced(lanes, made, slots, holders, displaced),
-        );
+
         let mut start = 0;
         for &(depth, end) in &*ends {
             counts[depth] += (end - std::mem::replace(&mut start, end)) as u64;
         }
-        // Each round takes its displaced products off the counts, and puts back those that differ from their holders.
-        for round in 1.. {
-            for_each_depth(ends, &displaced[..left], |depth, products| counts[depth] -= products);
-            left = lanes.enter(
-                #[inline(always)]
-                || keep_different(keys, displaced, left),
-            );
-            if left == 0 {
-                break;
+        for_each_depth(ends, &chains.linked[..lengths.linked], |depth, products| counts[depth] -= products);
+        for_each_depth(ends, &chains.different[..lengths.different], |depth, products| counts[depth] += products);
+        let repeats = lanes.enter(
+            #[inline(always)]
+            || chains.follow(keys, lengths.different),
+        );
+        for &pair in &chains.linked[..repeats] {
+            counts[ends[ends.iter().filter(|&&(_, end)| end <= later(pair)).count()].0] -= 1;
+        }
+    }
+}
+
+#[inline(always)]
+fn later(pair: u32) -> usize {
+    (pair >> 16) as usize
+}
+
+#[inline(always)]
+fn earlier(pair: u32) -> usize {
+    usize::from(pair as u16)
+}
+
+impl Chains {
+    /// Links the next `count` products, at most a block.
+    #[inline(always)]
+    fn link<const K: usize>(
+        &mut self,
+        lanes: impl Lanes,
+        keys: &[[u8; K]; PRODUCTS],
+        bits: u32,
+        count: usize,
+        lengths: &mut Lengths,
+    ) {
+        let (first, batches) = (lengths.sifted, count.div_ceil(BATCH));
+        let keys_of_block = &keys[first..][..BLOCK].as_chunks::<BATCH>().0[..batches];
+        let mut slots = [[0; BATCH]; BLOCK / BATCH];
+        for (slots, keys) in slots.iter_mut().zip(keys_of_block) {
+            *slots = lanes.hash(keys, bits);
+        }
+        let links = &mut self.links[first..][..BLOCK];
+        for (step, (link, &slot)) in links.iter_mut().zip(&slots.as_flattened()[..count]).enumerate() {
+            *link = std::mem::replace(&mut self.slots[slot as usize % (1 << MOST_SLOT_BITS)], (first + step) as u16);
+        }
+        links[count..batches * BATCH].fill(NO_LINK);
+        for (batch, links) in links.as_chunks::<BATCH>().0[..batches].iter().enumerate() {
+            let first = ((first + batch * BATCH) as u32) << 16;
+            let pairs = std::array::from_fn(|step| first + ((step as u32) << 16) + u32::from(links[step]));
+            let out = self.linked[lengths.linked..].first_chunk_mut().expect("there is room");
+            lengths.linked += lanes.keep(&pairs, links, out);
+        }
+        lengths.sifted += count;
+    }
+
+    /// Compares the whole batches of linked pairs before `end`, which are at most a block and a batch.
+    #[inline(always)]
+    fn compare<const K: usize>(
+        &mut self,
+        lanes: impl Lanes,
+        keys: &[[u8; K]; PRODUCTS],
+        end: usize,
+        lengths: &mut Lengths,
+    ) {
+        let batches = self.linked[lengths.compared..end].as_chunks::<BATCH>().0;
+        let mut marks = [[0; BATCH]; BLOCK / BATCH + 1];
+        for (marks, pairs) in marks.iter_mut().zip(batches) {
+            for (mark, halves) in marks.iter_mut().zip(bytemuck::cast_ref::<_, [[u16; 2]; BATCH]>(pairs)) {
+                *mark = lanes.compare(&keys[usize::from(halves[0])], &keys[usize::from(halves[1])]);
             }
-            for_each_depth(ends, &displaced[..left], |depth, products| counts[depth] += products);
-            left = lanes.enter(
-                #[inline(always)]
-                || claim_again(keys, round, slots, holders, displaced, left),
-            );
+        }
+        for (marks, pairs) in marks.iter().zip(batches) {
+            let out = self.different[lengths.different..].first_chunk_mut().expect("there is room");
+            lengths.different += lanes.keep(pairs, marks, out);
+            lengths.compared += BATCH;
         }
     }
-}
 
-/// Enough slots that few products share one.
-fn slot_bits(products: usize) -> u32 {
-    (products.max(1).ilog2() + 3).min(MOST_SLOT_BITS)
-}
-
-/// Gives each slot to its first product, by writing the last first.
-#[inline(always)]
-fn claim<const K: usize>(
-    lanes: impl Lanes,
-    keys: &[[u8; K]; PRODUCTS],
-    made: usize,
-    slots: &mut [u32; PRODUCTS],
-    holders: &mut [u16; 1 << MOST_SLOT_BITS],
-) {
-    let bits = slot_bits(made);
-    let batches = keys.as_chunks::<BATCH>().0.iter().zip(slots.as_chunks_mut::<BATCH>().0);
-    for (keys, slots) in batches.take(made.div_ceil(BATCH)) {
-        *slots = lanes.hash(keys, bits);
-    }
-    // The last batch is filled up with stale keys, which come after every product and so displace none.
-    for (batch, slots) in slots.as_chunks::<BATCH>().0[..made.div_ceil(BATCH)].iter().enumerate().rev() {
-        for (step, &slot) in slots.iter().enumerate().rev() {
-            holders[slot as usize % holders.len()] = (batch * BATCH + step) as u16;
-        }
-    }
-}
-
-#[inline(always)]
-fn list_displaced(
-    lanes: impl Lanes,
-    made: usize,
-    slots: &[u32; PRODUCTS],
-    holders: &[u16; 1 << MOST_SLOT_BITS],
-    displaced: &mut [u32; PRODUCTS],
-) -> usize {
-    const STRIDE: usize = 16 * BATCH;
-    let (mut listed, mut found) = (0, [0; STRIDE]);
-    for (stride, slots) in slots[..made.next_multiple_of(BATCH)].chunks(STRIDE).enumerate() {
-        for (found, slots) in found.as_chunks_mut::<BATCH>().0.iter_mut().zip(slots.as_chunks::<BATCH>().0) {
-            for (found, &slot) in found.iter_mut().zip(slots) {
-                *found = holders[slot as usize % holders.len()];
+    /// Follows the links of the different products to their ends. Writes those that meet their equal over the start of
+    /// `linked`, and returns their number.
+    #[inline(always)]
+    fn follow<const K: usize>(&mut self, keys: &[[u8; K]; PRODUCTS], mut left: usize) -> usize {
+        let mut repeats = 0;
+        while left > 0 {
+            let mut kept = 0;
+            for at in 0..left.min(PRODUCTS) {
+                let (index, link) = (later(self.different[at]), self.links[earlier(self.different[at])]);
+                let (pair, is_linked) = ((index as u32) << 16 | u32::from(link), link != NO_LINK);
+                let is_equal = keys[index] == keys[usize::from(link)];
+                (self.linked[repeats % PRODUCTS], self.different[kept % PRODUCTS]) = (pair, pair);
+                repeats += usize::from(is_linked & is_equal);
+                kept += usize::from(is_linked & !is_equal);
             }
+            left = kept;
         }
-        for (batch, found) in found[..slots.len()].as_chunks().0.iter().enumerate() {
-            let out = displaced[listed..].first_chunk_mut().expect("there is room");
-            listed += lanes.list_displaced((stride * STRIDE + batch * BATCH) as u32, found, out);
-        }
+        repeats
     }
-    // The stale keys are dropped.
-    displaced[..listed].partition_point(|&pair| ((pair >> 16) as usize) < made)
-}
-
-/// Drops the displaced products that equal their holders.
-#[inline(always)]
-fn keep_different<const K: usize>(keys: &[[u8; K]; PRODUCTS], displaced: &mut [u32; PRODUCTS], left: usize) -> usize {
-    let mut kept = 0;
-    for at in 0..left.min(PRODUCTS) {
-        let pair = displaced[at];
-        displaced[kept % PRODUCTS] = pair;
-        kept += usize::from(keys[(pair >> 16) as usize] != keys[pair as u16 as usize]);
-    }
-    kept
-}
-
-/// Gives out fresh slots among the products that are left, and keeps those that are displaced again.
-#[inline(always)]
-fn claim_again<const K: usize>(
-    keys: &[[u8; K]; PRODUCTS],
-    round: u64,
-    slots: &mut [u32; PRODUCTS],
-    holders: &mut [u16; 1 << MOST_SLOT_BITS],
-    displaced: &mut [u32; PRODUCTS],
-    left: usize,
-) -> usize {
-    let bits = slot_bits(left);
-    for (slot, &pair) in slots.iter_mut().zip(&displaced[..left]).rev() {
-        *slot = lanes::hash(&keys[(pair >> 16) as usize], round, bits);
-        holders[*slot as usize % holders.len()] = (pair >> 16) as u16;
-    }
-    let mut kept = 0;
-    for (at, &slot) in slots[..left].iter().enumerate() {
-        let (index, holder) = (displaced[at] >> 16, u32::from(holders[slot as usize % holders.len()]));
-        displaced[kept % PRODUCTS] = index << 16 | holder;
-        kept += usize::from(index != holder);
-    }
-    kept
 }
 
 /// Tells how many of the listed products are at each depth.
 fn for_each_depth(ends: &[(usize, usize)], mut listed: &[u32], mut tell: impl FnMut(usize, u64)) {
     for &(depth, end) in ends {
-        let products = listed.partition_point(|&pair| ((pair >> 16) as usize) < end);
+        let products = listed.partition_point(|&pair| later(pair) < end);
         tell(depth, products as u64);
         listed = &listed[products..];
     }

@@ -11,10 +11,10 @@ use crate::table::{PADDING_BYTES, RUNG_GAP, TABLE_VERSION, entries_offset, rung_
 use crate::words::{BYTES_PER_WORD, LISTING_BYTES_PER_WORD, WORD_BITS};
 
 // Seconds on one core. They only rank radii against each other, so their ratios are what matters.
-const TO_BUILD_AN_ENTRY: f64 = 40e-9;
-const TO_STORE_A_BYTE: f64 = 1e-9;
+const TO_BUILD_AN_ENTRY: f64 = 45e-9;
+const TO_STORE_A_BYTE: f64 = 2e-9;
 const TO_LOAD_A_BYTE: f64 = 0.2e-9;
-const TO_READ_AN_ENTRY: f64 = 1.3e-9;
+const TO_READ_AN_ENTRY: f64 = 2.2e-9;
 const TO_LIST_A_WORD: f64 = 300e-9;
 
 /// More words make shorter runs. With this many for a cell, an entry costs twice as much to read.
@@ -23,8 +23,10 @@ const WORDS_THAT_DOUBLE: f64 = 8000.0;
 /// The bytes of the nodes, for each entry.
 const NODE_BYTES: f64 = 3.0;
 
-/// What a thread's lists of runs come to, for each word.
-const TRAIL_BYTES_PER_WORD: f64 = 600.0;
+/// What a thread's lists of runs may come to, for each word. A few words have long runs, which divide into more.
+const TRAIL_BYTES_PER_WORD: f64 = 500.0;
+const FEW_WORDS: f64 = 4000.0;
+const MORE_TRAIL_BYTES_PER_WORD: f64 = 2000.0;
 
 /// What a thread needs beside its sieve and its runs, to cut pieces and to sort.
 const THREAD_BYTES: f64 = 2e6;
@@ -110,11 +112,12 @@ impl<'a> Sizer<'a> {
         let words = self.words.within((depth - radius).max(RUNG_GAP));
         // With a mirror, the cells on one side of the diagonal need no words.
         let listed_cells = if share < 1.0 { (cells + cells.sqrt()) / 2.0 } else { cells };
-        let word_bytes = words
-            * (listed_cells * BYTES_PER_WORD as f64
-                + threads * TRAIL_BYTES_PER_WORD
-                + threads.min(listed_cells) * LISTING_BYTES_PER_WORD as f64);
-        let reads = share * self.positions.at(radius) * self.words.within(depth - radius) * 0.75;
+        let word_bytes = threads * words.min(FEW_WORDS) * MORE_TRAIL_BYTES_PER_WORD
+            + words
+                * (listed_cells * BYTES_PER_WORD as f64
+                    + threads * TRAIL_BYTES_PER_WORD
+                    + threads.min(listed_cells) * LISTING_BYTES_PER_WORD as f64);
+        let reads = share * self.positions.at(radius) * self.words.within(depth - radius) * self.read_share();
         // One thread stores or loads the table while the others wait.
         let table_seconds = match cached {
             Some(_) => table_bytes * TO_LOAD_A_BYTE * threads,
@@ -136,6 +139,11 @@ impl<'a> Sizer<'a> {
                 + reads * TO_READ_AN_ENTRY * (1.0 + words / WORDS_THAT_DOUBLE)
                 + words * listed_cells * TO_LIST_A_WORD,
         }
+    }
+
+    /// The words that an entry is read for, as a share of those that end in the middle.
+    fn read_share(&self) -> f64 {
+        if self.shape.sides() == 1 { 0.75 } else { 0.5 }
     }
 
     fn name(&self, radius: u32) -> String {

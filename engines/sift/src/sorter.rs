@@ -19,15 +19,16 @@ pub(crate) struct Sorter {
     keys: Vec<u8>,
     /// Each product as numbers that compare as it does, with the tag last.
     numbers: Vec<u128>,
+    entries: Vec<u8>,
 }
 
 impl Sorter {
-    /// Appends the entries of the leaf's positions at `depth`. It must have the runs of every lesser depth that a
+    /// The entries of the leaf's positions at `depth`. It must have the runs of every lesser depth that a
     /// product at this one can truly have.
-    pub fn list(&mut self, kernel: Kernel, ground: &Ground, leaf: &Leaf, depth: u32, out: &mut Vec<u8>) {
+    pub fn list(&mut self, kernel: Kernel, ground: &Ground, leaf: &Leaf, depth: u32) -> &[u8] {
         dispatch!(kernel, |lanes| match ground.shape.entry_bytes {
-            SHORT => self.list_as::<SHORT, 1>(lanes, ground, leaf, depth, out),
-            _ => self.list_as::<LONG, 2>(lanes, ground, leaf, depth, out),
+            SHORT => self.list_as::<SHORT, 1>(lanes, ground, leaf, depth),
+            _ => self.list_as::<LONG, 2>(lanes, ground, leaf, depth),
         })
     }
 
@@ -38,24 +39,22 @@ impl Sorter {
         ground: &Ground,
         leaf: &Leaf,
         depth: u32,
-        out: &mut Vec<u8>,
-    ) {
-        let Self { cutter, keys, numbers } = self;
+    ) -> &[u8] {
+        let Self { cutter, keys, numbers, entries } = self;
         keys.resize(keys.len().max((leaf.size + PIECE) * E), 0);
         numbers.resize(numbers.len().max(leaf.size * N), 0);
         let (keys, numbers) = (keys.as_chunks_mut::<E>().0, numbers.as_chunks_mut::<N>().0);
         let tag = |run: &Run| (run.depth() as u128) << 8 | u128::from(ground.words.list[run.word()].doors);
-        let mut made = 0;
-        lanes.enter(
-            #[inline(always)]
-            || {
-                cutter.multiply::<E, E>(lanes, ground, (leaf.runs, |_, _| false), keys, |run, end| {
-                    numbers[made..end].iter_mut().for_each(|number| number[N - 1] = tag(run));
-                    made = end;
-                });
-            },
-        );
-        let numbers = &mut numbers[..made];
+        let mut products = cutter.cut(ground, leaf, |run, next| tag(run) == tag(next));
+        while let Some(run) = products.next_group() {
+            let start = products.made;
+            lanes.enter(
+                #[inline(always)]
+                || products.make::<E, E>(lanes, keys, usize::MAX),
+            );
+            numbers[start..products.made].iter_mut().for_each(|number| number[N - 1] = tag(&run));
+        }
+        let numbers = &mut numbers[..products.made];
         for (number, key) in numbers.iter_mut().zip(&*keys) {
             let tag = number[N - 1];
             *number = std::array::from_fn(|half| u128::from_be_bytes(key.as_chunks().0[half]));
@@ -65,16 +64,26 @@ impl Sorter {
             1 => numbers.as_flattened_mut().sort_unstable(),
             _ => numbers.sort_unstable_by_key(|number| (number[0], number[N - 1])),
         }
-        let is_same = |a: &[u128; N], b: &[u128; N]| a[..N - 1] == b[..N - 1] && (a[N - 1] ^ b[N - 1]) >> TAG_BITS == 0;
-        for products in numbers.chunk_by(is_same) {
-            let mut position = products[0];
-            if (position[N - 1] >> 8) as u8 == depth as u8 {
-                let doors = Doors(products.iter().fold(0, |doors, product| doors | product[N - 1] as u8));
-                let doors = u128::from(doors.spread());
-                position[N - 1] = take_room(position[N - 1]);
-                position.iter().for_each(|half| out.extend((half.swap_bytes() | doors << 64 | doors).to_le_bytes()));
+        // Backwards, so that the doors of a position's products are gathered by the time its first is met.
+        entries.resize(entries.len().max(numbers.len() * E), 0);
+        let entries = &mut entries.as_chunks_mut::<E>().0[..numbers.len()];
+        let (mut start, mut doors) = (numbers.len(), 0);
+        for (index, &(mut product)) in numbers.iter().enumerate().rev() {
+            let before = numbers[index.saturating_sub(1)];
+            let differences = (0..N).fold(0, |bits, half| {
+                bits | (before[half] ^ product[half]) >> if half == N - 1 { TAG_BITS } else { 0 }
+            });
+            let (is_first, is_deep) = ((index == 0) | (differences != 0), (product[N - 1] >> 8) as u8 == depth as u8);
+            doors |= product[N - 1] as u8;
+            let spread = u128::from(Doors(doors).spread());
+            product[N - 1] = take_room(product[N - 1]);
+            for (bytes, half) in entries[start - 1].as_chunks_mut().0.iter_mut().zip(product) {
+                *bytes = (half.swap_bytes() | spread << 64 | spread).to_le_bytes();
             }
+            start -= usize::from(is_first & is_deep);
+            doors &= u8::from(is_first).wrapping_sub(1);
         }
+        entries[start..].as_flattened()
     }
 }
 

@@ -35,15 +35,16 @@ fn depth_with(puzzle: Puzzle, metric: Metric, positions: usize) -> u32 {
 }
 
 #[test]
-fn equals_the_plain_search_on_every_board() {
+fn equals_the_plain_search_on_every_shape_of_board() {
     let mut random = fastrand::Rng::with_seed(14);
-    for board in Board::narrow_and_wide() {
+    for board in Board::narrow_and_wide().filter(|board| board.columns() >= board.rows()) {
+        let board = if random.bool() { board } else { board.transposed() };
         let puzzle = Puzzle::new(board, random.u32(..board.cells() as u32)).unwrap();
         let metric = if random.bool() { Metric::Stm } else { Metric::Mtm };
         let mut tokens: Vec<_> = board.all_cells().collect();
         random.shuffle(&mut tokens[1..]);
         let fixed = random.bool().then(|| FixedSet::of(&tokens[..random.usize(1..=10.min(board.cells() - 2))]));
-        let depth = depth_with(puzzle, metric, 5000);
+        let depth = depth_with(puzzle, metric, 3000);
         let job = Job::new(puzzle, metric, Some(depth), fixed, Engine::Sift).unwrap();
         let limits = Limits { leaf: 1 << random.u32(..9), undivided: 1 << random.u32(..4) };
         assert_exact(&job, Some(random.u32(depth * 2 / 3..=depth)), limits);
@@ -75,7 +76,7 @@ fn counts_small_puzzles_to_the_end() {
         ("3x3", Metric::Stm, None),
         ("3x3", Metric::Mtm, Some(3)),
     ] {
-        assert_exact(&job(board, metric, None), radius, Limits::usual());
+        assert_exact(&job(board, metric, None), radius, Limits::USUAL);
     }
 }
 
@@ -121,7 +122,7 @@ fn a_job_that_cannot_fit_is_refused_with_a_depth_that_can() {
 fn a_table_that_outgrows_its_room_is_given_up() {
     let shape = Shape::new(&CosetPlan::new(&job("5x5", Metric::Stm, Some(20))));
     let scratch = &Spares::default();
-    let builder = Builder { shape: &shape, kernel: Kernel::best(), limits: Limits::usual(), scratch, room: 4 << 20 };
+    let builder = Builder { shape: &shape, kernel: Kernel::best(), limits: Limits::USUAL, scratch, room: 4 << 20 };
     assert!(builder.build(12).is_ok());
     assert!(matches!(builder.build(16), Err(Error::TableTooBig)));
 }

@@ -1,10 +1,11 @@
 //! Splitting a coset token by token, until each *leaf* has few enough products to sift in the cache.
 
+use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
 
 use fifteen_bfs::Part;
 use fifteen_machine::Error;
-use fifteen_machine::prefetch::prefetch_at;
+use fifteen_machine::prefetch::{prefetch, prefetch_at};
 use fifteen_shared::{Cell, MAX_WIDE_CELLS, Numbering};
 
 use crate::shape::{CELL_BITS, ROOT_TOKENS, Shape};
@@ -84,12 +85,15 @@ impl Ground<'_> {
     pub fn for_each_run(&self, cells: [Cell; ROOT_TOKENS], depths: RangeInclusive<u32>, mut visit: impl FnMut(Run)) {
         for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
             let (roots, length) = self.table.stage(depth);
-            for word in self.words.of_length(length) {
-                let sources = &self.words.sources[word];
-                let root = roots[self.shape.root_of(cells.map(|cell| sources[usize::from(cell)]))];
-                if root.start < root.end {
-                    let depth_and_word = depth << WORD_BITS | word as u32;
-                    visit(Run { start: root.start, end: root.end, children: root.children, depth_and_word });
+            for (side, roots) in roots.chunks(self.shape.cosets()).enumerate() {
+                let doors = self.shape.doors_of(side);
+                for word in self.words.of_length(length) {
+                    let sources = &self.words.sources[word];
+                    let root = roots[self.shape.coset_of(cells.map(|cell| sources[usize::from(cell)]))];
+                    if root.start < root.end && self.words.list[word].first_moves & doors == 0 {
+                        let depth_and_word = depth << WORD_BITS | word as u32;
+                        visit(Run { start: root.start, end: root.end, children: root.children, depth_and_word });
+                    }
                 }
             }
         }
@@ -99,7 +103,7 @@ impl Ground<'_> {
 /// The lists of runs of a walk, which are kept for the next.
 #[derive(Default)]
 pub(crate) struct Trail {
-    /// A stack: the runs of each coset on the way down, and of its siblings.
+    /// A stack: the runs of the cosets that are still to be visited.
     runs: Vec<Run>,
     /// The runs of a coset's children, each with its cell, before they are sorted by that.
     unsorted: Vec<(Run, Cell)>,
@@ -132,7 +136,7 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
                 }
                 (runs[count], count, size) = (run, count + 1, size + run.size());
             });
-            return self.descend(cells, standing, 0..count, size, count);
+            return self.descend(cells, standing, 0..count, size);
         }
         let all = self.ground.shape.board().all_cells();
         for cell in self.scope.prefix.get(cells.len()).map_or(all, |&cell| cell..cell + 1) {
@@ -151,20 +155,18 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         let part = match self.scope.prefix.get(place) {
             Some(&cell) => (cell == cells[place]).then_some(parent.part),
             None => parent.part.after(shape.board(), place, shape.homes[place], cells[place]),
-        };
-        let part = if cells.len() == shape.length() { part?.at_end()? } else { part? };
+        }?;
         let weight = parent.weight.or_else(|| self.scope.numbering?.weight(cells));
         (weight != Some(0)).then_some(Standing { part, weight })
     }
 
-    /// `runs` is a range of the stack, which is free from `top` on.
+    /// `runs` are the top of the stack.
     fn descend(
         &mut self,
         cells: &mut Vec<Cell>,
         standing: Standing,
         runs: Range<usize>,
         size: usize,
-        top: usize,
     ) -> Result<(), Error> {
         let shape = self.ground.shape;
         if size == 0 {
@@ -177,56 +179,73 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         {
             return (self.visit)(&Leaf { cells, weight, runs: &self.trail.runs[runs], size });
         }
-        let (ends, sizes) = self.split(runs, cells.len(), top);
-        let (mut start, top) = (top, ends[MAX_WIDE_CELLS - 1]);
+        let mut wanted = u64::MAX;
+        if !is_placed || standing.weight.is_none() {
+            for cell in shape.board().all_cells() {
+                cells.push(cell);
+                wanted ^= u64::from(self.admit(cells, standing).is_none()) << cell;
+                cells.pop();
+            }
+        }
+        let (ends, sizes) = self.split(runs, cells.len(), wanted);
         for cell in shape.board().all_cells() {
-            let (end, size) = (ends[usize::from(cell)], sizes[usize::from(cell)]);
+            let (start, end, size) = (ends[usize::from(cell) + 1], ends[usize::from(cell)], sizes[usize::from(cell)]);
             cells.push(cell);
             if start < end
                 && let Some(standing) = self.admit(cells, standing)
             {
-                self.descend(cells, standing, start..end, size, top)?;
+                self.descend(cells, standing, start..end, size)?;
             }
             cells.pop();
-            start = end;
         }
         Ok(())
     }
 
-    /// Divides runs by the cell that their products have the token at `place` on, and stacks them from `top`. Returns
-    /// where each cell's runs end, and how many entries they have.
-    fn split(&mut self, runs: Range<usize>, place: usize, top: usize) -> ([usize; 64], [usize; 64]) {
+    /// Divides runs by the cell that their products have the token at `place` on. Those of the `wanted` cells take their
+    /// place on the stack, the first cell's on top. Returns where each cell's runs end, and how many entries they have.
+    fn split(&mut self, runs: Range<usize>, place: usize, wanted: u64) -> ([usize; 64], [usize; 64]) {
         let Ground { shape, table, words } = self.ground;
         let Trail { runs: stack, unsorted } = self.trail;
-        let (runs, width) = (&stack[runs], shape.entry_bytes);
-        unsorted.clear();
+        let (bottom, runs, width) = (runs.start, &stack[runs], shape.entry_bytes);
+        let (mut next, mut sizes, mut made) = ([0; 64], [0; 64], 0);
         for (index, run) in runs.iter().enumerate() {
             if let Some(ahead) = runs.get(index + AHEAD) {
                 prefetch_at(&words.list, ahead.word());
-                if ahead.children == UNDIVIDED {
-                    (ahead.start as usize * width..ahead.end as usize * width + 63)
-                        .step_by(64)
-                        .for_each(|byte| prefetch_at(table.entries, byte));
-                } else {
-                    prefetch_at(table.nodes, ahead.children as usize);
-                    prefetch_at(table.nodes, ahead.children as usize + 5);
-                }
+                let entry = |entry: u32| table.entries.as_ptr().wrapping_add(entry as usize * width);
+                let node = |step: usize| table.nodes.as_ptr().wrapping_add(ahead.children as usize + step).cast();
+                let is_divided = ahead.children != UNDIVIDED;
+                prefetch(select_unpredictable(is_divided, node(0), entry(ahead.start)));
+                prefetch(select_unpredictable(is_divided, node(5), entry(ahead.end - 1)));
             }
-            let (word, mut start) = (&words.list[run.word()], run.start);
+            if let Some(ahead) = runs.get(index + AHEAD / 2).filter(|ahead| ahead.children == UNDIVIDED) {
+                let bytes = ahead.start as usize * width + 64..ahead.end as usize * width;
+                bytes.step_by(64).for_each(|byte| prefetch_at(table.entries, byte));
+            }
+            if unsorted.len() < made + MAX_WIDE_CELLS {
+                unsorted.resize(made + 16 * MAX_WIDE_CELLS, Default::default());
+            }
+            let (word, unsorted, mut start) = (&words.list[run.word()], &mut unsorted[..], run.start);
+            let mut add = |child: Run, cell: Cell| {
+                let cell = word.target(cell) & CELL_BITS;
+                unsorted[made] = (child, cell);
+                let is_wanted = (wanted >> cell & 1) as usize;
+                made += is_wanted;
+                next[usize::from(cell)] += is_wanted;
+                sizes[usize::from(cell)] += child.size();
+            };
             if run.children == UNDIVIDED {
                 let cell_of = |entry: u32| table.entries[entry as usize * width + shape.byte_of(place)] & CELL_BITS;
                 let last = cell_of(run.end - 1);
                 while cell_of(start) != last {
                     let cell = cell_of(start);
                     let end = (start + 1..run.end).find(|&entry| cell_of(entry) != cell).unwrap_or(run.end);
-                    unsorted.push((Run { start, end, ..*run }, word.target(cell)));
+                    add(Run { start, end, ..*run }, cell);
                     start = end;
                 }
-                unsorted.push((Run { start, ..*run }, word.target(last)));
+                add(Run { start, ..*run }, last);
             } else {
                 for node in &table.nodes[run.children as usize..] {
-                    let child = Run { start, end: node.end, children: node.children, ..*run };
-                    unsorted.push((child, word.target(node.cell as Cell)));
+                    add(Run { start, end: node.end, children: node.children, ..*run }, node.cell as Cell);
                     start = node.end;
                     if start >= run.end {
                         break;
@@ -234,16 +253,13 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
                 }
             }
         }
-        let (mut next, mut sizes) = ([0; 64], [0; 64]);
-        for (run, cell) in &*unsorted {
-            next[usize::from(cell & CELL_BITS)] += 1;
-            sizes[usize::from(cell & CELL_BITS)] += run.size();
-        }
-        let end = next.iter_mut().fold(top, |start, count| start + std::mem::replace(count, start));
+        let unsorted = &unsorted[..made];
+        let end =
+            next[..=MAX_WIDE_CELLS].iter_mut().rfold(bottom, |start, count| start + std::mem::replace(count, start));
         if stack.len() < end {
             stack.resize(end, Run::default());
         }
-        for (run, cell) in &*unsorted {
+        for (run, cell) in unsorted {
             let next = &mut next[usize::from(cell & CELL_BITS)];
             stack[*next] = *run;
             *next += 1;

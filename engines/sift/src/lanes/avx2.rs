@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
 
-use super::{BATCH, FACTORS, GOLDEN, Lanes, PIECE, leads_on};
+use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE, leads_on};
 use crate::shape::SHORT;
 use crate::words::Word;
 
@@ -83,22 +83,31 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn list_displaced(self, first: u32, holders: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
-        let mut listed = 0;
-        for (first, holders) in (first..).step_by(8).zip(holders.as_chunks::<8>().0) {
-            // SAFETY: as above.
-            let (pairs, displaced) = unsafe {
-                let indices =
-                    _mm256_add_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32(first as i32));
-                let holders = _mm256_cvtepu16_epi32(cast(*holders));
-                let displaced = !_mm256_movemask_ps(cast(_mm256_cmpeq_epi32(indices, holders))) as u8;
-                let members = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(cast(MEMBERS[usize::from(displaced)])));
-                let pairs = _mm256_or_si256(_mm256_slli_epi32::<16>(indices), holders);
-                (_mm256_permutevar8x32_epi32(pairs, members), displaced)
-            };
-            out[listed..][..8].copy_from_slice(&cast::<_, [u32; 8]>(pairs));
-            listed += displaced.count_ones() as usize;
+    fn compare<const K: usize>(self, key: &[u8; K], other: &[u8; K]) -> u16 {
+        // SAFETY: as above.
+        unsafe {
+            let mut equal = _mm_set1_epi8(-1);
+            for (key, other) in key.as_chunks::<16>().0.iter().zip(other.as_chunks::<16>().0) {
+                equal = _mm_and_si128(equal, _mm_cmpeq_epi8(cast(*key), cast(*other)));
+            }
+            _mm_movemask_epi8(equal) as u16
         }
-        listed
+    }
+
+    #[inline(always)]
+    fn keep(self, values: &[u32; BATCH], marks: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
+        let mut length = 0;
+        for (values, marks) in values.as_chunks::<8>().0.iter().zip(marks.as_chunks::<8>().0) {
+            // SAFETY: as above.
+            let (values, kept) = unsafe {
+                let dropped = _mm_cmpeq_epi16(cast(*marks), _mm_set1_epi16(DROP as i16));
+                let kept = !_mm_movemask_epi8(_mm_packs_epi16(dropped, dropped)) as u8;
+                let members = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(cast(MEMBERS[usize::from(kept)])));
+                (_mm256_permutevar8x32_epi32(cast(*values), members), kept)
+            };
+            out[length..][..8].copy_from_slice(&cast::<_, [u32; 8]>(values));
+            length += kept.count_ones() as usize;
+        }
+        length
     }
 }

@@ -4,9 +4,9 @@
 use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
-use fifteen_machine::kernel::Avx512;
+use fifteen_machine::kernel::{Avx512, Instructions};
 
-use super::{BATCH, FACTORS, GOLDEN, Lanes, PIECE};
+use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE};
 use crate::words::Word;
 
 impl Lanes for Avx512 {
@@ -45,8 +45,8 @@ impl Lanes for Avx512 {
                 *sum = _mm512_madd_epi16(pod_read_unaligned(vector), factors);
             }
             // Neighbours are added until each key has one sum.
-            for vectors in [4, 2, 1].into_iter().filter(|&vectors| vectors < K / 4) {
-                for index in 0..vectors {
+            for step in 0..(K / 4).ilog2() {
+                for index in 0..(K / 8) >> step {
                     let (low, high) = (sums[2 * index], sums[2 * index + 1]);
                     let even = _mm512_permutex2var_epi32(low, evens, high);
                     sums[index] = _mm512_add_epi32(even, _mm512_permutex2var_epi32(low, odds, high));
@@ -58,18 +58,17 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn list_displaced(self, first: u32, holders: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
-        let steps: __m512i = cast(std::array::from_fn::<u32, BATCH, _>(|step| step as u32));
+    fn compare<const K: usize>(self, key: &[u8; K], other: &[u8; K]) -> u16 {
+        self.narrow().compare(key, other)
+    }
+
+    #[inline(always)]
+    fn keep(self, values: &[u32; BATCH], marks: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
         // SAFETY: as above.
         unsafe {
-            let indices = _mm512_add_epi32(steps, _mm512_set1_epi32(first as i32));
-            let holders = _mm512_cvtepu16_epi32(cast(*holders));
-            let displaced = _mm512_cmpneq_epi32_mask(indices, holders);
-            *out = cast(_mm512_maskz_compress_epi32(
-                displaced,
-                _mm512_or_si512(_mm512_slli_epi32::<16>(indices), holders),
-            ));
-            displaced.count_ones() as usize
+            let kept = _mm256_cmpneq_epi16_mask(cast(*marks), _mm256_set1_epi16(DROP as i16));
+            *out = cast(_mm512_maskz_compress_epi32(kept, cast(*values)));
+            kept.count_ones() as usize
         }
     }
 }

@@ -9,13 +9,17 @@ mod neon;
 
 use fifteen_machine::kernel::{Instructions, Plain};
 
+use crate::shape::doors_in;
 use crate::words::Word;
 
 /// Entries are multiplied this many at a time.
 pub(crate) const PIECE: usize = 8;
 
-/// Keys are hashed, and their slots judged, this many at a time.
+/// Keys are hashed, and values kept or dropped, this many at a time.
 pub(crate) const BATCH: usize = 16;
+
+/// The mark of a value that [`Lanes::keep`] drops.
+pub(crate) const DROP: u16 = u16::MAX;
 
 /// Arbitrary odd factors for each two bytes of a key.
 #[cfg(target_arch = "x86_64")]
@@ -49,19 +53,25 @@ pub(crate) trait Lanes: Instructions {
     /// A hash of `bits` bits for each key. Each kernel may have its own, since no count depends on it.
     #[inline(always)]
     fn hash<const K: usize>(self, keys: &[[u8; K]; BATCH], bits: u32) -> [u32; BATCH] {
-        std::array::from_fn(|index| hash(&keys[index], 0, bits))
+        let mix = |state: u64, part: &[u8; 8]| (state.rotate_left(29) ^ u64::from_le_bytes(*part)).wrapping_mul(GOLDEN);
+        std::array::from_fn(|index| (keys[index].as_chunks().0.iter().fold(0, mix) >> (64 - bits)) as u32)
     }
 
-    /// Writes `index << 16 | holder` for each of the keys from `first` whose slot has another holder, and returns how
-    /// many there are.
+    /// [`DROP`] if the keys are equal, and anything else if not.
     #[inline(always)]
-    fn list_displaced(self, first: u32, holders: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
-        let mut listed = 0;
-        for (index, &holder) in (first..).zip(holders) {
-            out[listed] = index << 16 | u32::from(holder);
-            listed += usize::from(index != holder.into());
+    fn compare<const K: usize>(self, key: &[u8; K], other: &[u8; K]) -> u16 {
+        if key == other { DROP } else { 0 }
+    }
+
+    /// Writes the values whose mark is not [`DROP`] from the start of `out`, and returns their number.
+    #[inline(always)]
+    fn keep(self, values: &[u32; BATCH], marks: &[u16; BATCH], out: &mut [u32; BATCH]) -> usize {
+        let mut kept = 0;
+        for (&value, &mark) in values.iter().zip(marks) {
+            out[kept] = value;
+            kept += usize::from(mark != DROP);
         }
-        listed
+        kept
     }
 }
 
@@ -70,12 +80,5 @@ impl Lanes for Plain {}
 /// Whether none of a word's first moves is a door of the entry.
 #[inline(always)]
 pub(crate) fn leads_on<const K: usize>(word: &Word, entry: &[u8; K]) -> bool {
-    u64::from_le(bytemuck::pod_read_unaligned(&entry[..8])) & word.first_moves == 0
-}
-
-/// One of a family of hashes, of `bits` bits.
-#[inline(always)]
-pub(crate) fn hash<const K: usize>(key: &[u8; K], seed: u64, bits: u32) -> u32 {
-    let mix = |state: u64, part: &[u8; 8]| (state.rotate_left(29) ^ u64::from_le_bytes(*part)).wrapping_mul(GOLDEN);
-    (key.as_chunks().0.iter().fold(seed.wrapping_mul(GOLDEN), mix) >> (64 - bits)) as u32
+    doors_in(entry) & word.first_moves == 0
 }
