@@ -158,13 +158,13 @@ result 4x4-mtm-centre count --depth 24 --blank 10 --engine scatter
 confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
 
 # Wide boards, the cheapest first.
-record 6x3-stm 21 20 count --board 6x3 --metric stm --depth 30
-record 6x3-mtm 13 12 count --board 6x3 --metric mtm --depth 18
+record 6x3-stm 23 22 count --board 6x3 --metric stm --depth 30
+record 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
 record 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
 for blank in 18 12 23 22 17; do
     record "5x5-stm-blank$blank" 20 19 count --board 5x5 --metric stm --depth 27 --blank "$blank"
 done
-record 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
+record 5x4-mtm 14 13 count --board 5x4 --metric mtm --depth 18
 record 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
 record 6x6-stm 20 19 count --board 6x6 --metric stm --depth 28
 record 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18

@@ -45,7 +45,8 @@ pub struct JobArgs {
 }
 
 impl JobArgs {
-    /// The job, on the engine that the arguments name, or else on `fallback`. On a wide board sift stands in for scatter.
+    /// The job, on the engine that the arguments name, or else on `fallback`. On a wide board sift stands in for
+    /// scatter.
     pub fn job(&self, fallback: Engine) -> Result<Job> {
         let fallback = if self.is_wide() && fallback == Engine::Scatter { Engine::Sift } else { fallback };
         let engine = self.engine.unwrap_or(if self.store.is_some() { Engine::Sweep } else { fallback });

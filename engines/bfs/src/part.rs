@@ -1,8 +1,8 @@
 //! Parts: the units into which a wide board's heaviest cosets are cut.
 //!
 //! Take the tiles that follow a unit's prefix, the outermost first. The first two that are away from home each give a
-//! *digit*: twice the tile's place in that order, plus one if it has strayed further sideways than up or down. A part is
-//! the positions whose digits end in given bits. Any one tile is mostly at home, so cells would share the work out
+//! *digit*: twice the tile's place in that order, plus one if it has strayed further sideways than up or down. A part
+//! is the positions whose digits end in given bits. Any one tile is mostly at home, so cells would share the work out
 //! unevenly, and these digits do not.
 
 use fifteen_shared::{Board, Cell, Metric};

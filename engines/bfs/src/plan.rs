@@ -20,8 +20,8 @@ const BATCH_FREE_TILES: usize = 10;
 /// Part of the fingerprint. It changes only if the numbering, the units or the tallies do.
 const LAYOUT_VERSION: u32 = 1;
 
-/// A unit is the cosets that share the cells of the first fixed tokens, or on a wide board a [`Part`] of them. Its tallies are, for each depth in turn,
-/// the positions and the reduced count.
+/// A unit is the cosets that share the cells of the first fixed tokens, or on a wide board a [`Part`] of them. Its
+/// tallies are, for each depth in turn, the positions and the reduced count.
 #[derive(Debug, Clone)]
 pub struct CosetPlan {
     job: Job,

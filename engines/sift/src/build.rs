@@ -1,6 +1,6 @@
-//! Building the table, each rung from those below it.
+//! Building the table, each layer from those below it.
 //!
-//! A rung's cosets are first counted by the sieve, which says where each will lie and whether the table will fit.
+//! A layer's cosets are first counted by the sieve, which says where each will lie and whether the table will fit.
 //! Then the sorter writes them in place. The two share no code for telling products apart, and must agree.
 
 use fifteen_bfs::Part;
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::shape::{LONG, ROOT_TOKENS, SHORT, Shape, doors_in};
 use crate::sorter::SORTED_ENTRIES;
-use crate::table::{Header, Node, PADDING_BYTES, RUNG_GAP, Root, View, entries_offset, rung_depths};
+use crate::table::{Header, LAYER_GAP, Node, PADDING_BYTES, Root, View, entries_offset, layer_depths};
 use crate::tree::{Branch, Head};
 use crate::walk::{Ground, Leaf, Scope, Trail, Walk};
 use crate::words::Words;
@@ -24,19 +24,19 @@ pub(crate) struct Builder<'a> {
     pub room: u64,
 }
 
-/// What a rung is built from.
+/// What a layer is built from.
 struct Below<'a> {
     table: View<'a>,
     words: &'a [Words],
-    /// The new rung's.
+    /// The new layer's.
     depth: u32,
 }
 
 impl Builder<'_> {
     /// Fails with [`Error::TableTooBig`] before it takes more than its room.
     pub fn build(&self, radius: u32) -> Result<Pages, Error> {
-        let (shape, depths, offset) = (self.shape, rung_depths(radius), entries_offset(self.shape, radius));
-        let ending_on = |blank| Words::ending_on(shape.board(), shape.metric, blank, RUNG_GAP);
+        let (shape, depths, offset) = (self.shape, layer_depths(radius), entries_offset(self.shape, radius));
+        let ending_on = |blank| Words::ending_on(shape.board(), shape.metric, blank, LAYER_GAP);
         let words: Vec<_> = shape.board().all_cells().map(ending_on).collect();
         self.check_room(offset + shape.entry_bytes + PADDING_BYTES, 0)?;
         let mut content = Pages::zeroed(self.room as usize)?;
@@ -50,15 +50,15 @@ impl Builder<'_> {
             _ => Branch::grow::<LONG>(shape, self.limits.undivided, 0, goal.as_chunks().0, &head),
         };
         let root = root.graft(&mut nodes);
-        // The goal has no door, and so is on every side.
+        // The goal has no door, and so is on every shelf.
         let coset = shape.coset_of(std::array::from_fn(|place| shape.homes[place]));
         roots.chunks_mut(shape.cosets()).for_each(|roots| roots[coset] = root);
 
-        for (rung, &depth) in depths.iter().enumerate().skip(1) {
-            // Each rung starts after the padding that those below it are read with.
+        for (layer, &depth) in depths.iter().enumerate().skip(1) {
+            // Each layer starts after the padding that those below it are read with.
             let old_bytes = entries * shape.entry_bytes;
             let (old, free) = content[offset..].split_at_mut(old_bytes + PADDING_BYTES);
-            let table = View { depths: &depths[..rung], roots: &roots, entries: old, nodes: &nodes };
+            let table = View { depths: &depths[..layer], roots: &roots, entries: old, nodes: &nodes };
             let below = Below { table, words: &words, depth };
             let sizes = (0..shape.cosets()).into_par_iter().map(|coset| self.count(&below, coset));
             let sizes: Vec<usize> = sizes.collect::<Result<_, _>>()?;
@@ -75,14 +75,14 @@ impl Builder<'_> {
             }
             let fill = |(coset, start, out)| Ok((coset, self.fill(&below, coset, start, out)?));
             let filled: Vec<_> = cosets.into_par_iter().with_max_len(1).map(fill).collect::<Result<_, Error>>()?;
-            let new_nodes = filled.iter().flat_map(|(_, sides)| sides).map(Branch::nodes).sum::<usize>();
+            let new_nodes = filled.iter().flat_map(|(_, shelves)| shelves).map(Branch::nodes).sum::<usize>();
             self.check_room(bytes, nodes.len() + new_nodes)?;
             u32::try_from(nodes.len() + new_nodes).map_err(|_| Error::TableTooBig)?;
             nodes.reserve_exact(new_nodes);
-            roots.resize((rung + 1) * shape.roots(), Root::default());
-            for (coset, sides) in filled {
-                for (side, branch) in sides.into_iter().enumerate() {
-                    roots[rung * shape.roots() + side * shape.cosets() + coset] = branch.graft(&mut nodes);
+            roots.resize((layer + 1) * shape.roots(), Root::default());
+            for (coset, shelves) in filled {
+                for (shelf, branch) in shelves.into_iter().enumerate() {
+                    roots[layer * shape.roots() + shelf * shape.cosets() + coset] = branch.graft(&mut nodes);
                 }
             }
             if added == 0 {
@@ -90,7 +90,7 @@ impl Builder<'_> {
             }
         }
 
-        let header = Header { rungs: (roots.len() / shape.roots()) as u64, entries: entries as u64 };
+        let header = Header { layers: (roots.len() / shape.roots()) as u64, entries: entries as u64 };
         let head = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&roots)].concat();
         content[..head.len()].copy_from_slice(&head);
         let (start, nodes) = (offset + entries * shape.entry_bytes + PADDING_BYTES, bytemuck::cast_slice(&nodes));
@@ -105,7 +105,7 @@ impl Builder<'_> {
         if (bytes + 2 * nodes * size_of::<Node>()) as u64 <= self.room { Ok(()) } else { Err(Error::TableTooBig) }
     }
 
-    /// Visits the leaves of a coset, with every depth that a product at the new rung's can truly have.
+    /// Visits the leaves of a coset, with every depth that a product at the new layer's can truly have.
     fn walk(
         &self,
         below: &Below,
@@ -119,7 +119,7 @@ impl Builder<'_> {
         }
         let ground = Ground { shape: self.shape, table: below.table, words: &below.words[usize::from(prefix[0])] };
         let scope = Scope { prefix, part: Part::WHOLE, numbering: None };
-        let depths = below.depth.saturating_sub(2 * RUNG_GAP)..=below.depth;
+        let depths = below.depth.saturating_sub(2 * LAYER_GAP)..=below.depth;
         Walk {
             ground,
             scope,
@@ -142,7 +142,7 @@ impl Builder<'_> {
         })
     }
 
-    /// Writes the entries of a coset, which start at `first`. Returns the branch of each side.
+    /// Writes the entries of a coset, which start at `first`. Returns the branch of each shelf.
     fn fill(&self, below: &Below, coset: usize, first: u32, out: &mut [u8]) -> Result<Vec<Branch>, Error> {
         match self.shape.entry_bytes {
             SHORT => self.fill_with(below, coset, first, out.as_chunks_mut::<SHORT>().0),
@@ -169,11 +169,11 @@ impl Builder<'_> {
                 if written[0] + written[1] + listed.len() > out.len() {
                     return Err(disagreement());
                 }
-                // Only the sum of the sides' sizes is known, so the second is written backwards from the end.
+                // Only the sum of the shelves' sizes is known, so the second is written backwards from the end.
                 for entry in listed {
-                    let side = usize::from(doors_in(entry) & first_doors != first_doors);
-                    out[if side == 0 { written[0] } else { out.len() - 1 - written[1] }] = *entry;
-                    written[side] += 1;
+                    let shelf = usize::from(doors_in(entry) & first_doors != first_doors);
+                    out[if shelf == 0 { written[0] } else { out.len() - 1 - written[1] }] = *entry;
+                    written[shelf] += 1;
                 }
                 for (heads, end) in heads.iter_mut().zip(written) {
                     if unstored > ROOT_TOKENS && heads.last().map_or(0, |head| head.1) < end {
@@ -187,8 +187,8 @@ impl Builder<'_> {
             return Err(disagreement());
         }
         out[written[0]..].reverse();
-        let sides = [0..written[0], written[0]..out.len()].into_iter().zip(heads).take(self.shape.sides());
-        Ok(sides
+        let shelves = [0..written[0], written[0]..out.len()].into_iter().zip(heads).take(self.shape.shelves());
+        Ok(shelves
             .map(|(range, heads)| {
                 Branch::grow(self.shape, self.limits.undivided, first + range.start as u32, &out[range], &heads)
             })

@@ -36,7 +36,7 @@ use self::shape::Shape;
 use self::sieve::Sieve;
 use self::sizing::{Sizer, Sizing};
 use self::sorter::Sorter;
-use self::table::{RUNG_GAP, View, rung_depths};
+use self::table::{LAYER_GAP, View, layer_depths};
 use self::walk::{Ground, Leaf, Scope, Trail, Walk};
 use self::words::Words;
 
@@ -71,7 +71,7 @@ pub struct Sift {
     shape: Shape,
     sizing: Sizing,
     table: Table,
-    rung_depths: Vec<u32>,
+    layer_depths: Vec<u32>,
     /// The greatest depth that may have a position to count.
     depth: u32,
     /// By the blank's cell.
@@ -120,8 +120,8 @@ impl Sift {
                 }
                 table => table?,
             };
-            let rung_depths = rung_depths(radius);
-            let (view, limit) = (View::new(table.content(), &shape, &rung_depths), job.depth().unwrap_or(MAX_DEPTH));
+            let layer_depths = layer_depths(radius);
+            let (view, limit) = (View::new(table.content(), &shape, &layer_depths), job.depth().unwrap_or(MAX_DEPTH));
             let depth = if view.is_whole() { view.radius() } else { limit };
             let words = job.board().all_cells().map(|_| OnceLock::new()).collect();
             let Resources { kernel, threads, .. } = *resources;
@@ -130,7 +130,7 @@ impl Sift {
                 shape,
                 sizing,
                 table,
-                rung_depths,
+                layer_depths,
                 depth,
                 words,
                 kernel,
@@ -143,10 +143,10 @@ impl Sift {
     }
 
     fn ground(&self, blank: Cell) -> Ground<'_> {
-        let (shape, table) = (&self.shape, View::new(self.table.content(), &self.shape, &self.rung_depths));
+        let (shape, table) = (&self.shape, View::new(self.table.content(), &self.shape, &self.layer_depths));
         let words = self.words[usize::from(blank)].get_or_init(|| {
             let deepest = self.depth.saturating_sub(u32::from(!shape.has_parity(blank, self.depth)));
-            let longest = deepest.saturating_sub(table.radius()).max(RUNG_GAP - 1);
+            let longest = deepest.saturating_sub(table.radius()).max(LAYER_GAP - 1);
             Words::ending_on(shape.board(), shape.metric, blank, longest)
         });
         Ground { shape, table, words }

@@ -81,22 +81,22 @@ impl Shape {
         self.board().cells().pow(ROOT_TOKENS as u32)
     }
 
-    /// In MTM a coset's entries lie on two *sides*, each with a root. Those on side `s` have door `s`, so that a word
-    /// need read only one side.
+    /// In MTM a coset's entries lie on two *shelves*, each with a root. Those on shelf `s` have door `s`, so that a
+    /// word need read only one shelf.
     #[inline]
-    pub fn sides(&self) -> usize {
+    pub fn shelves(&self) -> usize {
         if self.metric == Metric::Stm { 1 } else { 2 }
     }
 
-    /// The doors that all the entries on a side have, [spread](Doors::spread).
+    /// The doors that all the entries on a shelf have, [spread](Doors::spread).
     #[inline]
-    pub fn doors_of(&self, side: usize) -> u64 {
-        if self.metric == Metric::Stm { 0 } else { Doors(1 << side).spread() }
+    pub fn doors_of(&self, shelf: usize) -> u64 {
+        if self.metric == Metric::Stm { 0 } else { Doors(1 << shelf).spread() }
     }
 
-    /// Of each rung.
+    /// Of each layer.
     pub fn roots(&self) -> usize {
-        self.cosets() * self.sides()
+        self.cosets() * self.shelves()
     }
 
     #[inline]

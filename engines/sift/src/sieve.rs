@@ -1,8 +1,8 @@
 //! Counting the different products of a leaf, each at its least depth.
 //!
-//! Products are made in order of depth. Each has a slot, by its hash, and is *linked* to the last one before it that had
-//! that slot. So every earlier product that equals it lies along its links, and it is compared whole with those. Most
-//! have no link, or equal the first. Each step is a loop of its own, with no branch that depends on a key.
+//! Products are made in order of depth. Each has a slot, by its hash, and is *linked* to the last one before it that
+//! had that slot. So every earlier product that equals it lies along its links, and it is compared whole with those.
+//! Most have no link, or equal the first. Each step is a loop of its own, with no branch that depends on a key.
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::{Error, Kernel, Pages, dispatch};
@@ -22,7 +22,8 @@ const NO_LINK: u16 = DROP;
 /// on their way.
 const BLOCK: usize = 128;
 
-/// The most entries that a leaf can have. No product, nor the stale keys that fill its last block, has the index [`NO_LINK`].
+/// The most entries that a leaf can have. No product, nor the stale keys that fill its last block, has the index
+/// [`NO_LINK`].
 pub(crate) const MOST_ENTRIES: usize = PRODUCTS - BLOCK;
 
 /// A leaf has four to eight slots for each entry, as far as there is room.

@@ -7,7 +7,7 @@ use twox_hash::XxHash3_64;
 
 use crate::shape::Shape;
 use crate::sieve::SIEVE_BYTES;
-use crate::table::{PADDING_BYTES, RUNG_GAP, TABLE_VERSION, entries_offset, rung_depths};
+use crate::table::{LAYER_GAP, PADDING_BYTES, TABLE_VERSION, entries_offset, layer_depths};
 use crate::words::{BYTES_PER_WORD, LISTING_BYTES_PER_WORD, WORD_BITS};
 
 // Seconds on one core. They only rank radii against each other, so their ratios are what matters.
@@ -101,7 +101,7 @@ impl<'a> Sizer<'a> {
 
     fn sizing(&self, radius: u32, depth: u32) -> Sizing {
         let (cells, threads) = (self.job.board().cells() as f64, self.resources.threads as f64);
-        let entries: f64 = rung_depths(radius).into_iter().map(|rung| self.positions.at(rung)).sum();
+        let entries: f64 = layer_depths(radius).into_iter().map(|layer| self.positions.at(layer)).sum();
         let fixed_bytes = (entries_offset(self.shape, radius) + (radius as usize + 2) * PADDING_BYTES) as f64;
         let forecast_bytes = fixed_bytes + entries * (self.shape.entry_bytes as f64 + NODE_BYTES);
         let name = self.name(radius);
@@ -109,7 +109,7 @@ impl<'a> Sizer<'a> {
         let table_bytes = cached.map_or(forecast_bytes, |bytes| bytes as f64);
 
         let share = if self.job.numbering().mirror().is_some() { 0.5 } else { 1.0 };
-        let words = self.words.within((depth - radius).max(RUNG_GAP));
+        let words = self.words.within((depth - radius).max(LAYER_GAP));
         // With a mirror, the cells on one side of the diagonal need no words.
         let listed_cells = if share < 1.0 { (cells + cells.sqrt()) / 2.0 } else { cells };
         let word_bytes = threads * words.min(FEW_WORDS) * MORE_TRAIL_BYTES_PER_WORD
@@ -143,7 +143,7 @@ impl<'a> Sizer<'a> {
 
     /// The words that an entry is read for, as a share of those that end in the middle.
     fn read_share(&self) -> f64 {
-        if self.shape.sides() == 1 { 0.75 } else { 0.5 }
+        if self.shape.shelves() == 1 { 0.75 } else { 0.5 }
     }
 
     fn name(&self, radius: u32) -> String {

@@ -85,8 +85,8 @@ impl Ground<'_> {
     pub fn for_each_run(&self, cells: [Cell; ROOT_TOKENS], depths: RangeInclusive<u32>, mut visit: impl FnMut(Run)) {
         for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
             let (roots, length) = self.table.stage(depth);
-            for (side, roots) in roots.chunks(self.shape.cosets()).enumerate() {
-                let doors = self.shape.doors_of(side);
+            for (shelf, roots) in roots.chunks(self.shape.cosets()).enumerate() {
+                let doors = self.shape.doors_of(shelf);
                 for word in self.words.of_length(length) {
                     let sources = &self.words.sources[word];
                     let root = roots[self.shape.coset_of(cells.map(|cell| sources[usize::from(cell)]))];
@@ -201,8 +201,9 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         Ok(())
     }
 
-    /// Divides runs by the cell that their products have the token at `place` on. Those of the `wanted` cells take their
-    /// place on the stack, the first cell's on top. Returns where each cell's runs end, and how many entries they have.
+    /// Divides runs by the cell that their products have the token at `place` on. Those of the `wanted` cells take
+    /// their place on the stack, the first cell's on top. Returns where each cell's runs end, and how many entries they
+    /// have.
     fn split(&mut self, runs: Range<usize>, place: usize, wanted: u64) -> ([usize; 64], [usize; 64]) {
         let Ground { shape, table, words } = self.ground;
         let Trail { runs: stack, unsorted } = self.trail;

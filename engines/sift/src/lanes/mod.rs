@@ -33,7 +33,8 @@ const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 /// `K` is the size of a key, 16 or 32 bytes.
 pub(crate) trait Lanes: Instructions {
     /// Sends the first `count` entries through a word, but for those that it would lead nearer the goal. Writes the
-    /// products from the start of `out`, whose rest may be spoilt, and returns their number. The board has at most `CELLS` cells.
+    /// products from the start of `out`, whose rest may be spoilt, and returns their number. The board has at most
+    /// `CELLS` cells.
     #[inline(always)]
     fn multiply<const K: usize, const CELLS: usize>(
         self,
