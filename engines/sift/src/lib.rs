@@ -50,7 +50,7 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    const USUAL: Self = Self { leaf: sieve::MOST_ENTRIES, undivided: 32 };
+    const USUAL: Self = Self { leaf: sieve::MOST_ENTRIES, undivided: 16 };
 }
 
 /// What a thread works in.

@@ -12,7 +12,7 @@ use crate::words::{BYTES_PER_WORD, LISTING_BYTES_PER_WORD, WORD_BITS};
 
 // Seconds on one core. They only rank radii against each other, so their ratios are what matters.
 const TO_BUILD_AN_ENTRY: f64 = 45e-9;
-const TO_STORE_A_BYTE: f64 = 2e-9;
+const TO_STORE_A_BYTE: f64 = 3e-9;
 const TO_LOAD_A_BYTE: f64 = 0.2e-9;
 const TO_READ_AN_ENTRY: f64 = 2.2e-9;
 const TO_LIST_A_WORD: f64 = 300e-9;
@@ -21,7 +21,7 @@ const TO_LIST_A_WORD: f64 = 300e-9;
 const WORDS_THAT_DOUBLE: f64 = 8000.0;
 
 /// The bytes of the nodes, for each entry.
-const NODE_BYTES: f64 = 3.0;
+const NODE_BYTES: f64 = 3.5;
 
 /// What a thread's lists of runs may come to, for each word. A few words have long runs, which divide into more.
 const TRAIL_BYTES_PER_WORD: f64 = 500.0;

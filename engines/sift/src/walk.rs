@@ -15,6 +15,9 @@ use crate::words::{WORD_BITS, Words};
 /// How many runs ahead a node or an entry is fetched.
 const AHEAD: usize = 16;
 
+/// With this many runs, it pays to find out first which of a coset's children are in scope.
+const MANY_RUNS: usize = 100;
+
 /// The entries that one word sends into a coset.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Run {
@@ -172,15 +175,17 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         if size == 0 {
             return Ok(());
         }
-        let is_placed = cells.len() >= self.scope.prefix.len().max(shape.unstored()) && standing.part == Part::WHOLE;
+        let is_divided_by_scope =
+            cells.len() < self.scope.prefix.len() || standing.part != Part::WHOLE || standing.weight.is_none();
         if let Some(weight) = standing.weight
-            && is_placed
+            && !is_divided_by_scope
+            && cells.len() >= shape.unstored()
             && (size <= self.limit || cells.len() == shape.length())
         {
             return (self.visit)(&Leaf { cells, weight, runs: &self.trail.runs[runs], size });
         }
         let mut wanted = u64::MAX;
-        if !is_placed || standing.weight.is_none() {
+        if is_divided_by_scope && runs.len() >= MANY_RUNS {
             for cell in shape.board().all_cells() {
                 cells.push(cell);
                 wanted ^= u64::from(self.admit(cells, standing).is_none()) << cell;

@@ -98,8 +98,12 @@ fn board_of_list(list: &[Glyph], expected: Option<Board>) -> Result<Board, Notat
     let missing = only_missing(list);
     let fills_a_board = || is_whole(list) && Board::all().any(|board| board.cells() == found);
     let nearly_square = || square(found + 1).filter(|_| missing.is_some() && !fills_a_board());
-    match expected.or_else(|| square(found)).or_else(nearly_square) {
-        Some(board) if board.cells() == found => Ok(board),
+    let wide = || {
+        let boards = Board::narrow_and_wide().filter(|board| board.is_wide() && board.cells() == found);
+        boards.filter(|_| is_whole(list)).min_by_key(|board| (board.columns().abs_diff(board.rows()), board.rows()))
+    };
+    match expected.or_else(|| square(found)).or_else(nearly_square).or_else(wide) {
+        Some(board) if board.cells() == found => Ok(board.narrow()?),
         Some(board) => {
             Err(NotationError::WrongLength { board, found, missing: missing.filter(|_| found + 1 == board.cells()) })
         }

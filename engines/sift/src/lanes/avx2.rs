@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
 
-use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE, leads_on};
+use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE};
 use crate::shape::SHORT;
 use crate::words::Word;
 
@@ -24,6 +24,38 @@ static MEMBERS: [[u8; 8]; 256] = {
     members
 };
 
+/// For each set of eight short keys, the bytes that its members before each key take.
+static OFFSETS: [[u8; PIECE]; 256] = {
+    let (mut offsets, mut at) = ([[0; PIECE]; 256], 0);
+    while at < 256 * PIECE {
+        let (set, key) = (at / PIECE, at % PIECE);
+        offsets[set][key] = (set % (1 << key)).count_ones() as u8 * SHORT as u8;
+        at += 1;
+    }
+    offsets
+};
+
+/// The set of a piece's entries that have none of a word's first moves as a door.
+#[inline(always)]
+fn leading_on<const K: usize>(_: Avx2, word: &Word, vectors: &[[u8; 32]]) -> u8 {
+    let mut set = 0;
+    for (half, vectors) in vectors.chunks_exact(K / 8).enumerate() {
+        // SAFETY: an `Avx2` exists only if the processor has these features, and nothing here touches memory.
+        let four = unsafe {
+            // Every eight bytes of an entry hold its doors, so any eight can stand for it.
+            let pair = |first: usize| _mm256_blend_epi32::<0xcc>(cast(vectors[first]), cast(vectors[first + 1]));
+            let doors = match K {
+                SHORT => _mm256_permute4x64_epi64::<0xd8>(pair(0)),
+                _ => _mm256_blend_epi32::<0xf0>(pair(0), pair(2)),
+            };
+            let shared = _mm256_and_si256(doors, _mm256_set1_epi64x(word.first_moves as i64));
+            _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(shared, _mm256_setzero_si256())))
+        };
+        set |= (four as u8) << (4 * half);
+    }
+    set
+}
+
 impl Lanes for Avx2 {
     #[inline(always)]
     fn multiply<const K: usize, const CELLS: usize>(
@@ -33,8 +65,10 @@ impl Lanes for Avx2 {
         count: usize,
         out: &mut [[u8; K]; PIECE],
     ) -> usize {
-        let mut made = 0;
-        for (index, vector) in entries.as_flattened().as_chunks::<32>().0.iter().enumerate() {
+        let vectors = entries.as_flattened().as_chunks::<32>().0;
+        let kept = leading_on::<K>(self, word, vectors) & ((1u32 << count) - 1) as u8;
+        let offsets = &OFFSETS[usize::from(kept)];
+        for (index, vector) in vectors.iter().enumerate() {
             // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
             let products: [u8; 32] = cast(unsafe {
                 let cells: __m256i = cast(*vector);
@@ -44,12 +78,12 @@ impl Lanes for Avx2 {
                 let low = _mm256_blendv_epi8(from(0), from(1), _mm256_slli_epi16::<3>(cells));
                 if CELLS <= 32 { low } else { _mm256_blendv_epi8(low, from(2), _mm256_slli_epi16::<2>(cells)) }
             });
-            for (entry, product) in (index * 32 / K..).zip(products.as_chunks::<K>().0) {
-                out[made] = *product;
-                made += usize::from(leads_on(word, &entries[entry]) & (entry < count));
+            for (&offset, product) in offsets[index * 32 / K..].iter().zip(products.as_chunks::<K>().0) {
+                // SAFETY: an offset is that of one of eight short keys, so this is one of the eight keys of `out`.
+                unsafe { out.as_mut_ptr().byte_add(usize::from(offset) * (K / SHORT)).write(*product) };
             }
         }
-        made
+        kept.count_ones() as usize
     }
 
     #[inline(always)]
