@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use fifteen_ledger::{Clock, Keep, Ledger, Progress, Settings};
-use fifteen_machine::{Error, Resources};
+use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, FileName, Job};
 use fifteen_sweep::owner::{self, Purpose, Rules};
@@ -40,8 +40,8 @@ pub struct StoreArgs {
 
 impl StoreArgs {
     /// For a store that every level goes to.
-    pub fn rules(&self, settings: Settings, is_served: bool) -> Rules {
-        Rules { settings, purpose: Purpose::Levels(self.keep), compression: self.compress, is_served }
+    pub fn rules(&self, settings: Settings, units_in_flight: Option<usize>) -> Rules {
+        Rules { settings, purpose: Purpose::Levels(self.keep), compression: self.compress, units_in_flight }
     }
 }
 
@@ -99,7 +99,13 @@ pub fn count(
     let mut sweeper = Sweeper::new(plan.clone(), resources, None)?;
     let (mut ledger, steward) = match (store, state) {
         (Some(store), _) => {
-            let opened = owner::open(store, state, plan, store_args.rules(settings, false), clock.now())?;
+            let opened = owner::open(
+                store,
+                state,
+                plan,
+                store_args.rules(settings, Some(sweeper.units_at_once())),
+                clock.now(),
+            )?;
             let saving = saving.saving(job, opened.compression);
             sweeper = sweeper.with_compression(opened.compression).with_cache(resources, saving)?;
             opened.with_caretaker(sweeper.caretaker()).start()?

@@ -17,7 +17,7 @@ fn level_bytes(sandbox: &Sandbox, depth: u32) -> u64 {
 
 /// The size that follows a phrase of the log.
 fn figure(run: &Run, phrase: &str) -> f64 {
-    let words: Vec<&str> = run.stderr.split(phrase).nth(1).unwrap().split([' ', ',']).take(2).collect();
+    let words: Vec<&str> = run.stderr.split(phrase).nth(1).unwrap().split([' ', ',', ';']).take(2).collect();
     words.concat().parse::<ByteSize>().map_or(0.0, |size| size.0 as f64)
 }
 
@@ -84,6 +84,18 @@ fn more_memory_spares_reads_and_then_writes() {
         ["--memory 70MiB --store-every 1h", "--memory 1GiB", "--memory 1GiB --store-every 1h"].map(run);
     assert!(short.0 > 0.6 && (0.2..1.5).contains(&short.1), "{short:?}");
     assert!(cached == (1.0, 0.0) && held.0 < 0.4 && held.1 == 0.0, "{cached:?} {held:?}");
+}
+
+#[test]
+fn the_room_that_a_count_is_told_of_is_enough_and_not_far_more() {
+    // How much of a level of a few megabytes is freed while the next is built is a matter of timing. 3x3 frees none.
+    for (job, most) in
+        [("3x3", 1.2), ("4x3 --depth 15", 1.9), ("6x2 --metric stm --depth 24", 2.1), ("5x3 --depth 9", 1.9)]
+    {
+        let run = Sandbox::new().run(&format!("count --board {job} --store store --keep none --store-every 0s"));
+        let (told, taken) = (figure(&run, "will need about "), figure(&run, "the levels took "));
+        assert!((1.0..most).contains(&(told / taken)), "{job}: told {told}, and took {taken}");
+    }
 }
 
 #[test]

@@ -18,7 +18,7 @@ const TABLE_VERSION: u32 = 1;
 const WHOLE: u32 = MAX_DEPTH;
 
 // Seconds on one core. They only rank radii against each other, so their ratios are what matters.
-const TO_BUILD_A_BYTE: f64 = 3e-9;
+const TO_BUILD_A_BYTE: f64 = 5e-9;
 const TO_LOAD_A_BYTE: f64 = 0.2e-9;
 const TO_MARK_AN_ENTRY: f64 = 0.9e-9;
 const TO_LOOK_UP_A_LIST: f64 = 12e-9;

@@ -13,7 +13,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::block_ops::BlockOps;
 use super::forecast::LIST_OVERHEAD_ENTRIES;
 use super::kernel::Row;
-use super::needs::{Needs, has_bucket};
+use super::needs::{Needs, has_bucket, units_from_store};
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
@@ -71,7 +71,7 @@ impl SweepEstimate {
     /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
         let needs = Needs::new(plan, resources.threads).with_transfers(resources);
-        let mut forecast = plan.forecast().starting_at(first_round);
+        let mut forecast = plan.forecast().with_units_in_flight(units_from_store(resources)).starting_at(first_round);
         if resources.store.is_some() {
             forecast.allow_for_cache(plan, needs.spare_for_cache(resources), first_round);
         }

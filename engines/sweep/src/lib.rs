@@ -10,6 +10,7 @@ mod block_trials;
 mod choice;
 pub mod cluster;
 mod estimate;
+mod few;
 mod forecast;
 mod gauge;
 mod kernel;

@@ -18,8 +18,8 @@ const RECORD_BYTES: u64 = 160;
 const TABLE_BYTES: u64 = 24 << 20;
 const THREAD_BYTES: u64 = 1 << 20;
 
-/// In memory, a segment that is a quarter used keeps its whole page; and a forecast may be short.
-const SPARSE_MARGIN: f64 = 3.0;
+/// In memory, a segment that is a quarter used keeps its whole page.
+const SPARSE_MARGIN: f64 = 2.5;
 
 /// A file has few segments to share out, and each unit has one thread that checks what it reads.
 const THREADS_PER_UNIT: usize = 4;
@@ -121,13 +121,16 @@ pub fn has_bucket(resources: &Resources) -> bool {
 }
 
 /// One connection to a bucket is far slower than a disk, so there each thread has a unit.
-fn units_from_store(resources: &Resources) -> usize {
+pub fn units_from_store(resources: &Resources) -> usize {
     if has_bucket(resources) { resources.threads + 1 } else { units_at_once(resources.threads) }
 }
 
 pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
     let needs = Needs::new(plan, resources.threads).with_transfers(resources);
-    let (with_store, disk) = (ByteSize(needs.with_store), ByteSize(plan.forecast().peak_bytes));
+    let (with_store, disk) = (
+        ByteSize(needs.with_store),
+        ByteSize(plan.forecast().with_units_in_flight(units_at_once(resources.threads)).peak_bytes),
+    );
     let (need, needed) = if has_store {
         (Need::SweepUnit, with_store)
     } else {

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::Error;
+use fifteen_machine::prefetch::prefetch_at;
 use fifteen_shared::{Content, FileName};
 use twox_hash::XxHash3_64;
 
@@ -178,6 +179,14 @@ impl LevelFile {
     pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
         let segment = block / shape.segment_blocks;
         self.0[segment].block(shape, segment, block % shape.segment_blocks)
+    }
+
+    /// Starts to fetch what the index says of a block.
+    #[inline]
+    pub fn prefetch_entry(&self, shape: &Shape, block: usize) {
+        if let Some(buffer) = &self.0[block / shape.segment_blocks].buffer {
+            prefetch_at(bytemuck::cast_slice::<Row, IndexEntry>(buffer), block % shape.segment_blocks);
+        }
     }
 
     /// Calls `visit` with each block that is not empty.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use fifteen_shared::lehmer::{self, factorial};
 
 use super::block::{COLUMN_BITS, Route, bit_of};
-use super::kernel::Row;
+use super::kernel::{Row, prefetch_start};
 use crate::plan::shape::{ROW_BYTES, STRIP_COLUMNS};
 use crate::plan::{Crossing, Layout, Shape, Spot};
 
@@ -26,6 +26,10 @@ impl RowOrder {
     /// Columns past the last row are always empty, so it does not matter which row they are added to.
     fn new(rows: usize, image: impl Fn(usize) -> usize) -> Self {
         Self { rows, offsets: array::from_fn(|index| (image(index) % rows * ROW_BYTES) as u16) }
+    }
+
+    pub fn prefetch(&self) {
+        prefetch_start(&self.offsets);
     }
 
     /// The byte offset of a row of `strip`, for each index. The kernels' safety rests on that.

@@ -7,13 +7,11 @@ use twox_hash::XxHash3_64;
 
 use super::block::{self, Block, Form, Route};
 use super::block_ops::BlockOps;
-use super::kernel::{Prefetcher, Row, Turn, Union, View};
+use super::few::Few;
+use super::kernel::{Prefetcher, Row, Turn, Union, View, prefetch_start};
 use super::pool::lock;
 use super::shuffle::Shuffles;
 use crate::plan::Crossing;
-
-/// The longest line of a board.
-const MAX_EDGES: usize = 8;
 
 /// Up to this many bits, sorting them is quicker than scanning a matrix for them.
 const SORT_LIMIT: u32 = 24;
@@ -92,14 +90,21 @@ impl<'a> Stepper<'a> {
         (Form::of(&self.ops.shape, built.members) == Form::Dense).then(|| self.ops.seal(&self.result))
     }
 
-    /// Has the matrices that `next` will read whole fetched during the coming step.
+    /// Has the matrices that `next` will read whole fetched during the coming step, and the start of its lists now.
     pub fn look_ahead(&mut self, next: &Inputs) {
         self.ahead.clear();
         let counted = |edge: &Edge| edge.weight > 0 && next.old.form == Form::Dense;
         let summed = next.is_summed();
         for edge in next.edges.iter().filter(|edge| edge.source.form == Form::Dense && (summed || counted(edge))) {
             self.ahead.add(edge.source.rows);
+            // So many matrices pass through the cache that these tables do not stay there.
+            let Crossing { rows, columns, transposes, .. } = edge.crossing;
+            let (before, after) = if transposes { (columns, rows) } else { (rows, columns) };
+            self.ops.shuffles.forward(before).order.prefetch();
+            self.ops.shuffles.backward(after).order.prefetch();
         }
+        let blocks = next.edges.iter().map(|edge| &edge.source).chain([&next.old]);
+        blocks.filter(|block| block.is_list()).for_each(|list| prefetch_start(list.rows));
         if next.edges.iter().any(counted) {
             self.ahead.add(next.old.rows);
         }
@@ -147,43 +152,40 @@ impl<'a> Stepper<'a> {
         let BlockOps { shape, shuffles, kernels, .. } = self.ops;
         let order = |shuffle| &shuffles.forward(shuffle).order;
         let identity = order(Shuffles::IDENTITY);
-        let mut straight = Views::default();
-        let mut turned: [Turned; MAX_EDGES] = Default::default();
-        let mut turns = 0;
-        let mut detoured = false;
+        let (mut straight, mut detours, mut crossed) = (Few::default(), Few::default(), Few::default());
         for edge in inputs.edges.iter().filter(|edge| edge.source.form == Form::Dense) {
             let Crossing { rows, columns, transposes, flips_lane } = edge.crossing;
             let view = |shuffle| View { matrix: edge.source.rows, order: order(shuffle), flips_lane };
             if transposes {
-                // Sources that are not counted, and need the same shuffle afterwards, share a transposition.
-                let weight = if inputs.old.form == Form::Dense { edge.weight } else { 0 };
-                let shared = turned[..turns].iter().position(|turn| weight + turn.weight == 0 && turn.rows == rows);
-                let turn = &mut turned[shared.unwrap_or(turns)];
-                turns += usize::from(shared.is_none());
-                (turn.rows, turn.weight) = (rows, weight);
-                turn.views.push(view(columns));
+                crossed.push((if inputs.old.form == Form::Dense { edge.weight } else { 0 }, rows, view(columns)));
             } else if columns == Shuffles::IDENTITY {
                 straight.push(view(rows));
             } else {
-                // Columns can be reordered only as rows: there now, and back below with any others.
-                let turn = Turn { views: &[view(rows)], order: &shuffles.backward(columns).order, against: None };
-                kernels.turn(shape, &turn, &mut self.marks, &mut self.ahead);
-                detoured = true;
+                detours.push(([view(rows)], columns));
             }
         }
-        let mut overlap = 0;
-        for Turned { views, rows, weight } in &turned[..turns] {
-            let against = (*weight > 0).then_some(inputs.old.rows);
-            let turn = Turn { views: views.as_slice(), order: &shuffles.backward(*rows).order, against };
-            overlap += u64::from(*weight) * u64::from(kernels.turn(shape, &turn, &mut self.sum, &mut self.ahead));
+        // Columns can be reordered only as rows: there now, and back below with any others.
+        for (views, columns) in detours.iter() {
+            let turn = Turn { views, order: &shuffles.backward(*columns).order, against: None };
+            kernels.turn(shape, &turn, &mut self.marks, &mut self.ahead);
         }
-        if detoured {
-            let views = &[View { matrix: &self.marks, order: identity, flips_lane: false }];
-            kernels.turn(shape, &Turn { views, order: identity, against: None }, &mut self.sum, &mut self.ahead);
+        if !detours.is_empty() {
+            crossed.push((0, Shuffles::IDENTITY, View { matrix: &self.marks, order: identity, flips_lane: false }));
+        }
+        // Sources that are not counted, and need the same shuffle afterwards, share a transposition.
+        crossed.sort_unstable_by_key(|&(weight, rows, _)| (weight, rows));
+        let mut overlap = 0;
+        for group in crossed.chunk_by(|first, second| first.0 + second.0 == 0 && first.1 == second.1) {
+            let ((weight, rows, _), views) = (group[0], group.iter().map(|&(_, _, view)| view).collect::<Few<View>>());
+            let against = (weight > 0).then_some(inputs.old.rows);
+            let turn = Turn { views: &views, order: &shuffles.backward(rows).order, against };
+            overlap += u64::from(weight) * u64::from(kernels.turn(shape, &turn, &mut self.sum, &mut self.ahead));
+        }
+        let has_sum = !crossed.is_empty() || inputs.has(Form::Members);
+        if !detours.is_empty() {
             self.marks.fill(Row::default());
         }
-        let has_sum = turns > 0 || detoured || inputs.has(Form::Members);
-        (self.store(straight.as_slice(), has_sum, out), overlap)
+        (self.store(&straight, has_sum, out), overlap)
     }
 
     /// The block whose holes are those that every source has.
@@ -284,32 +286,6 @@ impl<'a> Stepper<'a> {
         let rows = &mut out[..block::stored_rows(shape, members)];
         bytemuck::cast_slice_mut::<Row, u16>(rows).iter_mut().skip(words).for_each(|padding| *padding = 0);
         Built { members, checksum: checksum(rows) }
-    }
-}
-
-/// Sources that are transposed together.
-#[derive(Default)]
-struct Turned<'a> {
-    views: Views<'a>,
-    rows: u16,
-    weight: u8,
-}
-
-/// A few views, held without a visit to the allocator.
-#[derive(Default)]
-struct Views<'a> {
-    views: Option<[View<'a>; MAX_EDGES]>,
-    count: usize,
-}
-
-impl<'a> Views<'a> {
-    fn push(&mut self, view: View<'a>) {
-        self.views.get_or_insert([view; MAX_EDGES])[self.count] = view;
-        self.count += 1;
-    }
-
-    fn as_slice(&self) -> &[View<'a>] {
-        self.views.as_ref().map_or(&[], |views| &views[..self.count])
     }
 }
 

@@ -91,15 +91,21 @@ fn build_segments(
     let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
     let mut next = inputs.clone();
     let blocks = shape.blocks_of(segment);
-    let all = blocks.clone().flat_map(|block| (0..targets.len()).map(move |target| (target, block)));
-    let mut order = all.filter(|&(target, block)| targets[target].reached[block]).peekable();
-    order.peek().inspect(|&&(target, block)| targets[target].gather(block, &mut next));
-    while let Some((target, block)) = order.next() {
+    let mut order = Vec::new();
+    for (target, reached) in targets.iter().map(|target| &target.reached[blocks.clone()]).enumerate() {
+        order.extend(
+            blocks.clone().zip(reached).filter(|(_, is_reached)| **is_reached).map(|(block, _)| (block, target)),
+        );
+    }
+    order.sort();
+    order.first().inspect(|&&(block, target)| targets[target].gather(block, &mut next));
+    for (place, &(block, target)) in order.iter().enumerate() {
         std::mem::swap(&mut inputs, &mut next);
-        if let Some(&(target, block)) = order.peek() {
+        if let Some(&(block, target)) = order.get(place + 1) {
             targets[target].gather(block, &mut next);
             stepper.look_ahead(&next);
         }
+        order.get(place + 2).inspect(|&&(block, target)| targets[target].prefetch_entries(block));
         drafts[target].skip_to(block);
         drafts[target].push(|out| {
             let (built, share) = targets[target].build(block, &inputs, &mut stepper, &mut mask, out);
@@ -233,6 +239,14 @@ impl<'a> Target<'a> {
             crossing: self.layout.crossing(link, block),
             weight: self.layout.weight(link, block),
         })
+    }
+
+    fn prefetch_entries(&self, block: usize) {
+        let shape = &self.ops.shape;
+        self.old.iter().for_each(|old| old.prefetch_entry(shape, block));
+        self.links
+            .iter()
+            .for_each(|(link, source)| source.prefetch_entry(shape, self.layout.source_block(link, block)));
     }
 
     fn gather<'s>(&'s self, block: usize, inputs: &mut Inputs<'s>) {

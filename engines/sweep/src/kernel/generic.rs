@@ -88,28 +88,25 @@ fn touch<V: Vector>(rows: &[Row]) {
     std::hint::black_box(any);
 }
 
-/// Adds eight rows of one strip of a view to `group`.
+/// Eight rows of one strip of a view.
 #[inline(always)]
-fn merge<V: Vector>(group: &mut Group<V>, shape: &Shape, view: &View, strip: usize, first_row: usize) {
+fn read<V: Vector>(shape: &Shape, view: &View, strip: usize, index: usize) -> Group<V> {
     let rows = strip_of(shape, view.matrix, strip);
-    let offsets = &view.order.offsets(rows)[first_row..][..ROW_GROUP];
-    let mut read = [V::splat(0); ROW_GROUP];
+    let offsets = &view.order.offsets(rows)[index * ROW_GROUP..][..ROW_GROUP];
+    let mut group = [V::splat(0); ROW_GROUP];
     for row in 0..ROW_GROUP {
         // SAFETY: `RowOrder::offsets` gives only offsets of whole rows within the strip that it is shown.
-        read[row] = V::load(unsafe { &*rows.as_ptr().byte_add(offsets[row].into()) });
+        group[row] = V::load(unsafe { &*rows.as_ptr().byte_add(offsets[row].into()) });
     }
     if view.flips_lane {
         for row in 0..ROW_GROUP {
-            group[row] = group[row].or(read[row].flip_lanes());
-        }
-    } else {
-        for row in 0..ROW_GROUP {
-            group[row] = group[row].or(read[row]);
+            group[row] = group[row].flip_lanes();
         }
     }
+    group
 }
 
-/// Adds one group of each view, with a step of `lines` between views.
+/// Adds one group of each view, with a step of `lines` for each.
 #[inline(always)]
 fn merge_all<V: Vector>(
     group: &mut Group<V>,
@@ -119,11 +116,12 @@ fn merge_all<V: Vector>(
     index: usize,
     lines: &mut Stretch,
 ) {
-    for (nth, view) in views.iter().enumerate() {
-        if nth > 0 {
-            lines.step();
+    for view in views {
+        lines.step();
+        let read = read::<V>(shape, view, strip, index);
+        for row in 0..ROW_GROUP {
+            group[row] = group[row].or(read[row]);
         }
-        merge(group, shape, view, strip, index * ROW_GROUP);
     }
 }
 
@@ -162,6 +160,7 @@ pub fn interleave<V: Vector>(group: Group<V>) -> Group<V> {
 
 #[inline(always)]
 pub fn turn<V: Vector>(shape: &Shape, turn: &Turn, sum: &mut [Row], ahead: &mut Prefetcher) -> u32 {
+    let Some((first, others)) = turn.views.split_first() else { return 0 };
     if let Some(against) = turn.against {
         touch::<V>(against);
     }
@@ -173,11 +172,11 @@ pub fn turn<V: Vector>(shape: &Shape, turn: &Turn, sum: &mut [Row], ahead: &mut 
         }
         let groups = shape.rows / ROW_GROUP;
         let mut lines = ahead.claim(2 * groups);
-        let mut more_lines = ahead.claim(groups * turn.views.len().saturating_sub(1));
+        let mut more_lines = ahead.claim(groups * others.len());
         for index in 0..groups {
-            let mut group = [V::splat(0); ROW_GROUP];
             lines.step();
-            merge_all(&mut group, shape, turn.views, source_strip, index, &mut more_lines);
+            let mut group = read::<V>(shape, first, source_strip, index);
+            merge_all(&mut group, shape, others, source_strip, index, &mut more_lines);
             lines.step();
             tiles[index] = V::transpose_squares(group);
         }
@@ -248,7 +247,7 @@ pub fn gather<V: Vector>(shape: &Shape, union: Union, ahead: &mut Prefetcher) ->
     let mut members = V::splat(0);
     for strip in 0..shape.strips {
         let mut lines = ahead.claim(2 * groups);
-        let mut more_lines = ahead.claim(groups * views.len().saturating_sub(1));
+        let mut more_lines = ahead.claim(groups * views.len());
         for index in 0..groups {
             let at = strip * groups + index;
             let mut group = [V::splat(0); ROW_GROUP];

@@ -13,10 +13,13 @@ mod x86;
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::kernel::Plain;
 use fifteen_machine::{Kernel, dispatch};
-pub use prefetch::Prefetcher;
+pub use prefetch::{Prefetcher, prefetch_start};
 
 use super::shuffle::RowOrder;
 use crate::plan::Shape;
+
+/// The longest line of a board.
+pub const MAX_EDGES: usize = 8;
 
 /// One row of one strip of a block: 128 columns in each of two lanes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]

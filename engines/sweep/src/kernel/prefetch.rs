@@ -2,17 +2,27 @@
 
 use fifteen_machine::prefetch::prefetch_for_later;
 
-use super::Row;
+use super::{MAX_EDGES, Row};
 
 const CACHE_LINE: usize = 64;
 
 /// Larger bursts are slower: they fill the queue that the kernel's own loads need.
 const LINES_PER_STEP: usize = 2;
 
-/// The longest line of a board, and the block's old version.
-const MAX_RANGES: usize = 9;
+/// A block's sources, and its old version.
+const MAX_RANGES: usize = MAX_EDGES + 1;
+
+/// Past this many lines that are read in order, the hardware takes over.
+const FIRST_LINES: usize = 12;
 
 const STEP_BYTES: usize = LINES_PER_STEP * CACHE_LINE;
+
+/// Fetches the first lines of something that the next block will read in order.
+#[inline]
+pub fn prefetch_start<T>(values: &[T]) {
+    let lines = size_of_val(values).div_ceil(CACHE_LINE).min(FIRST_LINES);
+    (0..lines).for_each(|line| prefetch_for_later(values.as_ptr().addr() + line * CACHE_LINE));
+}
 
 /// The kernels read rows in an order that the hardware cannot foresee, so each of their loops fetches a stretch of
 /// what is coming.

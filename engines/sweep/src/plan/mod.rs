@@ -117,8 +117,8 @@ impl SweepPlan {
     pub fn occupancy(&self, round: u32) -> Vec<(u64, u64)> {
         let schedule = self.schedule(round);
         let mut freed = vec![0; schedule.units.len()];
-        schedule.readers.values().filter_map(|readers| readers.last()).for_each(|&last| freed[last as usize] += 1);
-        let (mut old, mut new) = (schedule.readers.len() as u64, 0);
+        schedule.readers.iter().filter_map(|readers| readers.last()).for_each(|&last| freed[last as usize] += 1);
+        let (mut old, mut new) = (freed.iter().sum::<u64>(), 0);
         let end = |&index: &u32| {
             let (unit, freed) = (&schedule.units[index as usize], freed[index as usize]);
             new += unit.targets.len() as u64;
@@ -130,7 +130,7 @@ impl SweepPlan {
 
     /// The number of files in a round's level.
     pub fn level_files(&self, round: u32) -> u64 {
-        self.schedule(round).builders.len() as u64
+        self.schedule(round).files
     }
 
     /// The size of the larger of the two kinds of level, were every block a matrix.
@@ -303,12 +303,12 @@ impl Plan for SweepPlan {
     }
 
     fn writer(&self, round: u32, file: FileId) -> Option<(Unit, usize)> {
-        let &(index, place) = self.schedule(round).builders.get(&file)?;
+        let (index, place) = (*self.schedule(round).builders.get(file as usize)?)?;
         Some((Unit { round, index }, place))
     }
 
     fn readers(&self, round: u32, file: FileId) -> &[u32] {
-        self.schedule(round + 1).readers.get(&file).map_or(&[], Vec::as_slice)
+        self.schedule(round + 1).readers.get(file as usize).map_or(&[], Vec::as_slice)
     }
 
     fn sources(&self, unit: Unit) -> &[FileId] {

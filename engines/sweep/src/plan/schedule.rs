@@ -1,6 +1,6 @@
 //! A round's files, grouped into units so that each source is read seldom and freed soon.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use fifteen_shared::{Cell, FileId, Metric};
 
@@ -33,9 +33,11 @@ pub(super) struct Schedule {
     /// Each unit's place in that order.
     pub places: Vec<u32>,
     /// The unit that builds each file, and the file's place among its targets.
-    pub builders: HashMap<FileId, (u32, usize)>,
+    pub builders: Vec<Option<(u32, usize)>>,
     /// The units that read each file of the round before, in order.
-    pub readers: HashMap<FileId, Vec<u32>>,
+    pub readers: Vec<Vec<u32>>,
+    /// The files that are built.
+    pub files: u64,
 }
 
 impl Schedule {
@@ -54,15 +56,17 @@ impl Schedule {
         let mut order = Vec::new();
         wind(&keys, 0, &mut vec![false; keys[0].0.len()], &mut order);
         let units: Vec<UnitFiles> = groups.into_values().map(unit).collect();
-        let (mut builders, mut readers) = (HashMap::new(), HashMap::<_, Vec<u32>>::new());
+        let (mut builders, mut readers) =
+            (vec![None; layout.files() as usize], vec![Vec::new(); layout.files() as usize]);
         let mut places = vec![0; units.len()];
         for (&index, place) in order.iter().zip(0..) {
             places[index as usize] = place;
             let unit = &units[index as usize];
-            builders.extend(unit.targets.iter().enumerate().map(|(place, &file)| (file, (index, place))));
-            unit.sources.iter().for_each(|&file| readers.entry(file).or_default().push(index));
+            unit.targets.iter().enumerate().for_each(|(place, &file)| builders[file as usize] = Some((index, place)));
+            unit.sources.iter().for_each(|&file| readers[file as usize].push(index));
         }
-        Self { units, order, places, builders, readers }
+        let files = builders.iter().flatten().count() as u64;
+        Self { units, order, places, builders, readers, files }
     }
 }
 

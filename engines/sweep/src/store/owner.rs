@@ -39,8 +39,8 @@ pub struct Rules {
     pub settings: Settings,
     pub purpose: Purpose,
     pub compression: Compression,
-    /// Whether the workers are other processes, which may be of an earlier release.
-    pub is_served: bool,
+    /// How many units a count has in flight; `None` for a server, whose workers may be of an earlier release.
+    pub units_in_flight: Option<usize>,
 }
 
 /// A ledger that has taken its store on.
@@ -177,7 +177,7 @@ fn take_on(
     store: &dyn Store,
     plan: &SweepPlan,
     mut ledger: Ledger,
-    Rules { purpose, compression, is_served, .. }: Rules,
+    Rules { purpose, compression, units_in_flight, .. }: Rules,
     now: Time,
 ) -> Result<(Ledger, Compression), Error> {
     let (name, unusable) = (place.name(), StoreError::unusable(place.name()));
@@ -212,17 +212,19 @@ fn take_on(
         ledger.lose_unsaved(label::unsaved(place)?);
     }
     // A store is labelled for packing, which shuts out the first release, only where that may come to pay.
-    let may_be_slow = !is_served || place.is_remote() || ledger.workers_hold_levels();
+    let may_be_slow = units_in_flight.is_some() || place.is_remote() || ledger.workers_hold_levels();
     let mut chosen = if compression == Compression::Auto && !may_be_slow { Compression::None } else { compression };
     chosen = chosen.for_plan(plan);
     let progress = ledger.progress(now);
     if !progress.complete && !ledger.workers_hold_levels() {
         let stored = progress.sweep.map_or(0, |sweep| sweep.stored_bytes);
-        let (needed, is_short) = check_room(place, plan, compression, progress.round, stored)?;
-        if is_short {
+        if check_room(place, plan, compression, progress.round, stored)? {
             info!("the levels will be packed with zstd, since the store has too little room for them as they are");
             chosen = TIGHTEST;
         }
+        let forecast = plan.forecast().packed(chosen);
+        let forecast = units_in_flight.map_or(forecast.clone(), |units| forecast.with_units_in_flight(units));
+        let needed = ByteSize(forecast.starting_at(progress.round).peak_bytes);
         let most = ByteSize(MOST_LEVELS_KEPT * needed.0);
         let kept =
             (keep == Keep::Auto).then(|| format!(", and up to {most} while there is room to keep earlier levels"));
@@ -244,20 +246,20 @@ fn take_on(
     Ok((ledger, chosen))
 }
 
-/// The room that the rounds from `round` on need, and whether `auto` must pack them for it; or a refusal.
+/// Whether `auto` must pack the rounds from `round` on, for them to fit; or a refusal.
 fn check_room(
     place: &Place,
     plan: &SweepPlan,
     compression: Compression,
     round: u32,
     stored: u64,
-) -> Result<(ByteSize, bool), StoreError> {
+) -> Result<bool, StoreError> {
     let free = place.free_bytes().map_err(StoreError::unusable(place.name()))?;
     let room = ByteSize(free.map_or(u64::MAX, |free| free + stored));
     let needed = |compression| ByteSize(plan.forecast().packed(compression).starting_at(round).peak_bytes);
     let least = if compression == Compression::Auto { TIGHTEST } else { compression };
     if let Some(fitting) = [compression, least].into_iter().find(|&it| needed(it) <= room) {
-        return Ok((needed(fitting), fitting != compression));
+        return Ok(fitting != compression);
     }
     let (board, deepest) = (plan.job().board(), plan.forecast().packed(least).deepest_within(room.0));
     let (folder, fits_packed) = (place.name().to_owned(), needed(TIGHTEST) <= room);

@@ -15,6 +15,9 @@ const WORK_PER_SAVE: f64 = 12.0;
 const USUAL_BYTE_SECONDS: f64 = 1e-9;
 const USUAL_FILE_SECONDS: f64 = 300e-6;
 
+/// A quicker save says more of the round's other costs than of the store.
+const LEAST_TELLING_SECONDS: f64 = 0.5;
+
 /// How often a level that fits in memory is saved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Saving {
@@ -70,7 +73,7 @@ impl Saver {
         match self.open {
             Some((open, _)) if open == round => return self.note().map(|()| self.is_saved[&round]),
             Some((open, began)) if open + 1 == round && self.is_saved[&open] => {
-                let usual = self.prospect(open).usual_seconds.max(USUAL_FILE_SECONDS);
+                let usual = self.prospect(open).usual_seconds.max(LEAST_TELLING_SECONDS);
                 (self.last_save, self.slowness) = (now, ((now - began).as_secs_f64() / usual).max(1.0));
             }
             Some((open, _)) if open + 1 == round => {}

@@ -134,7 +134,7 @@ fn a_place_serves_one_job_and_the_newest_copy_of_one_ledger() {
                     settings: Default::default(),
                     purpose: owner::Purpose::Levels(Default::default()),
                     compression: Compression::Auto,
-                    is_served: false,
+                    units_in_flight: None,
                 },
                 now,
             );

@@ -1,28 +1,35 @@
 //! What a sweep will store, read and write, from a forecast of how its levels fill. No count depends on it.
 
+mod level;
+mod measured;
+
 use std::collections::HashMap;
 
 use fifteen_bfs::Growth;
 use fifteen_machine::deepest_fitting;
 use fifteen_shared::{Metric, Plan};
 
-use crate::needs::file_memory;
-use crate::packing::Compression;
+pub(super) use self::level::{LIST_OVERHEAD_ENTRIES, LevelModel};
+use self::measured::Measured;
+use crate::needs::{file_memory, units_at_once};
+use crate::packing::{Compression, Packing};
 use crate::plan::shape::{ROW_BYTES, SECTOR_BYTES};
 use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
 
 /// The share of the positions within one more move that have reached a given family's class.
 const CLASS_SHARE: f64 = 0.65;
 
-/// Blocks near the goal fill long before those far from it. The logarithm of the odds of a bit being set varies
-/// between them with about this deviation.
-const SPREAD: f64 = 2.2;
+/// A level that has not been measured is taken to be this many times what the model says; or, past the last one that
+/// has, this many times what the model's error there would make it.
+const MODEL_MARGIN: f64 = 2.0;
+const BEYOND_MARGIN: f64 = 1.1;
 
-/// The blocks are modelled at this many points, from four deviations below the mean to four above.
-const SAMPLES: usize = 65;
+/// The files of a level differ in size, so the peak is a little more than their mean makes it. It is not where all are
+/// dense.
+const UNEVEN_MARGIN: f64 = 1.06;
 
-/// A block with the shortest of lists costs as much as this many entries do.
-pub(super) const LIST_OVERHEAD_ENTRIES: f64 = 120.0;
+/// A worker gathers small results until they have stored about this much, and their sources wait meanwhile.
+const UNREPORTED_BYTES: f64 = (24 << 20) as f64;
 
 /// The seconds that things take on a usual machine, to weigh the rounds against one another: a byte of a matrix, an
 /// entry of a list, a file that is written, any file, and a round.
@@ -34,73 +41,15 @@ const USUAL_ROUND: f64 = 5e-3;
 
 const FURTHER_ROUND_ODDS: f64 = 0.7;
 
-/// How full one level is forecast to be.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct LevelModel {
-    pub files: f64,
-    /// The mean size of a file.
-    pub file_bytes: f64,
-    /// The share of the blocks that are matrices.
-    pub dense: f64,
-    /// The share of the blocks that are lists, and their entries for each block of the level.
-    pub listed: f64,
-    pub entries: f64,
-    /// The share of the files that are neither empty nor full.
-    pub written: f64,
-    /// How many times it is read from a store.
-    pub reads: f64,
-    /// The share of a file's bytes that each packing leaves.
-    packed: [f64; 2],
-    /// Whether it is kept for the antipodes.
-    is_kept: bool,
-}
-
-impl LevelModel {
-    /// The mean time to build a block from this level, given that for a dense block and for an entry of a list.
-    pub fn seconds_per_block(&self, dense: f64, entry: f64) -> f64 {
-        self.dense * dense + (self.entries + self.listed * LIST_OVERHEAD_ENTRIES) * entry
-    }
-
-    /// A level with this share of its bits set, or clear.
-    fn with_density(shape: &Shape, files: f64, density: f64) -> Self {
-        let deviations = (0..SAMPLES).map(|sample| 8.0 * sample as f64 / (SAMPLES - 1) as f64 - 4.0);
-        let total: f64 = deviations.clone().map(|at| (-at * at / 2.0).exp()).sum();
-        let blocks = |middle: f64| {
-            let block = move |at: f64| ((-at * at / 2.0).exp() / total, 1.0 / (1.0 + (-middle - SPREAD * at).exp()));
-            deviations.clone().map(block)
-        };
-        let (mut low, mut high) = (-60.0, 0.0);
-        for _ in 0..24 {
-            let middle = (low + high) / 2.0;
-            let mean: f64 = blocks(middle).map(|(share, density)| share * density).sum();
-            if mean < density { low = middle } else { high = middle }
-        }
-        let mut level = Self { files, ..Self::default() };
-        for (share, density) in blocks(low) {
-            let entries = density.min(1.0 - density) * f64::from(shape.capacity);
-            if entries > f64::from(shape.list_limit()) {
-                level.dense += share;
-            } else {
-                level.listed += share * entries.min(1.0);
-                level.entries += share * entries;
-            }
-        }
-        let segments = (level.dense + level.listed) * shape.segment_blocks as f64;
-        let padding = segments.min(1.0) * ((shape.segments() + 1) * SECTOR_BYTES) as f64;
-        let lists = level.entries * (size_of::<u16>() * shape.blocks) as f64;
-        let whole = shape.file_bytes() as f64;
-        let written = (segments * shape.segments() as f64).min(1.0);
-        Self { written, packed: [0.8, 0.62], file_bytes: whole.min(level.dense * whole + lists + padding), ..level }
-    }
-}
-
 #[derive(Debug, Clone)]
 pub struct Forecast {
     pub(super) levels: Vec<LevelModel>,
     /// The plan's occupancy in even rounds, and in odd.
     occupancy: [Vec<(u64, u64)>; 2],
     rounds_per_depth: u32,
-    /// The most that is stored at once, with units taken one at a time and no earlier level kept.
+    dense_file_bytes: f64,
+    units_in_flight: usize,
+    /// The most that is stored at once, with the units in flight and no earlier level kept.
     pub peak_bytes: u64,
     pub read_bytes: u64,
     pub written_bytes: u64,
@@ -116,7 +65,7 @@ impl Forecast {
         let single_tile = job.metric() == Metric::Stm;
         let growth = Growth::of_positions(job.puzzle(), if single_tile { Metric::Stm } else { Metric::Mtm });
         let all = job.board().positions() as f64;
-        let level = |round: u32| {
+        let model = |round: u32| {
             let share = |depth| growth.within(depth) / all;
             let (set, clear) = if single_tile {
                 // The two colours' forecasts need not be equal, so the holes are added up too.
@@ -129,15 +78,33 @@ impl Forecast {
                 LevelModel::with_density(&shape, plan.level_files(round) as f64, set.min(clear).clamp(0.0, 0.5));
             LevelModel { is_kept: all - growth.within(round) <= ANTIPODE_LIMIT as f64, ..level }
         };
+        let measured = Measured::of(job, Compression::None);
+        let (sizes, first_kept) = measured.map_or((Vec::new(), None), |it| (it.file_bytes, it.first_kept));
+        let packed = Packing::ALL.map(|packing| Measured::of(job, Compression::Always(packing)));
+        let shortfall = sizes.last().map_or(MODEL_MARGIN, |last| {
+            (BEYOND_MARGIN * last / model(sizes.len() as u32 - 1).file_bytes).clamp(1.0, MODEL_MARGIN)
+        });
+        let level = |round: u32| {
+            let level = model(round);
+            let bytes = sizes.get(round as usize).copied().unwrap_or(shortfall * level.file_bytes);
+            let mut level = level.resized(&shape, bytes.min(shape.file_bytes() as f64));
+            for (bytes, measured) in level.packed_bytes.iter_mut().zip(&packed) {
+                *bytes = measured.as_ref().and_then(|it| it.file_bytes.get(round as usize).copied()).unwrap_or(*bytes);
+            }
+            LevelModel { is_kept: first_kept.map_or(level.is_kept, |first| first <= round), ..level }
+        };
+        let last_round = if first_kept.is_some() { sizes.len() as u32 - 1 } else { growth.last_level() };
         let files = [0, 1].map(|round| plan.level_files(round));
         let reads: usize = (0..2).flat_map(|round| plan.unit_files(round)).map(|unit| unit.sources.len()).sum();
         let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
-        let rounds = 0..=plan.last_round().min(growth.last_level());
+        let rounds = 0..=plan.last_round().min(last_round);
         let levels: Vec<LevelModel> =
             rounds.map(|round| LevelModel { reads: reads_of_a_level, ..level(round) }).collect();
         let occupancy = [0, 1].map(|round| plan.occupancy(round));
         let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
         let forecast = Self {
+            dense_file_bytes: shape.file_bytes() as f64,
+            units_in_flight: units_at_once(1),
             peak_bytes: 0,
             read_bytes: 0,
             written_bytes: 0,
@@ -155,7 +122,7 @@ impl Forecast {
         let bytes = |level: &LevelModel| level.files * level.file_bytes;
         let read = self.levels[..self.levels.len() - 1].iter().skip(first_round.saturating_sub(1) as usize);
         Self {
-            peak_bytes: self.peaks(|bytes| bytes).skip(first_round as usize).max().unwrap_or(0),
+            peak_bytes: self.room_by_round().skip(first_round as usize).max().unwrap_or(0),
             read_bytes: read.map(|level| level.reads * bytes(level)).sum::<f64>() as u64,
             written_bytes: self.levels.iter().skip(first_round as usize).map(bytes).sum::<f64>() as u64,
             ..self.clone()
@@ -166,9 +133,14 @@ impl Forecast {
     pub fn packed(&self, compression: Compression) -> Self {
         let mut forecast = self.clone();
         if let Compression::Always(packing) = compression {
-            forecast.levels.iter_mut().for_each(|level| level.file_bytes *= level.packed[packing as usize - 1]);
+            forecast.levels.iter_mut().for_each(|level| level.file_bytes = level.packed_bytes[packing as usize - 1]);
         }
         forecast.starting_at(0)
+    }
+
+    /// The same, for a machine that has this many units in flight.
+    pub fn with_units_in_flight(&self, units_in_flight: usize) -> Self {
+        Self { units_in_flight, ..self.clone() }.starting_at(0)
     }
 
     /// Lessens the reads by those that this much memory spares.
@@ -213,6 +185,17 @@ impl Forecast {
 
     /// The most that is held during each round, where `taken` gives what a file of some size takes.
     pub(super) fn peaks(&self, taken: impl Fn(f64) -> f64) -> impl Iterator<Item = u64> {
+        self.lagging_peaks(taken, (0, 0.0))
+    }
+
+    /// The room to have in one store, in each round.
+    fn room_by_round(&self) -> impl Iterator<Item = u64> {
+        let taken = |bytes: f64| (UNEVEN_MARGIN * bytes).min(self.dense_file_bytes);
+        self.lagging_peaks(taken, (self.units_in_flight, UNREPORTED_BYTES))
+    }
+
+    /// As [`peaks`](Self::peaks), where the freeing of sources lags by some units and some bytes more.
+    fn lagging_peaks(&self, taken: impl Fn(f64) -> f64, (lag, late_bytes): (usize, f64)) -> impl Iterator<Item = u64> {
         let mut kept = 0.0;
         self.rounds().zip(self.occupancy.iter().cycle()).map(move |((old, new), occupancy)| {
             let (old_file, new_file) = (taken(old.file_bytes), taken(new.file_bytes));
@@ -220,11 +203,11 @@ impl Forecast {
                 kept += old.files * old_file;
                 return (kept + new.files * new_file) as u64;
             }
-            occupancy
-                .iter()
-                .map(|&(old, new)| (old as f64 * old_file + new as f64 * new_file) as u64)
-                .max()
-                .unwrap_or(0)
+            let held = |place: usize| {
+                let unfreed = occupancy[place.saturating_sub(lag)].0 as f64 * old_file + late_bytes;
+                unfreed.min(old.files * old_file) + occupancy[place].1 as f64 * new_file
+            };
+            (0..occupancy.len()).map(|place| held(place) as u64).max().unwrap_or(0)
         })
     }
 
@@ -235,7 +218,7 @@ impl Forecast {
 
     /// The greatest depth that can be reached with this much storage.
     pub fn deepest_within(&self, bytes: u64) -> Option<u32> {
-        let peaks = self.peak_bytes_by_round();
+        let peaks: Vec<u64> = self.room_by_round().collect();
         deepest_fitting(peaks.len() as u32, |round| peaks[round as usize] <= bytes)
             .map(|last| last / self.rounds_per_depth)
     }
