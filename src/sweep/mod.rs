@@ -174,5 +174,6 @@ fn log_traffic(sweeper: &Sweeper, progress: &Progress) {
     let Some(moved) = sweeper.moved() else { return info!("{peak}") };
     let times = moved.read as f64 / sweep.written_bytes.max(1) as f64;
     let [built, written, read] = [sweep.written_bytes, moved.written, moved.read].map(ByteSize);
-    info!("{peak}; this run built {built}, wrote {written}, and read {read} ({times:.2} times what it built)");
+    let place = if moved.written < sweep.written_bytes { ", in memory and in the store together" } else { "" };
+    info!("{peak}{place}; this run built {built}, wrote {written}, and read {read} ({times:.2} times what it built)");
 }
