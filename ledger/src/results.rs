@@ -112,7 +112,7 @@ impl Ledger {
     fn record(&mut self, worker: WorkerId, mut solved: Solved, now: Time) -> Result<(), Refusal> {
         let unit = solved.outcome.unit;
         let was_disputed = self.standing(unit) == Some(Standing::Disputed);
-        self.custody.iter_mut().for_each(|custody| custody.receive(&self.book, worker, &mut solved.outcome, now));
+        self.custody.iter_mut().for_each(|custody| custody.receive(&self.book, worker, &mut solved, now));
         tracing::trace!(worker = worker.0, round = unit.round, unit = unit.index, "recorded");
         self.write(|| Change::Solved(ResultRow { worker, solved: solved.clone(), at: now }));
         self.book.record(worker, solved, now);

@@ -153,7 +153,7 @@ impl Round {
                 unit,
                 work: plan.work(unit),
                 cosets: plan.cosets(unit),
-                audited: settings.audit.covers(slot),
+                audited: settings.audit.covers(number as usize * round.slots.len() + slot),
                 evidence: Evidence::default(),
                 standing: Standing::Open,
                 lessees: 0,

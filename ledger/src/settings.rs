@@ -79,7 +79,8 @@ impl Audit {
     pub const NONE: Self = Self(0.0);
     pub const ALL: Self = Self(1.0);
 
-    /// Whether the unit at this slot in the plan's order is audited: the first, and evenly from there.
+    /// Whether the unit at this slot in the job's order is audited: the first, and evenly from there. Rounds are
+    /// counted through, or one of a dozen units would have far more than its share audited.
     pub(crate) fn covers(self, slot: usize) -> bool {
         ((slot + 1) as f64 * self.0).ceil() > (slot as f64 * self.0).ceil()
     }

@@ -137,7 +137,7 @@ class Cluster:
         self.server = self.hosts[HEAD]
         self.server.command = [options.fifteen, "serve", *self.job, "--engine", "sweep", "--state", "ledger.db"]
         self.server.command += ["--listen", f"0.0.0.0:{PORT}", "--token-file", str(folder / "token")]
-        self.server.command += ["--format", "tsv", "--antipodes", "antipodes.txt"]
+        self.server.command += ["--format", "tsv", "--antipodes", "antipodes.txt", "--compress", options.compress]
         self.holders = [self.hosts[name] for name in HOLDERS]
         for host, limit in zip(self.holders, options.limits):
             host.command = self.worker(ADDRESSES[HEAD], "--scratch", "scratch", "--scratch-limit", str(limit))
@@ -495,6 +495,7 @@ def parse() -> argparse.Namespace:
     option("--rate", "200mbit", "each link's rate in each direction, as tc takes it")
     option("--limits", "36MiB", "each worker's --scratch-limit: one size, or three split by commas")
     option("--disk-speed", None, "each host's part of the speed of the disk, for the planner")
+    option("--compress", "none", "the server's --compress; the planner's time is for none")
     option("--memory", "512MiB", "each worker's --memory")
     option("--threads", 1, "each worker's --threads", type=int)
     option("--folder", tempfile.gettempdir(), "where the hosts' disks and the logs lie")

@@ -105,7 +105,8 @@ impl Leases {
             choice.may_audit_itself = true;
             choice.add(queues.second_opinions.iter().copied(), size);
         }
-        let stragglers = queues.held.range(..(now, 0)).map(|&(_, slot)| slot);
+        // A holder's straggler has its sources with it, so a second worker would only add to its load.
+        let stragglers = queues.held.range(..(now, 0)).map(|&(_, slot)| slot).filter(|_| offered.is_none());
         choice.add(stragglers, idle_threads(session).min(size));
         choice.units
     }

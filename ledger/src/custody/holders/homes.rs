@@ -1,6 +1,8 @@
 //! Which units a holder is leased: those of its home, and then the last of the worker that is furthest behind.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
+use std::time::Duration;
 
 use fifteen_shared::{ByteSize, FileName, Unit};
 
@@ -15,7 +17,7 @@ use crate::round::Slot;
 
 /// A unit that leaves its home has all its sources fetched, and then its files fetched back. So a worker with anything
 /// in hand takes one only from a home that has this many like it left.
-const UNITS_BEHIND: u64 = 3;
+const UNITS_BEHIND: f64 = 3.0;
 
 /// A round's placement, fixed as it starts.
 #[derive(Debug)]
@@ -79,8 +81,21 @@ impl Holders {
         Some((holder, self.homes.as_ref().filter(|homes| homes.stage == stage && !self.is_awaited())?))
     }
 
-    /// A worker has read these files from their holders, which can therefore be reached.
-    pub fn note_reads(&mut self, reader: WorkerId, read: &[(FileName, u64)]) {
+    /// Whether to lease the last open unit of a home, which has `left` of cost open, to another worker.
+    ///
+    /// Over a slow link, fetching its sources takes longer than its home would to get through several more. A home that
+    /// has no unit out may be full or gone, and is not waited for.
+    fn is_worth_taking(&self, left: u64, cost: u64, is_empty_handed: bool, is_worked_on: bool) -> bool {
+        let paces = self.pace_at_home.work_per_thread_second().zip(self.pace_away.work_per_thread_second());
+        let slowdown = paces.filter(|_| is_worked_on).map_or(1.0, |(at_home, away)| at_home / away);
+        left as f64 >= cost as f64 * if is_empty_handed { slowdown } else { slowdown.max(UNITS_BEHIND) }
+    }
+
+    /// A worker has solved a unit from these files, whose holders can therefore be reached.
+    pub fn note_solved(&mut self, reader: WorkerId, read: &[(FileName, u64)], work: u64, took: Duration) {
+        let is_own = |name: &FileName| self.files.get(name).is_some_and(|file| file.0 == reader);
+        let is_at_home = 2 * read.iter().filter(|(name, _)| is_own(name)).count() >= read.len();
+        if is_at_home { &mut self.pace_at_home } else { &mut self.pace_away }.record(cost(read, work), took);
         for &(worker, _) in read.iter().filter_map(|(name, _)| self.files.get(name)).filter(|file| file.0 != reader) {
             self.all.entry(worker).and_modify(|holder| holder.unreachable_since = None);
         }
@@ -114,12 +129,15 @@ impl Custody {
         if !own.is_empty() || idle == 0 {
             return Some(own);
         }
-        let last = |(_, slice): &(u64, Range<Slot>)| {
-            Some((open(slice).map(|slot| homes.costs[slot]).sum::<u64>(), open(slice).rfind(is_ready)?))
-        };
         let is_empty_handed = idle >= book.roster[worker].identity.threads as usize;
-        let is_worth_it = |&(left, slot): &(u64, Slot)| is_empty_handed || left >= UNITS_BEHIND * homes.costs[slot];
-        Some(homes.slices.iter().filter_map(last).max().filter(is_worth_it).map(|(_, slot)| slot).into_iter().collect())
+        let out: BTreeSet<Slot> = book.current().queues().held.iter().map(|&(_, slot)| slot).collect();
+        let last = |(_, slice): &(u64, Range<Slot>)| {
+            let (left, slot) = (open(slice).map(|slot| homes.costs[slot]).sum::<u64>(), open(slice).rfind(is_ready)?);
+            // Units that others have taken lie behind the last open one.
+            let is_worked_on = out.range(slice.start..slot).next().is_some();
+            holders.is_worth_taking(left, homes.costs[slot], is_empty_handed, is_worked_on).then_some((left, slot))
+        };
+        Some(homes.slices.iter().filter_map(last).max().map(|(_, slot)| slot).into_iter().collect())
     }
 
     /// Keeps those of these units that a holder can read, as far as it has room for the most that they can write.

@@ -19,6 +19,7 @@ use self::copies::Copies;
 use self::homes::Homes;
 use super::{Custody, Inventory, Keep};
 use crate::database::Change;
+use crate::pace::Pace;
 use crate::roster::WorkerId;
 use crate::{Error, Ledger, Time};
 
@@ -64,6 +65,9 @@ pub struct Holders {
     /// The forecast of the most that each round holds.
     peaks: Vec<u64>,
     homes: Option<Homes>,
+    /// Of the units whose sources were mostly their worker's own, and of the others.
+    pace_at_home: Pace,
+    pace_away: Pace,
     pub copies: Option<Copies>,
     /// Why the last worker that asked got no work, if it was for want of room.
     lack: Option<String>,
