@@ -23,6 +23,10 @@ pub const PAYLOAD_SHARE: f64 = 0.94;
 /// The share of units that a server has computed twice, unless it is told otherwise.
 const AUDITED_SHARE: f64 = 0.01;
 
+/// Levels are uneven, so the ends of a home move from round to round, and some units are taken by others. This is the
+/// units of a round that each node solves away from their sources, as fitted to 7x2, which has only fourteen.
+const STRAYS_OF_A_NODE: f64 = 0.2;
+
 /// From a round's last result to the start of the next round's units.
 const BARRIER_SECONDS: f64 = 0.03;
 
@@ -84,10 +88,17 @@ impl Projection {
 
     fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: SweepEstimate) -> Self {
         let forecast = &estimate.forecast;
+        let needs = Needs::new(plan, cluster.threads);
+        let working =
+            if cluster.scratch.is_some() { cluster.memory } else { needs.split(cluster.memory, cluster.threads).0 };
+        let in_flight = ((working / needs.with_store) as usize).clamp(1, needs::units_at_once(cluster.threads));
         let (mut spent, mut cpu_time, mut network_bytes) = (Spent::default(), 0.0, 0.0);
         for (mut loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
-            add_audits(&mut loads);
-            let slowest = loads.iter().map(|load| cluster.time(load, cpu)).max_by(|a, b| total(a).total_cmp(&total(b)));
+            add_units_away(&mut loads);
+            let slowest = loads
+                .iter()
+                .map(|load| cluster.time(load, cpu, in_flight))
+                .max_by(|a, b| total(a).total_cmp(&total(b)));
             spent.iter_mut().zip(slowest.unwrap_or_default()).for_each(|(sum, seconds)| *sum += seconds);
             let units = loads.iter().flat_map(|load| &load.units);
             cpu_time += units.map(|unit| cluster.cpu_seconds(unit, cpu)).sum::<f64>();
@@ -95,7 +106,6 @@ impl Projection {
         }
         let barriers = forecast.levels.len() as f64 * BARRIER_SECONDS;
 
-        let needs = Needs::new(plan, cluster.threads);
         let room_bytes = cluster.scratch.unwrap_or(needs.split(cluster.memory, cluster.threads).1);
         let rooms = rooms(plan, forecast, cluster.nodes);
         let node_bytes = rooms.iter().copied().max().unwrap_or(0);
@@ -119,19 +129,23 @@ impl Projection {
     }
 }
 
-/// Spreads a round's audits over the nodes. Each is a unit done again away from its home, so all its sources are fetched.
-fn add_audits(loads: &mut [Load]) {
+/// Spreads over the nodes the units that are solved away from their sources, all of which are then fetched: a round's
+/// audits, which are extra work, and its strays, which are not.
+fn add_units_away(loads: &mut [Load]) {
     let (units, nodes) = (loads.iter().flat_map(|load| &load.units), loads.len() as f64);
-    let count = units.clone().count() as f64;
-    let each = |figure: fn(&UnitLoad) -> f64| {
-        units.clone().map(figure).sum::<f64>() * (AUDITED_SHARE * count).ceil() / count / nodes
+    let sum = |figure: fn(&UnitLoad) -> f64| units.clone().map(figure).sum::<f64>();
+    let audited = AUDITED_SHARE / nodes;
+    let read = sum(|unit| unit.local + unit.fetched);
+    let strayed = (STRAYS_OF_A_NODE / sum(|_| 1.0)).min(1.0 / nodes) * sum(|unit| unit.local);
+    let (local, fetched) = if nodes > 1.0 { (0.0, audited * read + strayed) } else { (audited * read, 0.0) };
+    let away = UnitLoad {
+        share: audited * sum(|unit| unit.share),
+        local,
+        fetched,
+        written: audited * sum(|unit| unit.written),
     };
-    let read = each(|unit| unit.local + unit.fetched);
-    let fetched = if nodes > 1.0 { read } else { 0.0 };
-    let audits =
-        UnitLoad { share: each(|unit| unit.share), local: read - fetched, fetched, written: each(|unit| unit.written) };
     for load in loads {
-        load.units.push(audits);
+        load.units.push(away);
         load.sent_bytes += fetched;
     }
 }
@@ -166,20 +180,22 @@ impl Cluster {
 
     /// A node's time for its slice, by what it waits for.
     ///
-    /// Only the units in flight overlap. Fetching is bunched at the ends of a slice, so a link may hold a node up
+    /// Only the units in flight overlap, and memory may allow just one. Fetching is bunched at the ends of a slice, so a link may hold a node up
     /// though it is idle for most of the round.
-    fn time(&self, load: &Load, round_seconds: f64) -> Spent {
+    fn time(&self, load: &Load, round_seconds: f64, in_flight: usize) -> Spent {
         let on_disk = |bytes: f64| self.disk_speed.map_or(0.0, |speed| bytes / speed);
         let on_link = |bytes: f64| self.network.map_or(0.0, |speed| bytes / (speed * PAYLOAD_SHARE));
         let mut spent = Spent::default();
-        for units in load.units.chunks(needs::units_at_once(self.threads)) {
+        for units in load.units.chunks(in_flight) {
             let sum = |figure: &dyn Fn(&UnitLoad) -> f64| units.iter().map(figure).sum::<f64>();
             let (limit, seconds) = greatest([
                 sum(&|unit| self.cpu_seconds(unit, round_seconds)) / self.threads as f64,
                 on_disk(sum(&|unit| unit.local + unit.written)),
                 on_link(sum(&|unit| unit.fetched)),
             ]);
-            spent[limit as usize] += seconds;
+            // A unit reads its sources one after another, from wherever they lie.
+            let reading = units.iter().map(|unit| on_disk(unit.local) + on_link(unit.fetched)).fold(0.0, f64::max);
+            spent[limit as usize] += seconds.max(reading);
         }
         // What others fetch from it comes at any time, and counts only if it is more than fits in between.
         let own: f64 = load.units.iter().map(|unit| unit.local + unit.written).sum();
