@@ -1,7 +1,8 @@
-//! Names the build, so that every result can say what computed it.
+//! Names the build, so that every result can say what computed it, and lists the confirmed tables of `results/`.
 
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs, io};
 
 fn git(arguments: &[&str]) -> Option<String> {
     // A packaged crate has no repository of its own, and must not borrow one from a folder above it.
@@ -9,9 +10,31 @@ fn git(arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-fn main() {
+/// The entries of `src/confirmed.rs` for a folder's files.
+fn confirmed(folder: &Path) -> io::Result<String> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    let mut entries = String::new();
+    for path in paths {
+        if path.is_dir() {
+            entries += &confirmed(&path)?;
+        } else if path.extension().is_some_and(|extension| extension == "tsv") {
+            let (name, text) = (path.file_stem().unwrap_or_default(), fs::read_to_string(&path)?);
+            let deepest = text.lines().find_map(|line| line.strip_prefix("# confirmed, depths 0 to ")?.split_once(','));
+            entries.extend(deepest.map(|(deepest, _)| format!("({name:?}, {deepest}, {text:?}),")));
+        }
+    }
+    Ok(entries)
+}
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=results");
+    let list = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("confirmed.rs");
+    fs::write(list, format!("&[{}]", confirmed(Path::new("results"))?))?;
+
     let commit = git(&["rev-parse", "--short=10", "HEAD"]).map(|commit| format!("+{commit}"));
     println!("cargo::rustc-env=FIFTEEN_BUILD={}{}", env!("CARGO_PKG_VERSION"), commit.unwrap_or_default());
     let head_log = git(&["rev-parse", "--git-path", "logs/HEAD"]).filter(|path| Path::new(path).exists());
     println!("cargo::rerun-if-changed={}", head_log.as_deref().unwrap_or("build.rs"));
+    Ok(())
 }

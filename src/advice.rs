@@ -77,9 +77,11 @@ fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>)
     let setting = |bytes: ByteSize| format!("--memory {}", bytes.as_setting());
     let if_possible = (needed.0 <= host::memory_limit()).then(|| setting(needed));
     match need {
-        Need::ScatterTo(_) | Need::WholeTable(_) => {
-            any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())])
+        Need::WholeTable(_) => {
+            let shallow = deepest.map(|depth| format!("{} (--estimate says how long each takes)", shallower(depth)));
+            any_of([if_possible, Some("--engine sweep --store DIR".into()), shallow])
         }
+        Need::ScatterTo(_) => any_of([if_possible, deepest.map(shallower), Some("--engine sweep --store DIR".into())]),
         Need::Sift { is_radius_given, .. } => {
             let memory = if deepest.is_none() { Some(setting(needed)) } else { if_possible };
             any_of([memory, deepest.map(shallower), another_radius(is_radius_given)])
@@ -179,7 +181,11 @@ fn store(error: &StoreError) -> Option<String> {
         StoreError::NotTheServers(_) => "give --store the folder that the server uses, as this machine mounts it",
         StoreError::TooSmall { deepest, fits_packed, .. } => {
             let packed = fits_packed.then(|| "--compress zstd".into());
-            return Some(any_of([Some("--store on a larger disk".into()), packed, deepest.map(shallower)]));
+            return Some(any_of([
+                Some("--store on a larger disk".into()),
+                packed,
+                deepest.map(|depth| format!("{}, which is faster with no --store", shallower(depth))),
+            ]));
         }
     };
     Some(remedy.into())
@@ -189,6 +195,7 @@ fn remote(error: &RemoteError) -> Option<String> {
     let remedy = match error {
         RemoteError::Unauthenticated { .. } => "set FIFTEEN_TOKEN or --token-file",
         RemoteError::Untrusted { .. } => "check its name, and give its authority with --tls-ca",
+        RemoteError::NoTls(_) => "use http://, or start the server with --tls-cert",
         RemoteError::AuthorityWithoutTls(_) => "leave out --tls-ca",
         RemoteError::SetAside(_) => "`fifteen serve --reinstate` lets a host or a table be used again",
         RemoteError::Unreached(_) => {

@@ -29,6 +29,8 @@ pub struct Cli {
 enum Command {
     /// Count positions by depth on this machine
     Count(commands::count::Args),
+    /// Print the positions at one depth, or a random sample of them
+    List(commands::list::Args),
     /// Find the depth of every member of one coset, or estimate the whole table from random cosets
     Coset(commands::coset::Args),
     /// Print a shortest solution of a position, or of each position in a file
@@ -63,6 +65,7 @@ pub fn run() -> Result<()> {
     output::log::start(cli.quiet, cli.log);
     match cli.command {
         Command::Count(args) => commands::count::run(args),
+        Command::List(args) => commands::list::run(args),
         Command::Coset(args) => commands::coset::run(args),
         Command::Solve(args) => commands::solve::run(args),
         Command::Merge(args) => commands::merge::run(args),

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use fifteen_bfs::listing::Lister;
 use fifteen_bfs::{Bfs, CosetPlan};
 use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_scatter::{self as scatter, Scatter, gpu};
 use fifteen_shared::{Engine, Job, Plan};
 use fifteen_sift::{self as sift, Sift};
 use fifteen_sweep::{self as sweep, SweepPlan, Sweeper};
+
+/// The largest board that can be counted to the end from a table.
+pub const MAX_CELLS_WITHOUT_SWEEP: usize = 12;
 
 /// The job's rounds and units.
 pub fn plan(job: &Job) -> Arc<dyn Plan> {
@@ -27,6 +31,15 @@ pub fn prepare(job: &Job, resources: &Resources) -> Result<Box<dyn UnitSolver>, 
         Engine::Sweep => Box::new(Sweeper::prepare(job, resources)?),
         Engine::Sift => Box::new(Sift::new(job, resources)?),
         Engine::Bfs => Box::new(Bfs::search(job, resources)?),
+    })
+}
+
+/// As [`prepare`], for a job of scatter or of sift on the CPU.
+pub fn lister(job: &Job, resources: &Resources) -> Result<Box<dyn Lister>, Error> {
+    Ok(if job.engine() == Engine::Sift {
+        Box::new(Sift::new(job, resources)?)
+    } else {
+        Box::new(Scatter::new(job, resources)?)
     })
 }
 

@@ -28,7 +28,7 @@ fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
             | RemoteError::Unreached(_)
             | RemoteError::Unauthenticated { .. },
         ) => Some(REFUSED),
-        Some(RemoteError::Settings(_) | RemoteError::AuthorityWithoutTls(_)) => Some(BAD_INPUT),
+        Some(RemoteError::Settings(_) | RemoteError::NoTls(_) | RemoteError::AuthorityWithoutTls(_)) => Some(BAD_INPUT),
         _ => (cause.is::<BadInput>()
             || cause.downcast_ref().is_some_and(fifteen_ledger::Error::is_bad_input)
             || cause.downcast_ref().is_some_and(fifteen_machine::Error::is_bad_input))

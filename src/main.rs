@@ -5,6 +5,7 @@ mod allocator;
 mod args;
 mod cli;
 mod commands;
+mod confirmed;
 mod engines;
 mod exit;
 mod local;

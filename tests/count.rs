@@ -132,7 +132,7 @@ fn the_memory_that_a_refusal_asks_for_is_enough() {
 #[test]
 fn a_set_that_loses_the_mirror_gets_a_warning() {
     let run = Sandbox::new().run("count --depth 2 --fixed 0,2 --format tsv").succeeded();
-    assert!(run.stderr.contains("not closed under the mirror"));
+    assert!(run.stderr.contains("the mirror cannot be used"));
     assert_eq!(run.data()[3], "2\t18\t18");
 }
 

@@ -20,7 +20,9 @@ fn a_finished_state_file_gives_its_table_again() {
     // The file decides the engine.
     let again = sandbox.run(&format!("count {JOB} --state s.db")).succeeded();
     assert!(again.stderr.contains("resuming with 6 of 6 units done"));
-    assert_eq!(again.stdout, first.stdout);
+    let [again, first] =
+        [again, first].map(|run| run.stdout.split("# command:").next().unwrap().to_owned() + &run.data().concat());
+    assert_eq!(again, first);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_wrong_sum_fails_and_an_excerpts_sum_does_not() {
 #[test]
 fn what_cannot_be_compared_is_said_and_never_passes_alone() {
     assert!(verify(POST, "--fixed 0,1").succeeded().stdout.contains("reduced, depths 0 to 6: nothing to compare with"));
-    verify(POST, "--metric hmm").failed(2, &["no published table"]);
+    verify(POST, "--metric hmm --blank 5").failed(2, &["no published table"]);
     verify("just words", "").failed(2, &["no depth table"]);
     verify("0 1\n1 six\n2 18\n", "").failed(2, &["line 2"]);
     verify(&"0 1\n".repeat(300_000), "").failed(2, &["at most 1.0 MiB"]);
@@ -100,4 +100,32 @@ fn a_spreadsheets_failed_cell_is_an_error_and_no_comment() {
     let sandbox = Sandbox::new();
     sandbox.write("sheet.csv", "depth,positions\n0,1\n#REF!,6\n2,18\n");
     sandbox.run("verify sheet.csv").failed(2, &["line 3", "#REF!"]);
+}
+
+#[test]
+fn what_a_table_is_instead_is_said() {
+    let sandbox = Sandbox::new();
+    sandbox.write("post.txt", "depth reduced\n0 1\n1 3\n2 9\n3 27\n");
+    sandbox.run("verify post.txt").failed(1, &["MacKenzie", "add --fixed stannic"]);
+    assert!(sandbox.run("verify post.txt --fixed 0,1,2,3,4,8,12,15").stderr.contains("--fixed mackenzie"));
+    sandbox.write("two.txt", "0 1\n1 6\n2 18\n\n0 1\n1 2\n2 4\n");
+    sandbox.run("verify two.txt").failed(2, &["two tables"]);
+    for format in ["json", "tsv"] {
+        sandbox.write(
+            "shard",
+            sandbox.run(&format!("count --board 3x3 --shard 0/2 --format {format}")).succeeded().stdout,
+        );
+        sandbox.run("verify shard").failed(2, &["only a shard"]);
+        sandbox.run("verify shard --against shard").succeeded();
+    }
+}
+
+#[test]
+fn the_projects_own_tables_are_built_in_as_deep_as_they_are_confirmed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("edge.tsv", include_str!("../results/4x4-mtm-edge.tsv"));
+    let said = sandbox.run("verify edge.tsv").succeeded().stdout;
+    assert!(said.contains("0 to 20: agrees with this project's confirmed table") && said.contains("21 to 24: nothing"));
+    sandbox.write("slip.txt", "0 1\n1 6\n2 19\n");
+    sandbox.run("verify slip.txt --blank 14").failed(1, &["first at depth 2"]);
 }

@@ -40,6 +40,11 @@ impl Archive {
         file::read_header(&db, path).map(Some)
     }
 
+    /// The shard of the ledger at a path, where one has been started.
+    pub fn shard_at(path: &Path) -> Result<Shard, Error> {
+        Ok(file::read_header(&file::connect(path, false)?, path)?.shard)
+    }
+
     /// Reads and checks every row.
     pub fn read(path: &Path, planner: Planner) -> Result<Self, Error> {
         let mut db = file::connect(path, false)?;

@@ -1,10 +1,12 @@
 //! What a ledger knows: its job, its workers and their results. Leases are no part of it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use fifteen_shared::exchange::Solved;
 use fifteen_shared::text::grouped;
-use fifteen_shared::{DepthCounts, Job, Outcome, Plan, Tallies, Task, Unit};
+use fifteen_shared::{Cell, DepthCounts, Job, Outcome, Plan, Tallies, Task, Unit};
 
 use crate::database::Contents;
 use crate::evidence::Witness;
@@ -18,6 +20,11 @@ pub struct Totals {
     pub job: Job,
     pub shard: Shard,
     pub counts: DepthCounts,
+    /// The same by the blank's cell in their cosets, where units have one. A mirror image counts with its original.
+    pub by_blank: BTreeMap<Cell, DepthCounts>,
+    /// How long the units took their workers, over all runs, and on which hosts.
+    pub took: Duration,
+    pub hosts: BTreeSet<String>,
     pub units: u64,
     /// How many of the units were computed more than once, with equal results.
     pub recomputed: u64,
@@ -170,12 +177,31 @@ impl Book {
         self.review_closed_rounds();
     }
 
+    pub fn tallies_by_blank(&self) -> BTreeMap<Cell, Tallies> {
+        let mut sums: BTreeMap<Cell, Tallies> = BTreeMap::new();
+        for outcome in self.current().entries().iter().filter_map(|entry| entry.evidence.accepted()) {
+            self.plan
+                .blank_of(outcome.unit)
+                .into_iter()
+                .for_each(|blank| sums.entry(blank).or_default().add(&outcome.tallies));
+        }
+        sums
+    }
+
+    pub fn count_by_blank(&self, tallies: BTreeMap<Cell, Tallies>) -> BTreeMap<Cell, DepthCounts> {
+        tallies.into_iter().map(|(blank, tallies)| (blank, self.plan.counts(&[tallies]))).collect()
+    }
+
     /// The counts added up afresh from the units.
     pub fn table(&self) -> Totals {
         let set_aside = self.roster.all().iter().filter_map(|worker| {
             Some(format!("{worker} was set aside, and none of its results are counted: {}", worker.set_aside.as_ref()?))
         });
+        let workers = || self.roster.all().iter().filter(|worker| worker.last_result.is_some());
         Totals {
+            by_blank: self.count_by_blank(self.tallies_by_blank()),
+            took: Duration::try_from_secs_f64(workers().map(|worker| worker.seconds).sum()).unwrap_or_default(),
+            hosts: workers().map(|worker| worker.identity.host.clone()).collect(),
             job: self.plan.job().clone(),
             shard: self.settings.shard,
             counts: self.plan.counts(&self.rounds.iter().map(Round::add_up).collect::<Vec<_>>()),

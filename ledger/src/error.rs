@@ -20,6 +20,11 @@ pub enum Error {
         "{path} is the ledger of another job ({stored}), not of this one ({wanted}): give that job, or another state file"
     )]
     OtherJob { path: PathBuf, stored: String, wanted: String },
+    #[error(
+        "{path} is the ledger of another job ({stored}), not of this one ({wanted}): it keeps only counts to its own depth, \
+         so for another depth every coset is counted afresh; give that job, or another state file"
+    )]
+    OtherDepth { path: PathBuf, stored: String, wanted: String },
     #[error("the ledger {path} is in use by {owner}")]
     InUse { path: PathBuf, owner: String },
     #[error("cannot lock the ledger {path} ({reason}): keep it in a writable folder, on a file system with locks")]

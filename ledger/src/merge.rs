@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use fifteen_shared::{Planner, Tallies};
+use fifteen_shared::{Cell, Planner, Tallies};
 
 use crate::{Archive, Error, Shard, Totals};
 
@@ -30,6 +31,9 @@ pub fn merge(paths: &[PathBuf], planner: Planner) -> Result<Totals, Error> {
         job: first.job().clone(),
         shard: Shard::WHOLE,
         counts: first.book.plan.counts(&sum.rounds),
+        by_blank: first.book.count_by_blank(sum.by_blank),
+        took: sum.took,
+        hosts: sum.hosts,
         units: sum.units,
         recomputed: sum.recomputed,
         incidents: sum.incidents,
@@ -43,6 +47,9 @@ struct Sum {
     /// The files whose counted results rest on each table, by the table's name and digest.
     tables: BTreeMap<String, BTreeMap<u64, BTreeSet<PathBuf>>>,
     rounds: Vec<Tallies>,
+    by_blank: BTreeMap<Cell, Tallies>,
+    took: Duration,
+    hosts: BTreeSet<String>,
     units: u64,
     recomputed: u64,
     incidents: Vec<String>,
@@ -75,6 +82,11 @@ impl Sum {
         let book = &archive.book;
         self.rounds.resize(self.rounds.len().max(book.rounds().len()), Tallies::default());
         self.rounds.iter_mut().zip(book.rounds()).for_each(|(sum, round)| sum.add(&round.add_up()));
+        book.tallies_by_blank()
+            .iter()
+            .for_each(|(&blank, tallies)| self.by_blank.entry(blank).or_default().add(tallies));
+        self.took = self.took.saturating_add(table.took);
+        self.hosts.extend(table.hosts);
         self.units += table.units;
         self.recomputed += table.recomputed;
         self.incidents.extend(table.incidents.iter().map(|incident| format!("{}: {incident}", archive.path.display())));

@@ -29,6 +29,9 @@ pub struct Progress {
     pub units: u64,
     pub units_solved: u64,
     pub units_recomputed: u64,
+    /// Those two over all rounds.
+    pub job_units_solved: u64,
+    pub job_units_recomputed: u64,
     pub units_disputed: u64,
     pub units_abandoned: u64,
     pub cosets: u64,
@@ -121,6 +124,8 @@ impl Ledger {
             units: round.entries().len() as u64,
             units_solved: sums.solved,
             units_recomputed: sums.recomputed,
+            job_units_solved: self.book.rounds().iter().map(|round| round.sums().solved).sum(),
+            job_units_recomputed: self.book.rounds().iter().map(|round| round.sums().recomputed).sum(),
             units_disputed: queues.disputed.len() as u64,
             units_abandoned: queues.abandoned.len() as u64,
             cosets: sums.cosets,

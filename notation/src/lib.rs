@@ -6,5 +6,6 @@ pub mod comparison;
 mod fields;
 pub mod position;
 pub mod published;
+pub mod review;
 pub mod typed_table;
 pub mod verdict;

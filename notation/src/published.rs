@@ -92,6 +92,25 @@ fn credit(name: &str) -> &'static str {
     }
 }
 
+/// The number in the On-Line Encyclopedia of Integer Sequences of a job's positions by depth.
+pub fn oeis(job: &Job) -> Option<&'static str> {
+    Some(match positions_table(job.puzzle(), job.metric())?.as_str() {
+        "3x2-stm" => "A090034",
+        "4x2-stm" => "A090035",
+        "5x2-stm" => "A090036",
+        "6x2-stm" => "A090167",
+        "3x3-stm" => "A089473",
+        "4x3-stm" => "A090166",
+        "4x4-stm" => "A089484",
+        "4x4-stm-edge" => "A090165",
+        "4x4-stm-centre" => "A090164",
+        "4x4-mtm" => "A389728",
+        "5x5-stm" => "A090031",
+        "6x6-stm" => "A090032",
+        _ => return None,
+    })
+}
+
 /// Compares a finished job's counts with each published column that there is.
 pub fn compare(job: &Job, counts: &DepthCounts) -> Vec<Comparison> {
     let compare_column = |column| {

@@ -105,6 +105,7 @@ impl v1::ExchangeRequest {
         let held = |&Held { lease, unit, started }: &Held| v1::Held { lease, unit: Some(unit.into()), started };
         Self {
             caller: Some(caller),
+            threads: 0,
             sequence: report.sequence,
             solved: report.solved.iter().map(solved).collect(),
             failed: report.failed.iter().map(failed).collect(),

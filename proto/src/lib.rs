@@ -34,5 +34,8 @@ pub const DEFAULT_PORT: u16 = 1515;
 /// Room for a report of as many units as a worker may hold.
 pub const MAX_REQUEST_BYTES: usize = 4 << 20;
 
+/// How often a worker that is readying its tables says so.
+pub const PREPARING_INTERVAL: Duration = Duration::from_secs(3);
+
 /// Both ends ping an idle connection this often, and drop it if the ping takes as long again.
 pub const KEEP_ALIVE: Duration = Duration::from_secs(20);

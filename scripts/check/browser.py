@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Opens the status page of a live count in Chromium, at desktop and phone widths.
+"""Opens the status page of a live count in Chromium, at desktop and phone widths, in light and dark.
 
 Needs chromium and chromedriver on the PATH.
 """
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 DESKTOP = (1200, 800)
-PHONE = (360, 740)
+PHONE = (390, 740)
 PATIENCE_SECONDS = 300
 MARKUP_NAME = "<img src=x onerror=document.title=1>"
 
@@ -98,6 +98,13 @@ class Browser:
     def count(self, selector: str) -> int:
         return int(self.evaluate(f"document.querySelectorAll('{selector}').length"))
 
+    def wait_for_text(self, selector: str, phrase: str) -> None:
+        wait_for(phrase, lambda: phrase in self.text(selector))
+
+    def click(self, selector: str) -> None:
+        [element] = self.call("/element", {"using": "css selector", "value": selector}).values()
+        self.call(f"/element/{element}/click", {})
+
     def devtools(self, command: str, **parameters: object) -> Any:
         return self.call("/goog/cdp/execute", {"cmd": command, "params": parameters})
 
@@ -127,13 +134,14 @@ def solved(browser: Browser) -> int:
 def check_live_page(browser: Browser, depth: int) -> None:
     page = browser.text()
     for phrase in [
-        "Fixed tokens 0, 1, 2, 5, 3, 9, 4, 13",
+        "Fixed tiles 0, 1, 2, 5, 3, 9, 4, 13",
         "518,918,400 cosets of size 20,160",
         f"depth limit {depth}",
         "Snapshot of",
         "whole job",
         "time left",
         "cosets since launch",
+        "partial",
     ]:
         expect(f'the page says "{phrase}"', phrase in page)
     expect("the table has a row for each depth", browser.count("#counts tbody tr") == depth + 1)
@@ -161,11 +169,61 @@ def check_waiting(browser: Browser) -> None:
     wait_for("the wait to go", lambda: "Waiting" not in browser.text() and "holds" not in browser.text())
 
 
+def check_crowd(browser: Browser, pictures: Path | None) -> None:
+    """Shows one stuck worker among many, beside the whole 4x4 table's widest figures, on a phone in the dark."""
+    browser.devtools("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": "dark"}])
+    browser.resize(*PHONE)
+    for crowd in (30, 2000):
+        browser.evaluate(f"""(window.realFetch ??= fetch, window.fetch = async () => Response.json({{
+            ...latest, complete: false, workers_active: {crowd - 1},
+            counts: [{{depth: 52, positions: 784195801886, reduced: 392098123456}},
+                     {{depth: "", positions: 9677199142114, reduced: 4838899999999}}],
+            workers: Array.from({{length: {crowd}}}, (_, id) => ({{...latest.workers[0], slow: false,
+                name: `compute-node-${{id}}.cluster.example-12345`, state: id == {crowd - 3} ? "stuck" : "working"}}))
+        }}))""")
+        stuck = f"compute-node-{crowd - 3}."
+        browser.wait_for_text("#troubled", stuck)
+
+        def edge(selector: str, side: str) -> float:
+            return float(browser.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().{side}"))
+
+        expect(f"the stuck one of {crowd} is named on the first screen", 0 < edge("#troubled", "bottom") < PHONE[1])
+        expect("it is the first row, and marked", stuck in browser.text("#workers tbody tr.alarm:first-child"))
+        expect("its name and state fit together", edge("#workers tbody td:nth-child(2)", "right") < PHONE[0])
+        expect("the positions fit", edge("#counts tfoot td:nth-child(2)", "right") < PHONE[0])
+        if pictures and crowd == 30:
+            browser.photograph(PHONE, pictures / "dark.png")
+    expect("the page is dark", browser.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 30)")
+    browser.click("#unlisted")
+    expect("every worker can be shown", browser.count("#workers tbody tr") == 2000)
+    browser.evaluate("void (window.fetch = realFetch)")
+    browser.resize(*DESKTOP)
+    wait_for("the real status", lambda: "complete" in browser.text("#figures"))
+
+
+def check_export(browser: Browser, fifteen: str, folder: Path) -> None:
+    browser.evaluate("getSelection().selectAllChildren(document.querySelector('#counts tbody'))")
+    selected, snapshot = browser.evaluate("getSelection().toString()"), browser.text("#snapshot")
+    wait_for("a refresh", lambda: browser.text("#snapshot") != snapshot)
+    expect("a selection outlives a refresh", selected and browser.evaluate("getSelection().toString()") == selected)
+
+    browser.devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+    browser.click("#download")
+    table = folder / "4x4-mtm.tsv"
+    wait_for("the download", table.exists)
+    expect("the download agrees", subprocess.run([fifteen, "verify", str(table)], check=False).returncode == 0)
+    browser.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite"])
+    browser.click("#copy")
+    expect("the copy is the same", browser.evaluate("navigator.clipboard.readText()") == table.read_text())
+    title = browser.evaluate("(showProgress({...latest, wrong: true}), document.title)")
+    expect("a wrong table is not called done", title.startswith("WRONG"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fifteen", help="the program")
     parser.add_argument("--depth", type=int, default=22, help="deep enough to last half a minute")
-    parser.add_argument("--pictures", type=Path, help="a folder for status.png and phone.png")
+    parser.add_argument("--pictures", type=Path, help="a folder for status.png, phone.png and dark.png")
     options = parser.parse_args()
     os.environ["FIFTEEN_TOKEN"] = "a-token-for-this-check"
 
@@ -207,11 +265,19 @@ def main() -> None:
         wait_for("the end of the count", lambda: "complete" in browser.text("#figures"))
         expect("it agrees with the published table", "agree" in browser.text("#verdict").lower())
         check_waiting(browser)
+        check_export(browser, options.fifteen, folder)
+        check_crowd(browser, options.pictures)
         expect("the console has no errors", browser.call("/se/log", {"type": "browser"}) == [])
+        browser.evaluate("history.replaceState(null, '', '?key=outdated')")
+        browser.wait_for_text("#offline", "key is wrong")
+        expect("old figures are dimmed", browser.count("body.stale") == 1)
 
         server.terminate()
-        wait_for("a notice that the server has gone", lambda: "does not answer" in browser.text())
-        expect("the last snapshot stays", solved(browser) == 518_918_400)
+        browser.wait_for_text("#offline", "The count is finished, and the server has exited")
+        expect("the last snapshot stays", solved(browser) == 518_918_400 and browser.count("#offline.calm") == 1)
+        browser.evaluate("latest.complete = false")
+        browser.wait_for_text("#offline", "does not answer")
+        expect("an unfinished count's figures are dimmed", browser.count("body.stale") == 1)
 
 
 if __name__ == "__main__":

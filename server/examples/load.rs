@@ -77,7 +77,7 @@ async fn main() -> Result<()> {
         return Err("usage: load PORT WORKERS INTERVAL_MILLISECONDS".into());
     };
     let (url, interval) = (format!("http://127.0.0.1:{port}"), Duration::from_millis(milliseconds.into()));
-    let request = v1::GetJobRequest { protocol: PROTOCOL, build: "load".to_owned(), unpacks: true };
+    let request = v1::GetJobRequest { protocol: PROTOCOL, build: "load".to_owned(), ..Default::default() };
     let offer = CoordinatorClient::connect(url.clone()).await?.get_job(request).await?.into_inner();
     let plan = std::sync::Arc::new(CosetPlan::new(&Job::try_from(offer.job.unwrap_or_default())?));
 

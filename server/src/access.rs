@@ -54,13 +54,16 @@ impl Access {
         if self.token.as_ref().is_none_or(|token| bearer.is_some_and(|bearer| matches(bearer, token.reveal()))) {
             return Right::Work;
         }
-        let in_link = request.uri().query().into_iter().flat_map(|query| query.split('&'));
-        let mut offered = in_link.filter_map(|pair| pair.strip_prefix("key=")).chain(bearer);
+        let mut offered = keys_in_link(request).chain(bearer);
         match self.status_key() {
             Some(key) if !offered.any(|offered| matches(offered, &key)) => Right::Probe,
             _ => Right::Watch,
         }
     }
+}
+
+fn keys_in_link(request: &Request) -> impl Iterator<Item = &str> {
+    request.uri().query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.strip_prefix("key="))
 }
 
 fn bearer(request: &Request) -> Option<&str> {
@@ -70,15 +73,25 @@ fn bearer(request: &Request) -> Option<&str> {
 
 /// Stands before every route, so that no stranger's message is even decoded.
 pub async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
-    if access.right_of(&request) >= Right::needed_for(request.uri().path()) {
+    let right = access.right_of(&request);
+    if right >= Right::needed_for(request.uri().path()) {
         return next.run(request).await;
     }
     let content_type = request.headers().get(header::CONTENT_TYPE);
     if content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
-        let problem = if bearer(&request).is_some() { "the token is wrong" } else { "it needs a token" };
+        let problem = match (right, bearer(&request)) {
+            (Right::Watch, Some(_)) if access.status_key().is_some() => {
+                "the token is wrong: a link's key opens the status alone"
+            }
+            (_, Some(_)) => "the token is wrong, or the link's key is wrong or outdated",
+            (_, None) => "it needs a token",
+        };
         return tonic::Status::unauthenticated(problem).into_http();
     }
-    let advice =
-        "This server needs `Authorization: Bearer TOKEN`, or the read-only link that it printed at its start.\n";
+    let advice = if keys_in_link(&request).next().is_some() {
+        "This link's key is wrong, or is of an earlier token. Use the link that the server printed at its start.\n"
+    } else {
+        "This server needs `Authorization: Bearer TOKEN`, or the read-only link that it printed at its start.\n"
+    };
     (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response()
 }

@@ -34,6 +34,7 @@ impl Coordinator {
             workers_hold_levels: ledger.workers_hold_levels(),
             no_token,
             compression: String::new(),
+            lists_preparing: true,
         }
     }
 
@@ -96,7 +97,7 @@ fn refused(refusal: Refusal) -> Status {
 #[tonic::async_trait]
 impl coordinator_server::Coordinator for Coordinator {
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
-        let v1::GetJobRequest { protocol, build, unpacks } = request.into_inner();
+        let v1::GetJobRequest { protocol, build, unpacks, preparing } = request.into_inner();
         self.check_protocol(
             protocol,
             &format!("the worker ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)]),
@@ -109,7 +110,9 @@ impl coordinator_server::Coordinator for Coordinator {
             )));
         }
         let complete = self.handle.is_complete();
-        if !complete {
+        if !preparing.is_empty() {
+            self.handle.roll.note_preparing(preparing);
+        } else if !complete {
             self.handle.expect_worker();
         }
         Ok(Response::new(v1::GetJobResponse { complete, ..self.offer.clone() }))
@@ -122,6 +125,7 @@ impl coordinator_server::Coordinator for Coordinator {
         let (name, host) = (identity.name.clone(), identity.host.clone());
         let joined = self.handle.call(move |ledger, now| ledger.join(identity, now)).await?;
         self.handle.worker_arrived();
+        self.handle.roll.note_joined(&name);
         let worker = joined.map_err(refused)?;
         info!("worker {worker} ({name:?} on {host:?}) has joined");
         Ok(Response::new(v1::JoinResponse { worker }))
@@ -130,6 +134,7 @@ impl coordinator_server::Coordinator for Coordinator {
     async fn exchange(&self, request: Request<v1::ExchangeRequest>) -> Result<Response<v1::ExchangeResponse>, Status> {
         let request = request.into_inner();
         let instance = self.check(request.caller)?;
+        self.handle.roll.note_threads(instance, request.threads);
         let report = Report::try_from(request).map_err(malformed)?;
         self.check_reachable(&report).await?;
         let is_idle = report.wants_work && report.held.is_empty();

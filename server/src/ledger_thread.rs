@@ -12,6 +12,7 @@ use tokio::sync::{oneshot, watch};
 use tonic::Status;
 use tracing::{info, warn};
 
+use crate::roll::Roll;
 use crate::status::StatusWriter;
 
 /// How often leases are looked at, and the status is renewed.
@@ -20,10 +21,11 @@ const TICK: Duration = Duration::from_millis(250);
 /// More calls than this are told to come back later.
 const MAX_WAITING_CALLS: usize = 16_384;
 
-/// A server that exits when done first stays for those who have yet to hear that it is done. That is the longer time if
-/// some workers are known to be on their way, and the shorter if the status is being watched. Workers that were started
-/// with the server are not known yet, so it also lives at least the shorter time.
-const SHORTEST_FAREWELL: Duration = Duration::from_secs(2);
+/// A server that exits when done first stays for those who have yet to hear of it: workers that are known to be on their
+/// way, and anybody who watches the status, which is asked for every two seconds. Workers that were started with the
+/// server are not known yet, so it also has a shortest life.
+const SHORTEST_LIFE: Duration = Duration::from_secs(2);
+const WATCHED_FAREWELL: Duration = Duration::from_secs(3);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(20);
 
 /// How long a server that stops waits for the store's chores: briefly, unless it has a finished job to tidy up after.
@@ -41,7 +43,7 @@ pub enum Event<'a> {
     /// The status was renewed.
     Status(&'a v1::Status),
     /// The job is complete. That happens again if a late result is disputed and then settled.
-    Complete(Totals),
+    Complete(Box<Totals>),
 }
 
 /// Ends a server, from any thread.
@@ -64,6 +66,7 @@ pub struct LedgerHandle {
     /// Workers that have asked for the job and have not joined yet.
     preparing: Arc<AtomicUsize>,
     is_watched: Arc<AtomicBool>,
+    pub roll: Arc<Roll>,
 }
 
 impl LedgerHandle {
@@ -138,6 +141,7 @@ impl<'a> LedgerThread<'a> {
             opening: opening_receiver,
             preparing: preparing.clone(),
             is_watched: is_watched.clone(),
+            roll: writer.roll.clone(),
         };
         (
             Self {
@@ -185,7 +189,7 @@ impl<'a> LedgerThread<'a> {
                 (true, None) => {
                     self.completed = Some(now);
                     if !exit_when_done {
-                        observe(Event::Complete(self.ledger.table()?));
+                        observe(Event::Complete(self.ledger.table()?.into()));
                     }
                 }
                 (true, Some(_)) => {}
@@ -201,7 +205,7 @@ impl<'a> LedgerThread<'a> {
         self.steward.commit(self.ledger, self.clock, patience)?;
         // A server that exits prints last of all, so that a straggler's differing result still counts against it.
         if exit_when_done && self.ledger.is_complete() {
-            observe(Event::Complete(self.ledger.table()?));
+            observe(Event::Complete(self.ledger.table()?.into()));
         }
         Ok(())
     }
@@ -253,9 +257,9 @@ impl<'a> LedgerThread<'a> {
         let is_awaited = status.workers_active > 0 || self.preparing.load(Relaxed) > 0;
         let farewell = match (is_awaited, self.is_watched.load(Relaxed)) {
             (true, _) => LONGEST_FAREWELL,
-            (false, true) => SHORTEST_FAREWELL,
+            (false, true) => WATCHED_FAREWELL,
             (false, false) => Duration::ZERO,
         };
-        now >= self.started + SHORTEST_FAREWELL && self.completed.is_some_and(|completed| now >= completed + farewell)
+        now >= self.started + SHORTEST_LIFE && self.completed.is_some_and(|completed| now >= completed + farewell)
     }
 }

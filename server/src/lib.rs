@@ -8,6 +8,7 @@ mod http;
 mod ledger_thread;
 mod listen;
 mod metrics;
+mod roll;
 mod server;
 mod status;
 

@@ -54,6 +54,7 @@ impl Collector for Metrics {
             ),
             ("problems", "Problems listed in the status", count(status.problems.len() as u64)),
             ("workers_active", "Workers that are working or idle", count(status.workers_active.into())),
+            ("workers_preparing", "Workers that are readying their tables", count(status.preparing.len() as u64)),
             ("sweep_depth", "The depth that a sweep is counting", sweep.map(|sweep| sweep.depth.into())),
             ("sweep_stored_bytes", "The size of a sweep's levels", sweep.map(|sweep| sweep.stored_bytes as f64)),
             ("sweep_bytes_per_second", "A sweep's reading and writing", sweep.and_then(|sweep| sweep.bytes_per_second)),

@@ -1,11 +1,23 @@
 //! From the ledger's progress to the one status that every route shows.
 
+use std::sync::Arc;
+
 use fifteen_ledger::{Progress, SweepProgress, Time, WorkerProgress};
-use fifteen_notation::published::{self, Published};
+use fifteen_notation::published::Published;
+use fifteen_notation::review::Review;
 use fifteen_proto::v1;
 use fifteen_shared::{Column, DepthRow, Job, MAX_DEPTH, Plan};
 
+use crate::roll::Roll;
+
+/// A worker is called slow if it takes this many times as long for a coset as the median one.
+const SLOW_FACTOR: f64 = 3.0;
+
+/// Costs are uneven, so a worker's pace says nothing until it has worked for this long.
+const SECONDS_TO_JUDGE: f64 = 20.0;
+
 pub struct StatusWriter {
+    pub roll: Arc<Roll>,
     job: Job,
     /// The parts that never change.
     constants: v1::Status,
@@ -33,11 +45,20 @@ impl StatusWriter {
             published_credit: published.map(|table| table.credit.to_owned()).unwrap_or_default(),
             ..v1::Status::default()
         };
-        Self { job: job.clone(), constants }
+        Self { job: job.clone(), constants, roll: Arc::default() }
     }
 
-    pub fn write(&self, progress: Progress, now: Time) -> v1::Status {
-        let comparisons = if progress.complete { published::compare(&self.job, &progress.counts) } else { Vec::new() };
+    pub fn write(&self, mut progress: Progress, now: Time) -> v1::Status {
+        let review = if progress.complete { Review::of(&self.job, &progress.counts) } else { Review::default() };
+        let usual_pace = median_pace(&progress.workers);
+        let threads = self.roll.threads(&progress.workers);
+        let workers_active = progress.workers.iter().filter(|worker| worker.state.is_active()).count() as u32;
+        let preparing = self.roll.preparing();
+        let is_deserted = workers_active == 0 && preparing.is_empty() && !progress.workers.is_empty();
+        if is_deserted && !progress.complete && progress.waiting.is_none() {
+            let sentence = "the job waits for a worker: all that have joined are gone, silent or stuck";
+            progress.problems.push(progress.waiting.insert(sentence.to_owned()).clone());
+        }
         let count = |&DepthRow { depth, positions, reduced }| v1::DepthCount { depth, positions, reduced };
         v1::Status {
             snapshot_time: now.as_secs_f64(),
@@ -58,11 +79,21 @@ impl StatusWriter {
             waiting: progress.waiting,
             seconds_since_result: age(progress.last_result, now),
             counts: progress.counts.rows().iter().map(count).collect(),
-            verdict: comparisons.iter().map(|comparison| format!("Column {comparison}.")).collect::<Vec<_>>().join(" "),
-            differs_from_published: comparisons.iter().any(|comparison| comparison.difference.is_some()),
+            verdict: review.checks.join(" "),
+            differs_from_published: review.comparisons.iter().any(|comparison| comparison.difference.is_some()),
+            wrong: review.fault.is_some(),
+            diameter: review.diameter,
+            job_units_solved: progress.job_units_solved,
+            job_units_recomputed: progress.job_units_recomputed,
             problems: progress.problems,
-            workers_active: progress.workers.iter().filter(|worker| worker.state.is_active()).count() as u32,
-            workers: progress.workers.into_iter().map(|worker| worker_status(worker, now)).collect(),
+            workers_active,
+            preparing,
+            workers: progress
+                .workers
+                .into_iter()
+                .zip(threads)
+                .map(|worker| worker_status(worker, usual_pace, now))
+                .collect(),
             sweep: progress.sweep.map(sweep_status),
             ..self.constants.clone()
         }
@@ -85,14 +116,28 @@ fn sweep_status(sweep: SweepProgress) -> v1::SweepStatus {
     }
 }
 
-fn worker_status(worker: WorkerProgress, now: Time) -> v1::WorkerStatus {
+/// The seconds for a coset, of an active worker that has shown them.
+fn pace(worker: &WorkerProgress) -> Option<f64> {
+    (worker.state.is_active() && worker.cosets > 0).then(|| worker.seconds / worker.cosets as f64)
+}
+
+fn median_pace(workers: &[WorkerProgress]) -> Option<f64> {
+    let mut paces: Vec<f64> = workers.iter().filter_map(pace).collect();
+    paces.sort_unstable_by(f64::total_cmp);
+    paces.get(paces.len().checked_sub(1)? / 2).copied()
+}
+
+fn worker_status((worker, cpu_threads): (WorkerProgress, u32), usual_pace: Option<f64>, now: Time) -> v1::WorkerStatus {
+    let is_behind = pace(&worker).zip(usual_pace).is_some_and(|(own, usual)| own > SLOW_FACTOR * usual);
     let identity = worker.identity;
     v1::WorkerStatus {
         id: worker.id,
+        slow: is_behind && worker.seconds >= SECONDS_TO_JUDGE,
         name: identity.name,
         host: identity.host,
         state: worker.state.to_string(),
         threads: identity.threads,
+        cpu_threads,
         build: identity.build,
         kernel: identity.provenance.kernel,
         table: identity.provenance.table,

@@ -87,7 +87,7 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Status>, code: Code, phr
 async fn another_protocol_is_refused_with_both_versions_named() {
     let server = Running::start(Access::default()).await;
     let result =
-        server.client().get_job(v1::GetJobRequest { protocol: 2, build: "7.7".to_owned(), unpacks: true }).await;
+        server.client().get_job(v1::GetJobRequest { protocol: 2, build: "7.7".to_owned(), ..Default::default() }).await;
     assert_refused(result, Code::FailedPrecondition, "(\"7.7\") speaks protocol 2, and the server (9.9) protocol 1");
 }
 
@@ -95,8 +95,10 @@ async fn another_protocol_is_refused_with_both_versions_named() {
 async fn a_worker_that_cannot_unpack_is_refused_only_where_files_may_be_packed() {
     for (compression, unpacks) in [("", false), ("zstd", true), ("auto", false)] {
         let server = Running::packing(Access::default(), compression).await;
-        let result =
-            server.client().get_job(v1::GetJobRequest { protocol: PROTOCOL, build: String::new(), unpacks }).await;
+        let result = server
+            .client()
+            .get_job(v1::GetJobRequest { protocol: PROTOCOL, build: String::new(), unpacks, ..Default::default() })
+            .await;
         if compression == "auto" {
             assert_refused(result, Code::FailedPrecondition, "may be compressed");
         } else {

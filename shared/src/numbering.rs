@@ -38,6 +38,10 @@ impl Pattern {
         self.tokens[usize::from(cell)]
     }
 
+    pub fn renamed(&self, name: impl Fn(Token) -> Token) -> Self {
+        Self { tokens: self.tokens.map(|token| token.map(&name)), ..*self }
+    }
+
     pub fn fixed(&self) -> FixedSet {
         FixedSet::of(&self.tokens.iter().flatten().copied().collect::<Vec<_>>())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DepthCounts, FileId, Job, Large};
+use crate::{Cell, DepthCounts, FileId, Job, Large};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unit {
@@ -160,6 +160,11 @@ pub trait Plan: Send + Sync {
     /// The number of positions in each of the cosets that [`cosets`](Self::cosets) counts.
     fn coset_size(&self) -> Large {
         self.job().numbering().exact_coset_size()
+    }
+
+    /// The blank's cell in all of a unit's cosets, where units are cut that way.
+    fn blank_of(&self, _unit: Unit) -> Option<Cell> {
+        None
     }
 
     /// What each round is expected to cost, in any one unit; empty for a job of one round. It is a forecast, so the

@@ -57,7 +57,7 @@ impl Puzzle {
     }
 
     /// Each step of the blank exchanges two tokens, so the two parities must agree.
-    pub fn is_solvable(self, position: &Position) -> bool {
+    pub fn is_solvable<const N: usize>(self, position: &PositionOf<N>) -> bool {
         let homes: Vec<Cell> = position.tokens().iter().map(|&token| self.home_of(token)).collect();
         lehmer::is_odd(&homes) == (self.board.distance(position.blank(), self.blank) % 2 == 1)
     }
@@ -107,8 +107,8 @@ impl Mirror {
         self.tokens[usize::from(token)]
     }
 
-    pub fn position(&self, position: &Position) -> Position {
-        Position::from_fn(position.board(), |cell| self.token(position.token_on(self.cell(cell))))
+    pub fn position<const N: usize>(&self, position: &PositionOf<N>) -> PositionOf<N> {
+        PositionOf::from_fn(position.board(), |cell| self.token(position.token_on(self.cell(cell))))
     }
 }
 

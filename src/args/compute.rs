@@ -12,7 +12,7 @@ const MAX_THREADS: i64 = 1024;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct CacheArgs {
-    /// The folder for tables, or `none` to keep them in memory [default: ~/.cache/fifteen, if that is a local disk]
+    /// The folder for lookup tables, which any job may reuse and which can be deleted; or `none` to keep them in memory [default: ~/.cache/fifteen, if that is a local disk]
     #[arg(long, value_name = "DIR", env = "FIFTEEN_CACHE")]
     cache: Option<PathBuf>,
 }
@@ -22,7 +22,7 @@ impl CacheArgs {
         match &self.cache {
             Some(folder) if folder.as_os_str().eq_ignore_ascii_case("none") => Cache::none(),
             Some(folder) => Cache::at(folder),
-            None => Cache::at(host::default_cache()),
+            None => Cache::usual(),
         }
     }
 }

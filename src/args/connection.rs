@@ -8,7 +8,7 @@ use std::{env, fs};
 use anyhow::Result;
 use fifteen_proto::Token;
 use fifteen_shared::text;
-use fifteen_worker::remote::{Client, Connection, Locator, ServerUrl};
+use fifteen_worker::remote::{Client, Connection, Locator, ServerUrl, UrlError};
 
 use crate::exit::bad_input;
 
@@ -52,12 +52,18 @@ fn read_certificates(path: &Path) -> Result<Vec<u8>> {
     pem.map(String::into_bytes).ok_or_else(|| bad_input(format!("{} holds no PEM certificate", path.display())))
 }
 
+/// A server, with the key if this is the link to its status page.
+fn link(text: &str) -> Result<(ServerUrl, Option<Token>), UrlError> {
+    let key = text.split(['?', '&']).skip(1).find_map(|pair| pair.strip_prefix("key=")?.parse().ok());
+    Ok((text.parse()?, key))
+}
+
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Server")]
 pub struct ConnectionArgs {
-    /// The server, such as http://head:1515
-    #[arg(long, value_name = "URL", env = "FIFTEEN_SERVER", required_unless_present = "address_file")]
-    server: Option<ServerUrl>,
+    /// The server, such as http://head:1515; for status, also the link to its page
+    #[arg(long, value_name = "URL", env = "FIFTEEN_SERVER", required_unless_present = "address_file", value_parser = link)]
+    server: Option<(ServerUrl, Option<Token>)>,
 
     /// Without --server, take the address from this file, which the server writes
     #[arg(long, value_name = "FILE", env = "FIFTEEN_ADDRESS_FILE")]
@@ -73,9 +79,10 @@ pub struct ConnectionArgs {
 
 impl ConnectionArgs {
     pub fn client(&self) -> Result<Client> {
-        let locator = self.server.clone().map(Locator::Url).or(self.address_file.clone().map(Locator::File));
+        let (url, key) = self.server.clone().unzip();
+        let locator = url.map(Locator::Url).or(self.address_file.clone().map(Locator::File));
         let locator = locator.ok_or_else(|| bad_input("give --server or --address-file"))?;
         let authority = self.tls_ca.as_deref().map(read_certificates).transpose()?;
-        Ok(Client::new(Connection { locator, token: self.token.token()?, authority })?)
+        Ok(Client::new(Connection { locator, token: self.token.token()?.or(key.flatten()), authority })?)
     }
 }

@@ -1,8 +1,8 @@
 //! The arguments that `solve` and `coset` share: what is a move, and what is solved.
 
 use anyhow::Result;
-use fifteen_notation::position::Goal;
-use fifteen_shared::{Board, Metric, Puzzle};
+use fifteen_notation::position::{Goal, Renaming};
+use fifteen_shared::{Board, Metric};
 
 use crate::exit::bad_input;
 
@@ -17,7 +17,7 @@ pub struct GoalArgs {
     #[arg(long, value_name = "COLUMNSxROWS", value_parser = Board::read_narrow)]
     pub board: Option<Board>,
 
-    /// blank-last, or blank-first as in Korf's instances; for solve also snail, or any position [default: blank-last]
+    /// The solved position: blank-last, blank-first (as in Korf's instances), snail, or any position [default: blank-last]
     #[arg(long, conflicts_with = "blank")]
     goal: Option<Goal>,
 
@@ -31,14 +31,7 @@ impl GoalArgs {
         self.goal.or(self.blank.map(Goal::BlankOn))
     }
 
-    /// The puzzle of a goal whose tiles are in order.
-    pub fn puzzle(&self, board: Board) -> Result<Puzzle> {
-        let goal = self.goal().unwrap_or_default().on(board).map_err(bad_input)?;
-        let puzzle = Puzzle::new(board, goal.blank().into())?;
-        if puzzle.goal() == goal {
-            Ok(puzzle)
-        } else {
-            Err(bad_input("only solve takes a --goal with its tiles out of order"))
-        }
+    pub fn renaming(&self, board: Board) -> Result<Renaming> {
+        Renaming::new(self.goal().unwrap_or_default(), board).map_err(bad_input)
     }
 }

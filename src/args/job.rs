@@ -1,13 +1,18 @@
 //! The arguments that say what to count.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use fifteen_shared::{Board, Engine, FixedSet, Job, Metric, Puzzle};
+use fifteen_ledger::Archive;
+use fifteen_notation::position::{Goal, Renaming};
+use fifteen_shared::{Board, Engine, FixedSet, Job, Metric};
+use fifteen_sweep::owner;
 use tracing::warn;
 
 use super::values;
 use crate::exit::bad_input;
+
+const AS_MACKENZIE_POSTED: FixedSet = FixedSet::of(&[0, 1, 2, 3, 4, 8, 12, 15]);
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Job")]
@@ -29,7 +34,11 @@ pub struct JobArgs {
     #[arg(long, value_name = "CELL", allow_negative_numbers = true)]
     pub blank: Option<u32>,
 
-    /// The tokens whose cells name a coset, the blank (0) among them; or `mackenzie` or `stannic`
+    /// The solved position: blank-last, blank-first, snail, or any position. Only its blank's cell changes a count
+    #[arg(long, conflicts_with = "blank")]
+    goal: Option<Goal>,
+
+    /// The tiles whose cells name a coset, the blank (0) among them; or `mackenzie` or `stannic`
     /// [default: all but eight tiles; above 16 cells, the blank and two tiles beside it]
     #[arg(long, value_name = "T,T,...")]
     pub fixed: Option<FixedSet>,
@@ -39,7 +48,7 @@ pub struct JobArgs {
     #[arg(long)]
     pub engine: Option<Engine>,
 
-    /// Where a sweep keeps its levels: a folder, or s3://BUCKET/PREFIX
+    /// Where a sweep keeps its levels, which are its large working files: a folder, or s3://BUCKET/PREFIX
     #[arg(long, value_name = "PLACE", value_parser = values::store())]
     pub store: Option<PathBuf>,
 }
@@ -55,38 +64,61 @@ impl JobArgs {
                 "the {engine} engine has no store: leave out --store, or use --engine sweep"
             )));
         }
-        let puzzle = puzzle(self.board.unwrap_or(Board::FIFTEEN), self.blank)?;
-        let job =
-            Job::new(puzzle, self.metric.unwrap_or(Metric::Mtm), self.depth, self.fixed, engine).map_err(bad_input)?;
-        if job.loses_mirror() {
+        let renaming = self.renaming()?;
+        let (metric, fixed) =
+            (self.metric.unwrap_or(Metric::Mtm), self.fixed.map(|fixed| renaming.standard_set(fixed)));
+        let job = Job::new(renaming.puzzle(), metric, self.depth, fixed, engine).map_err(bad_input)?;
+        if let Some(fixed) = self.fixed.filter(|_| job.loses_mirror()) {
+            let hint = if fixed == AS_MACKENZIE_POSTED {
+                "; MacKenzie numbered each tile by its home cell, and his set is --fixed mackenzie"
+            } else {
+                ""
+            };
             warn!(
-                "the fixed tokens {} are not closed under the mirror, so the reduced column will equal the positions \
-                 and the count may take twice as long",
-                job.numbering().fixed()
+                "the fixed tiles {fixed} do not lie symmetrically about the goal's diagonal, so the mirror cannot be used: \
+                 the reduced column will equal the positions, and the count may take twice as long{hint}"
             );
         }
         Ok(job)
     }
 
+    fn board(&self) -> Option<Board> {
+        self.board.or(self.goal.and_then(Goal::board))
+    }
+
     pub fn is_wide(&self) -> bool {
-        self.board.is_some_and(Board::is_wide)
+        self.board().is_some_and(Board::is_wide)
+    }
+
+    pub fn renaming(&self) -> Result<Renaming> {
+        let goal = self.goal.or(self.blank.map(Goal::BlankOn)).unwrap_or_default();
+        Renaming::new(goal, self.board().unwrap_or(Board::FIFTEEN)).map_err(bad_input)
+    }
+
+    /// Takes the job of the ledger at `state`, if there is one and these arguments say nothing of the job.
+    /// Returns whether it did.
+    pub fn resume(&mut self, state: &Path) -> Result<bool> {
+        let Self { board: None, metric: None, depth: None, blank: None, goal: None, fixed: None, engine: None, .. } =
+            self
+        else {
+            return Ok(false);
+        };
+        let Some(job) = Archive::job_at(state)? else { return Ok(false) };
+        let store = self.store.take().or_else(|| owner::store_around(state).filter(|_| job.engine() == Engine::Sweep));
+        *self = Self { depth: job.depth(), engine: Some(job.engine()), store, ..self.or_from(Some(&job)) };
+        Ok(true)
     }
 
     /// These arguments, with a file's own job for whatever they leave out of the puzzle, metric and fixed tokens.
     pub fn or_from(&self, stated: Option<&Job>) -> Self {
-        let same_board = |job: &&Job| self.board.is_none_or(|board| board == job.board());
+        let same_board = |job: &&Job| self.board().is_none_or(|board| board == job.board());
         let Some(job) = stated.filter(same_board) else { return self.clone() };
         Self {
             board: Some(job.board()),
             metric: self.metric.or(Some(job.metric())),
             blank: self.blank.or(Some(job.puzzle().blank().into())),
-            fixed: self.fixed.or(Some(job.numbering().fixed())),
+            fixed: self.fixed.or(self.goal.is_none().then(|| job.numbering().fixed())),
             ..self.clone()
         }
     }
-}
-
-/// The puzzle that `--blank` gives on a board.
-pub fn puzzle(board: Board, blank: Option<u32>) -> Result<Puzzle> {
-    blank.map_or(Ok(Puzzle::standard(board)), |cell| Puzzle::new(board, cell)).map_err(bad_input)
 }

@@ -11,7 +11,7 @@ use crate::exit::bad_input;
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Ledger")]
 pub struct LedgerArgs {
-    /// Keep each unit's result in this SQLite file, and resume from it
+    /// Keep the progress in this small SQLite file, the ledger, and resume from it. With no job flags, its own job goes on
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
 
@@ -19,7 +19,7 @@ pub struct LedgerArgs {
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
 
-    /// The share of units to compute twice, such as 1% or all
+    /// The share of the work to compute twice, such as 1% or all
     #[arg(long, value_name = "SHARE", default_value = "none")]
     pub audit: Audit,
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use fifteen_machine::Device;
-use fifteen_notation::position;
+use fifteen_notation::position::{self, Goal};
 use fifteen_shared::{Board, Engine, FixedSet, Job};
 use fifteen_solve::coset::{CosetSolver, Depths, Sample, sampled_indices};
 
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "S", conflicts_with_all = ["pattern", "index"])]
     seed: Option<u64>,
 
-    /// The fixed tokens for --index or --sample, the blank (0) among them; or `mackenzie` or `stannic`
+    /// The fixed tiles for --index or --sample, the blank (0) among them; or `mackenzie` or `stannic`
     /// [default: all but eight tiles]
     #[arg(long, value_name = "T,T,...")]
     fixed: Option<FixedSet>,
@@ -61,10 +61,11 @@ pub fn run(args: Args) -> Result<()> {
         read => read.map_err(bad_input),
     };
     let pattern = args.pattern.as_ref().map(read).transpose()?;
-    let board = pattern.map(|pattern| pattern.board()).or(args.goal.board).unwrap_or(Board::FIFTEEN);
-    let fixed = args.fixed.or(pattern.map(|pattern| pattern.fixed()));
-    let job =
-        Job::new(args.goal.puzzle(board)?, args.goal.metric, args.depth, fixed, Engine::Scatter).map_err(bad_input)?;
+    let board = pattern.map(|pattern| pattern.board()).or(args.goal.board).or(args.goal.goal().and_then(Goal::board));
+    let renaming = args.goal.renaming(board.unwrap_or(Board::FIFTEEN).narrow().map_err(bad_input)?)?;
+    let pattern = pattern.map(|pattern| pattern.renamed(|token| renaming.standard_token(token)));
+    let fixed = args.fixed.map(|fixed| renaming.standard_set(fixed)).or(pattern.map(|pattern| pattern.fixed()));
+    let job = Job::new(renaming.puzzle(), args.goal.metric, args.depth, fixed, Engine::Scatter).map_err(bad_input)?;
     let numbering = job.numbering();
     let index = match pattern {
         Some(pattern) => {
@@ -88,13 +89,15 @@ pub fn run(args: Args) -> Result<()> {
         Some((index, pattern)) => {
             let mut depths = Depths::default();
             solver.solve(&[index], args.deepest, advance, |solved| depths = solved)?;
-            coset::render(&coset::Solved { job: &job, index, pattern, depths }, args.format)?
+            depths.deepest.iter_mut().for_each(|member| *member = renaming.shown(member));
+            let pattern = pattern.renamed(|token| renaming.shown_token(token));
+            coset::render(&coset::Coset { job: &job, renaming, index, pattern, depths }, args.format)?
         }
         None => {
             let (seed, mut drawn) = (args.seed.unwrap_or(0), Sample::new(numbering, job.depth()));
             let indices: Vec<u64> = sampled_indices(numbering, seed).take(cosets as usize).collect();
             solver.solve(&indices, false, advance, |depths| drawn.add(&depths.counts))?;
-            sample::render(&sample::Sampled { job: &job, seed, indices, sample: drawn }, args.format)?
+            sample::render(&sample::Sampled { job: &job, renaming, seed, indices, sample: drawn }, args.format)?
         }
     };
     drop(progress);

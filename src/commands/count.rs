@@ -1,10 +1,12 @@
 //! `fifteen count`
 
 use anyhow::Result;
+use fifteen_ledger::Archive;
 use fifteen_shared::Engine;
 use fifteen_sweep::is_better_in_memory;
 
 use crate::args::{ClusterArgs, ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
+use crate::engines::MAX_CELLS_WITHOUT_SWEEP;
 use crate::local;
 use crate::output::{Report, ReportArgs, estimate};
 use crate::sweep::{self, ExtraArgs, SavingArgs, StoreArgs};
@@ -40,27 +42,36 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
     if let Some(cluster) = args.cluster.cluster(&args.compute) {
         let (job, resources) = (args.job.job(Engine::Sweep)?, args.compute.for_sample().resources(None)?);
         resources.card_for(&job)?;
         return estimate::print_plan(&job, &cluster, &resources, args.report.format);
     }
     let state = args.ledger.state.as_deref();
+    if let Some(state) = state
+        && args.job.resume(state)?
+    {
+        args.ledger.shard = args.ledger.shard.or(Some(Archive::shard_at(state)?));
+    }
+    args.report.renaming = Some(args.job.renaming()?);
     let usual = if args.extras.need_sweep() { Engine::Sweep } else { Engine::Scatter };
     let mut job = args.job.job(state.map_or(Ok(usual), engine_of_state)?)?;
     let settings = args.ledger.settings(&job)?;
     let resources = args.compute.resources(args.job.store)?;
     let card = resources.card_for(&job)?;
     let is_plain = card.is_none() && args.job.engine.is_none() && state.is_none() && args.ledger.shard.is_none();
-    if is_plain && job.engine() == Engine::Scatter && is_better_in_memory(&job, &resources) {
+    // Above 12 cells only a sweep can finish, so that is what an estimate is of, though it may need a store.
+    let is_whole_estimate = args.estimate && job.depth().is_none() && job.board().cells() > MAX_CELLS_WITHOUT_SWEEP;
+    let is_free = is_plain && job.engine() == Engine::Scatter && !args.report.by_blank;
+    if is_free && (is_whole_estimate || is_better_in_memory(&job, &resources)) {
         job = job.with_engine(Engine::Sweep);
     }
     let _span = tracing::info_span!("count", %job).entered();
     if args.estimate {
         return estimate::print(&job, &resources, (settings.shard, args.store.compress), args.report.format);
     }
-    args.report.check()?;
+    args.report.check(Some(&job))?;
     args.extras.check(&job)?;
     if job.engine() == Engine::Sweep {
         return sweep::count(

@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.report.check()?;
+    args.report.check(None)?;
     let table = fifteen_ledger::merge(&args.files, crate::engines::plan)?;
     Report::of_ledger(table).publish(&args.report)
 }

@@ -9,9 +9,10 @@ use fifteen_ledger::{Archive, Shard, UnitComparison};
 use fifteen_notation::comparison::{Comparison, depth_runs};
 use fifteen_notation::typed_table::TypedTable;
 use fifteen_notation::verdict::Verdict;
-use fifteen_shared::{ByteSize, Engine, Job, MAX_DEPTH, text};
+use fifteen_shared::{ByteSize, Engine, FixedSet, Job, MAX_DEPTH, text};
 
 use crate::args::JobArgs;
+use crate::confirmed;
 use crate::exit::bad_input;
 use crate::output::{self, Format};
 
@@ -47,38 +48,58 @@ pub fn run(args: Args) -> Result<()> {
     let job = stated.job(Engine::Scatter)?;
     inputs().try_for_each(|input| input.check_job(&job))?;
 
-    let units = match (&ours.content, theirs.as_ref().map(|theirs| &theirs.content)) {
-        (Content::Ledger(ours), Some(Content::Ledger(theirs))) => fifteen_ledger::compare(ours, theirs)?,
+    let units = match (&ours.body, theirs.as_ref().map(|theirs| &theirs.body)) {
+        (Body::Ledger(ours), Some(Body::Ledger(theirs))) => fifteen_ledger::compare(ours, theirs)?,
         _ => None,
     };
     let verdict = match &units {
         Some(units) => Verdict { fault: units.first.is_some().then(|| units.to_string()), ..Verdict::default() },
-        None => compare_tables(&job, &ours, theirs.as_ref())?,
+        None => compare_tables(&job, &ours, theirs.as_ref(), stated.fixed.is_some())?,
     };
     output::print(&render(&verdict, units, &job, args.format)?)?;
     verdict.fault.map_or(Ok(()), |fault| Err(anyhow!(fault)))
 }
 
-fn compare_tables(job: &Job, ours: &Input, theirs: Option<&Input>) -> Result<Verdict> {
+fn compare_tables(job: &Job, ours: &Input, theirs: Option<&Input>, knows_fixed: bool) -> Result<Verdict> {
     let (table, other) = (ours.table()?, theirs.map(Input::table).transpose()?);
-    Verdict::of(job, &table, theirs.map(|theirs| theirs.name.as_str()).zip(other.as_ref())).ok_or_else(|| {
+    if table.is_partial != other.as_ref().is_some_and(|other| other.is_partial) {
+        let name = theirs.filter(|_| !table.is_partial).map_or(&ours.name, |theirs| &theirs.name);
+        return Err(bad_input(format!("{name} is only a shard: add the shards up with `fifteen merge`")));
+    }
+    let verdict = match theirs.zip(other.as_ref()) {
+        Some((theirs, other)) => Verdict::of(job, &table, Some((&theirs.name, other))),
+        None => Verdict::of(job, &table, None)
+            .map(|verdict| if knows_fixed { verdict } else { with_hint(verdict, job, &table) })
+            .or_else(|| confirmed::find(job).and_then(|(name, own)| Verdict::of(job, &table, Some((&name, &own))))),
+    };
+    verdict.ok_or_else(|| {
         let (name, puzzle, metric, fixed) = (&ours.name, job.puzzle(), job.metric(), job.numbering().fixed());
         bad_input(match theirs {
             Some(theirs) => format!("{name} and {} share no column and depth", theirs.name),
             None => format!(
-                "no published table covers {name} (board {puzzle}; {metric}; fixed tokens {fixed}): check --board, \
+                "no published table covers {name} (board {puzzle}; {metric}; fixed tiles {fixed}): check --board, \
                  --metric, --blank and --fixed, or give --against FILE"
             ),
         })
     })
 }
 
-struct Input {
-    name: String,
-    content: Content,
+/// The other published reduced column of the fifteen puzzle has other fixed tiles, which a pasted table does not say.
+fn with_hint(verdict: Verdict, job: &Job, table: &TypedTable) -> Verdict {
+    let stannics = Job::new(job.puzzle(), job.metric(), job.depth(), Some(FixedSet::STANNIC), job.engine());
+    let other = stannics.ok().and_then(|job| Verdict::of(&job, table, None));
+    let agrees =
+        other.is_some_and(|other| other.fault.is_none() && other.comparisons.len() == verdict.comparisons.len());
+    let hint = if agrees { "; it agrees with stannic's table, so add --fixed stannic" } else { "" };
+    Verdict { fault: verdict.fault.map(|fault| fault + hint), ..verdict }
 }
 
-enum Content {
+struct Input {
+    name: String,
+    body: Body,
+}
+
+enum Body {
     Ledger(Box<Archive>),
     Text(TypedTable),
 }
@@ -89,7 +110,7 @@ impl Input {
         let name =
             if is_stdin { "standard input".into() } else { path.to_string_lossy().replace(char::is_control, " ") };
         if !is_stdin && Archive::is_ledger(path) {
-            return Ok(Self { name, content: Content::Ledger(Box::new(Archive::read(path, crate::engines::plan)?)) });
+            return Ok(Self { name, body: Body::Ledger(Box::new(Archive::read(path, crate::engines::plan)?)) });
         }
         let read = || -> Result<TypedTable, Box<dyn std::error::Error>> {
             let source: Box<dyn Read> = if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
@@ -100,22 +121,22 @@ impl Input {
             Ok(TypedTable::read(&text::decode(&bytes))?)
         };
         let table = read().map_err(bad_input).with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, content: Content::Text(table) })
+        Ok(Self { name, body: Body::Text(table) })
     }
 
     /// The job that the file says it is of.
     fn job(&self) -> Option<&Job> {
-        match &self.content {
-            Content::Ledger(archive) => Some(archive.job()),
-            Content::Text(table) => table.job.as_ref(),
+        match &self.body {
+            Body::Ledger(archive) => Some(archive.job()),
+            Body::Text(table) => table.job.as_ref(),
         }
     }
 
     /// Refuses a ledger of another puzzle or metric. A text's comment may be stale, so the arguments overrule it.
     fn check_job(&self, job: &Job) -> Result<()> {
         let (name, puzzle, metric) = (&self.name, job.puzzle(), job.metric());
-        match (&self.content, self.job()) {
-            (Content::Ledger(_), Some(own)) if (own.puzzle(), own.metric()) != (puzzle, metric) => {
+        match (&self.body, self.job()) {
+            (Body::Ledger(_), Some(own)) if (own.puzzle(), own.metric()) != (puzzle, metric) => {
                 Err(bad_input(format!("{name} is of another job ({own}), not of board {puzzle} in {metric}")))
             }
             _ => Ok(()),
@@ -123,14 +144,14 @@ impl Input {
     }
 
     fn table(&self) -> Result<TypedTable> {
-        match &self.content {
-            Content::Text(table) => Ok(table.clone()),
-            Content::Ledger(archive) if archive.shard() != Shard::WHOLE => Err(bad_input(format!(
+        match &self.body {
+            Body::Text(table) => Ok(table.clone()),
+            Body::Ledger(archive) if archive.shard() != Shard::WHOLE => Err(bad_input(format!(
                 "{} is only shard {}: check all the shards with `fifteen merge`, or this one with --against another ledger",
                 self.name,
                 archive.shard()
             ))),
-            Content::Ledger(archive) => Ok(TypedTable::of(archive.job(), &archive.table()?.counts)),
+            Body::Ledger(archive) => Ok(TypedTable::of(archive.job(), &archive.table()?.counts)),
         }
     }
 }

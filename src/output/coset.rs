@@ -1,22 +1,24 @@
 //! One coset's depths, in each format.
 
 use anyhow::Result;
+use fifteen_notation::position::Renaming;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Job, Pattern};
 use fifteen_solve::coset::Depths;
 use serde_json::json;
 
-use super::{Format, comments, puzzle_line};
+use super::{Format, Origin, comments, goal_line};
 use crate::BUILD;
 
-pub struct Solved<'a> {
+pub struct Coset<'a> {
     pub job: &'a Job,
+    pub renaming: Renaming,
     pub index: u64,
     pub pattern: Pattern,
     pub depths: Depths,
 }
 
-impl Solved<'_> {
+impl Coset<'_> {
     fn found(&self) -> u64 {
         self.depths.counts.iter().sum()
     }
@@ -35,10 +37,10 @@ impl Solved<'_> {
     }
 
     fn heading(&self) -> [String; 2] {
-        let numbering = self.job.numbering();
+        let fixed = self.renaming.shown_set(self.job.numbering().fixed());
         [
-            puzzle_line(self.job),
-            format!("Coset {}: index {} with fixed tokens {}", self.pattern, self.index, numbering.fixed()),
+            goal_line(self.job, &self.renaming),
+            format!("Coset {}: index {} with fixed tiles {fixed}", self.pattern, self.index),
         ]
     }
 
@@ -63,7 +65,7 @@ impl Solved<'_> {
     }
 }
 
-pub fn render(solved: &Solved, format: Format) -> Result<String> {
+pub fn render(solved: &Coset, format: Format) -> Result<String> {
     let members = || solved.depths.deepest.iter().map(ToString::to_string);
     Ok(match format {
         Format::Table => {
@@ -78,11 +80,11 @@ pub fn render(solved: &Solved, format: Format) -> Result<String> {
             let about = solved.heading().into_iter().chain([solved.conclusion()]).chain(solved.deepest_heading());
             let about: Vec<String> = about.chain(members().map(|member| format!("deepest: {member}"))).collect();
             let rows: String = solved.rows().into_iter().map(|(depth, count)| format!("{depth}\t{count}\n")).collect();
-            comments(&about) + "depth\tpositions\n" + &rows
+            comments(&about, &Origin::now()) + "depth\tpositions\n" + &rows
         }
         Format::Json => {
             let row = |(depth, positions)| json!({ "depth": depth, "positions": positions });
-            let mut object = about(solved.job);
+            let mut object = about(solved.job, &solved.renaming);
             object["pattern"] = solved.pattern.to_string().into();
             object["index"] = solved.index.into();
             object["complete"] = solved.is_complete().into();
@@ -94,14 +96,16 @@ pub fn render(solved: &Solved, format: Format) -> Result<String> {
 }
 
 /// The fields that a coset's JSON shares with a sample's.
-pub(super) fn about(job: &Job) -> serde_json::Value {
+pub(super) fn about(job: &Job, renaming: &Renaming) -> serde_json::Value {
     json!({
         "build": BUILD,
+        "origin": Origin::now(),
+        "goal": renaming.shown(&job.puzzle().goal()).to_string(),
         "board": job.board(),
         "blank": job.puzzle().blank(),
         "metric": job.metric(),
         "depth": job.depth(),
-        "fixed": job.numbering().fixed().tokens().collect::<Vec<_>>(),
+        "fixed": renaming.shown_set(job.numbering().fixed()).tokens().collect::<Vec<_>>(),
         "coset_size": job.numbering().coset_size(),
     })
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use fifteen_shared::text::{grouped, grouped_digits};
 use fifteen_shared::{Column, DepthRow, Large};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Report;
+use super::{Report, ReportArgs, by_blank};
 use crate::BUILD;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -20,11 +20,19 @@ pub enum TableFormat {
     Bfile,
 }
 
-pub fn render(report: &Report, format: TableFormat, cumulative: bool) -> Result<String> {
+pub fn render(report: &Report, &ReportArgs { format, cumulative, by_blank, .. }: &ReportArgs) -> Result<String> {
     Ok(match format {
-        TableFormat::Table => table(report, cumulative),
+        TableFormat::Table if by_blank => table(report, by_blank::columns(report, cumulative)),
+        TableFormat::Table => table(report, columns(report, cumulative)),
+        TableFormat::Tsv if by_blank => comments(report) + &by_blank::tsv(report, cumulative),
         TableFormat::Tsv => tsv(report, cumulative),
-        TableFormat::Json => json(report, cumulative)?,
+        TableFormat::Json => {
+            let mut object = json(report, cumulative);
+            if by_blank {
+                object["by_blank"] = by_blank::json(report, cumulative);
+            }
+            super::json(&object)?
+        }
         TableFormat::Bfile => bfile(report, cumulative),
     })
 }
@@ -34,9 +42,8 @@ fn rows(report: &Report) -> impl Iterator<Item = (DepthRow, DepthRow)> {
     report.counts.rows().iter().copied().zip(report.counts.cumulative().rows().to_vec())
 }
 
-fn table(report: &Report, cumulative: bool) -> String {
-    let Report { job, counts, .. } = report;
-    let numbering = job.numbering();
+fn columns(report: &Report, cumulative: bool) -> Vec<Vec<String>> {
+    let counts = &report.counts;
     let mut lines =
         vec![["Depth", "Reduced", "Positions", "Cumulative reduced", "Cumulative"].map(String::from).to_vec()];
     for (row, sums) in rows(report) {
@@ -46,22 +53,28 @@ fn table(report: &Report, cumulative: bool) -> String {
     if !cumulative {
         lines.iter_mut().for_each(|line| line.truncate(3));
     }
+    lines
+}
+
+fn table(report: &Report, lines: Vec<Vec<String>>) -> String {
+    let (job, numbering) = (&report.job, report.job.numbering());
     format!(
-        "{}\nFixed tokens {}: {} cosets of size {}\n\n{}\n{}\n",
+        "{}\nFixed tiles {} (0 is the blank): {} cosets of size {}\n\n{}\n{}\n{}\n",
         super::puzzle_line(job),
         numbering.fixed(),
         grouped(numbering.cosets()),
         grouped_digits(&numbering.exact_coset_size().to_string()),
         super::columns(&lines),
-        report.checks.join("\n")
+        report.review.checks.join("\n"),
+        report.origin
     )
 }
 
 fn comments(report: &Report) -> String {
-    super::comments([&format!("job: {}", report.job)].into_iter().chain(&report.checks))
+    super::comments([&format!("job: {}", report.job)].into_iter().chain(&report.review.checks), &report.origin)
 }
 
-fn tsv(report: &Report, cumulative: bool) -> String {
+pub fn tsv(report: &Report, cumulative: bool) -> String {
     let mut text = comments(report) + "depth\tpositions\treduced";
     text += if cumulative { "\tcumulative\tcumulative_reduced\n" } else { "\n" };
     for (row, sums) in rows(report) {
@@ -79,7 +92,7 @@ fn bfile(report: &Report, cumulative: bool) -> String {
     comments(report) + note + &rows(report).map(line).collect::<String>()
 }
 
-fn json(report: &Report, cumulative: bool) -> Result<String> {
+fn json(report: &Report, cumulative: bool) -> Value {
     let count = |count: u64| json!(Large::from(count));
     let sum = |column| count(report.counts.sum(column));
     let row = |(row, sums): (DepthRow, DepthRow)| {
@@ -91,7 +104,7 @@ fn json(report: &Report, cumulative: bool) -> Result<String> {
         }
         object
     };
-    super::json(&json!({
+    json!({
         "job": report.job,
         "build": BUILD,
         "cosets_total": report.job.numbering().cosets(),
@@ -99,7 +112,9 @@ fn json(report: &Report, cumulative: bool) -> Result<String> {
         "complete": report.whole,
         "counts": rows(report).map(row).collect::<Vec<_>>(),
         "sums": { "positions": sum(Column::Positions), "reduced": sum(Column::Reduced) },
-        "comparisons": report.comparisons,
-        "checks": report.checks,
-    }))
+        "comparisons": report.review.comparisons,
+        "checks": report.review.checks,
+        "oeis": report.review.oeis,
+        "origin": report.origin,
+    })
 }

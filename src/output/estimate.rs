@@ -102,8 +102,8 @@ fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Fig
         Figure::bytes("memory_bytes", "Memory", estimate.memory_bytes),
         Figure::bytes("disk_bytes", "Disk", estimate.disk_bytes),
         Figure::count("threads", "Threads", resources.threads as u64),
-        Figure::count("radius", "Table radius", estimate.radius.into()),
-        Figure::count("marks", "Bits to set", estimate.marks as u64 / u64::from(shard.count())),
+        Figure::count("radius", "Lookup table depth", estimate.radius.into()),
+        Figure::count("marks", "Paths to follow", estimate.marks as u64 / u64::from(shard.count())),
     ];
     Ok((figures, from_solving(estimate.sampled_share)))
 }
@@ -116,7 +116,7 @@ fn of_sift(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Figure
         Figure::bytes("memory_bytes", "Memory", estimate.memory_bytes),
         Figure::bytes("disk_bytes", "Disk", estimate.disk_bytes),
         Figure::count("threads", "Threads", resources.threads as u64),
-        Figure::count("radius", "Table radius", estimate.radius.into()),
+        Figure::count("radius", "Lookup table depth", estimate.radius.into()),
         Figure::count("reads", "Entries to read", estimate.reads / u64::from(shard.count())),
     ];
     Ok((figures, from_solving(estimate.sampled_share)))
@@ -128,8 +128,8 @@ fn from_solving(share: f64) -> String {
 
 fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {
     [
-        Figure::bytes("level_bytes", "A dense level", plan.level_bytes()),
-        Figure::number("peak_levels", "  levels at once", estimate.forecast.peak_levels),
+        Figure::bytes("level_bytes", "One depth, at most", plan.level_bytes()),
+        Figure::number("peak_levels", "  held at once", estimate.forecast.peak_levels),
         Figure::number("reads_of_a_level", "  times read", estimate.forecast.reads_of_a_level),
         Figure::count("dense_block_nanoseconds", "  ns for a block", estimate.dense_block.as_nanos() as u64),
     ]

@@ -1,15 +1,16 @@
 //! A job's counts, checked and then printed.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use fifteen_notation::comparison::Comparison;
-use fifteen_notation::published;
-use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, DepthCounts, Job};
+use fifteen_notation::position::Renaming;
+use fifteen_notation::review::Review;
+use fifteen_shared::{Cell, DepthCounts, Engine, Job};
 
 use super::depth_table::{self, TableFormat};
+use super::origin::Origin;
 use super::plot;
 use crate::exit::bad_input;
 
@@ -24,14 +25,35 @@ pub struct ReportArgs {
     #[arg(long)]
     pub cumulative: bool,
 
+    /// Split each depth's positions by the blank's cell
+    #[arg(long)]
+    pub by_blank: bool,
+
+    /// The job's goal, where the command takes one.
+    #[arg(skip)]
+    pub renaming: Option<Renaming>,
+
     /// Also draw the counts, with the published ones, in an SVG file
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
 }
 
 impl ReportArgs {
-    /// Refuses a plot that could not be written. Call it before the long work.
-    pub fn check(&self) -> Result<()> {
+    fn check_form(&self, job: &Job) -> Result<()> {
+        if self.by_blank && job.engine() == Engine::Sweep {
+            return Err(bad_input(
+                "a sweep counts the blank's cells together: for --by-blank use --engine scatter, with a --depth above 12 cells",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses what could not be written. Call it before the long work.
+    pub fn check(&self, job: Option<&Job>) -> Result<()> {
+        job.map_or(Ok(()), |job| self.check_form(job))?;
+        if self.by_blank && self.format == TableFormat::Bfile {
+            return Err(bad_input("--by-blank has no b-file form: use --format table, tsv or json"));
+        }
         let Some(path) = &self.plot else { return Ok(()) };
         let refusal =
             |cause: &dyn std::fmt::Display| bad_input(format!("cannot write the plot {}: {cause}", path.display()));
@@ -48,66 +70,50 @@ pub struct Report {
     pub(super) counts: DepthCounts,
     /// Whether every unit of the job is in the counts.
     pub(super) whole: bool,
-    pub(super) comparisons: Vec<Comparison>,
-    /// How far the counts have been checked, a sentence each.
-    pub(super) checks: Vec<String>,
-    fault: Option<String>,
+    pub(super) review: Review,
+    /// As a ledger has them.
+    pub(super) by_blank: BTreeMap<Cell, DepthCounts>,
+    pub(super) origin: Origin,
 }
 
 impl Report {
     /// The counts of a finished job, checked against their total and the published table.
     pub fn whole(job: Job, counts: DepthCounts) -> Self {
-        let comparisons = published::compare(&job, &counts);
-        let mut checks: Vec<_> = comparisons.iter().map(|comparison| format!("Column {comparison}.")).collect();
-        if comparisons.is_empty() {
-            checks.push("There is no published table to compare with.".to_owned());
-        }
-        let mut fault = comparisons
-            .iter()
-            .find(|comparison| comparison.difference.is_some())
-            .map(|differing| format!("column {differing}"));
-
-        let (sum, all) = (counts.sum(Column::Positions), job.board().positions());
-        let ran_out = job.depth().is_none_or(|limit| counts.deepest() < Some(limit));
-        let cells = job.board().cells();
-        if sum == all {
-            checks.push(format!(
-                "The total is {cells}!/2: every position is counted, and the diameter is {}.",
-                counts.deepest().unwrap_or(0)
-            ));
-        } else if ran_out || sum > all {
-            checks.push(format!("The total is wrong: {cells}!/2 is {}.", grouped(all)));
-            fault.get_or_insert(format!("the counts total {}, and {cells}!/2 is {}", grouped(sum), grouped(all)));
-        }
-        Self { job, counts, whole: true, comparisons, checks, fault }
+        let review = Review::of(&job, &counts);
+        Self { job, counts, whole: true, review, by_blank: BTreeMap::new(), origin: Origin::now() }
     }
 
     /// The counts of part of a job, which nothing can be compared with; `part` says which.
     pub fn partial(job: Job, counts: DepthCounts, part: String) -> Self {
-        Self { job, counts, whole: false, comparisons: Vec::new(), checks: vec![part], fault: None }
+        let review = Review { checks: vec![part], ..Review::default() };
+        Self { job, counts, whole: false, review, by_blank: BTreeMap::new(), origin: Origin::now() }
     }
 
     /// Adds a sentence on how the counts were checked.
     pub fn with_check(mut self, sentence: String) -> Self {
-        self.checks.push(sentence);
+        self.review.checks.push(sentence);
         self
     }
 
     /// Writes the counts to a file, right or wrong, and then fails if a check did.
     pub fn save_tsv(self, path: &Path, cumulative: bool) -> Result<()> {
-        fs::write(path, depth_table::render(&self, TableFormat::Tsv, cumulative)?)
+        fs::write(path, depth_table::tsv(&self, cumulative))
             .with_context(|| format!("cannot write {}", path.display()))?;
-        self.fault.map_or(Ok(()), |fault| bail!(fault))
+        self.review.fault.map_or(Ok(()), |fault| bail!(fault))
     }
 
     /// Prints the counts, right or wrong, and then fails if a check did.
-    pub fn publish(self, args: &ReportArgs) -> Result<()> {
-        super::print(&depth_table::render(&self, args.format, args.cumulative)?)?;
+    pub fn publish(mut self, args: &ReportArgs) -> Result<()> {
+        args.check_form(&self.job)?;
+        let goal = args.renaming.and_then(|renaming| renaming.unusual_goal());
+        let renamed = |goal| format!("These are the counts for the goal {goal}, whose tiles are renamed in order.");
+        self.review.checks.extend(goal.map(renamed));
+        super::print(&depth_table::render(&self, args)?)?;
         if let Some(path) = &args.plot {
             fs::write(path, plot::svg(&self.job, &self.counts)?)
                 .with_context(|| format!("cannot write the plot {}", path.display()))?;
         }
-        match self.fault {
+        match self.review.fault {
             Some(fault) => bail!(fault),
             None => Ok(()),
         }
@@ -116,13 +122,13 @@ impl Report {
 
 #[cfg(test)]
 mod tests {
-    use fifteen_shared::{Engine, Metric, Puzzle};
+    use fifteen_shared::{Metric, Puzzle};
 
     use super::*;
 
     fn fault(metric: Metric, depth: Option<u32>, counts: &[u64]) -> Option<String> {
         let job = Job::new(Puzzle::standard("2x2".parse().unwrap()), metric, depth, None, Engine::Scatter).unwrap();
-        Report::whole(job, DepthCounts::from_pairs(counts.iter().map(|&count| (count, count)))).fault
+        Report::whole(job, DepthCounts::from_pairs(counts.iter().map(|&count| (count, count)))).review.fault
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The estimate from random cosets, beside the published table, in each format.
 
 use anyhow::Result;
+use fifteen_notation::position::Renaming;
 use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, Job};
@@ -9,10 +10,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::coset::about;
-use super::{Format, comments, puzzle_line};
+use super::{Format, Origin, comments, goal_line};
 
 pub struct Sampled<'a> {
     pub job: &'a Job,
+    pub renaming: Renaming,
     pub seed: u64,
     pub indices: Vec<u64>,
     pub sample: Sample,
@@ -83,16 +85,16 @@ impl Sampled<'_> {
 }
 
 pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
-    let Sampled { job, seed, indices, .. } = sampled;
+    let Sampled { job, renaming, seed, indices, .. } = sampled;
     let published = Published::find(job, Column::Positions);
     let (rows, checks) = (sampled.rows(published.as_ref()), sampled.checks(published.as_ref()));
     let heading = [
-        puzzle_line(job),
+        goal_line(job, renaming),
         format!(
-            "Estimated from {} random cosets of size {}, with fixed tokens {} and seed {seed}",
+            "Estimated from {} random cosets of size {}, with fixed tiles {} and seed {seed}",
             grouped(indices.len() as u64),
             grouped(job.numbering().coset_size()),
-            job.numbering().fixed()
+            renaming.shown_set(job.numbering().fixed())
         ),
     ];
     Ok(match format {
@@ -105,10 +107,12 @@ pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
         Format::Tsv => {
             let lines: String =
                 rows.iter().map(|row| row.cells(|number| number.to_string()).join("\t") + "\n").collect();
-            comments(heading.iter().chain(&checks)) + "depth\tpositions\tstandard_error\tsampled\tpublished\n" + &lines
+            comments(heading.iter().chain(&checks), &Origin::now())
+                + "depth\tpositions\tstandard_error\tsampled\tpublished\n"
+                + &lines
         }
         Format::Json => {
-            let mut object = about(job);
+            let mut object = about(job, renaming);
             let mean = |mean: Mean| json!({ "value": mean.value, "standard_error": mean.standard_error });
             object["seed"] = (*seed).into();
             object["indices"] = json!(indices);

@@ -36,18 +36,19 @@ pub fn outlook(share: f64, seconds_left: Option<f64>) -> String {
 
 /// One line on how far the count is.
 pub fn headline(status: &Status) -> String {
-    let mut line = format!("{} of {} cosets solved", grouped(status.cosets_solved), grouped(status.cosets_total));
+    let pieces = if status.sweep.is_some() { "blocks" } else { "cosets" };
+    let mut line = format!("{} of {} {pieces} solved", grouped(status.cosets_solved), grouped(status.cosets_total));
     if status.complete {
-        return line + "; complete";
+        return line
+            + if status.wrong || status.differs_from_published { "; complete, and WRONG" } else { "; complete" };
     }
     if let Some(sweep) = &status.sweep {
-        line += &format!(" at depth {}", sweep.depth);
+        line += &format!(" at depth {} ({} of that depth)", sweep.depth, percent(status.progress));
     }
-    line += &format!(" ({})", percent(status.progress));
     if status.units_solved == status.units_total {
         line += ", with some still to be recomputed";
     }
-    line.extend(status.cosets_per_second.map(|rate| format!(", {} cosets/s", grouped(rate as u64))));
+    line.extend(status.cosets_per_second.map(|rate| format!(", {} {pieces}/s", grouped(rate as u64))));
     // The first release's server tells only of the open round.
     if status.job_progress > 0.0 {
         line += &format!("; {}", outlook(status.job_progress, status.job_seconds_left));
@@ -69,14 +70,18 @@ fn summary(status: &Status) -> Vec<String> {
         if status.coset_size > 0 { grouped(status.coset_size) } else { grouped_digits(&status.large_coset_size) };
     let mut lines = vec![
         format!("Board {}; {}; {} engine; {limit}", status.board, status.metric, status.engine),
-        format!("Fixed tokens {fixed}: {} cosets of size {size}", grouped(status.cosets_total)),
+        match status.sweep {
+            Some(_) => format!("Each depth is built in {} blocks of size {size}", grouped(status.cosets_total)),
+            None => {
+                format!("Fixed tiles {fixed} (0 is the blank): {} cosets of size {size}", grouped(status.cosets_total))
+            }
+        },
         format!("Snapshot of {}", humantime::format_rfc3339_seconds(taken)),
         headline(status),
         format!(
-            "{} of {} units solved, {} recomputed; last result {}",
-            grouped(status.units_solved),
-            grouped(status.units_total),
-            grouped(status.units_recomputed),
+            "{} pieces of work done, {} of them twice; last result {}",
+            grouped(status.job_units_solved.max(status.units_solved)),
+            grouped(status.job_units_recomputed.max(status.units_recomputed)),
             age(status.seconds_since_result)
         ),
     ];
@@ -84,6 +89,7 @@ fn summary(status: &Status) -> Vec<String> {
         let (produced, sent) = (ByteSize(sweep.produced_bytes), ByteSize(sweep.network_bytes));
         format!("{produced} of levels produced; {sent} sent between workers")
     }));
+    lines.extend((!status.complete).then(|| "The counts are partial: the job is not finished".to_owned()));
     lines.extend(Some(status.verdict.clone()).filter(|verdict| !verdict.is_empty()));
     lines.extend(status.waiting.iter().map(|reason| format!("WAITING: {reason}")));
     let problems = status.problems.iter().filter(|&problem| Some(problem) != status.waiting.as_ref());
@@ -99,7 +105,27 @@ fn counts(counts: &[DepthCount]) -> String {
     columns(&rows)
 }
 
+/// A worker's state in a word, and how soon it is listed: those that need looking at come first.
+fn standing(worker: &WorkerStatus) -> (u8, String) {
+    match worker.state.as_str() {
+        "stuck" => (0, "STUCK".to_owned()),
+        "silent" => (1, "SILENT".to_owned()),
+        "set aside" => (2, "SET ASIDE".to_owned()),
+        _ if worker.slow => (3, "SLOW".to_owned()),
+        "gone" => (5, "gone".to_owned()),
+        state => (4, plain(state)),
+    }
+}
+
+fn preparing(names: &[String]) -> String {
+    let more = names.len().checked_sub(WORKERS_SHOWN + 1).map(|more| format!("and {} more", more + 1));
+    let listed: Vec<_> = names.iter().take(WORKERS_SHOWN).map(|name| plain(name)).chain(more).collect();
+    if names.is_empty() { String::new() } else { format!("Building or loading their tables: {}\n", listed.join(", ")) }
+}
+
 fn workers(workers: &[WorkerStatus]) -> String {
+    let mut workers = Vec::from_iter(workers);
+    workers.sort_by_cached_key(|worker| standing(worker).0);
     let heading = ["Worker", "Host", "State", "Threads", "Cosets since launch", "Time for a coset", "Last result"];
     let mut rows = vec![heading.map(String::from).to_vec()];
     rows[0].extend(workers.iter().any(|worker| worker.held_bytes.is_some()).then(|| "Holds".to_owned()));
@@ -108,8 +134,8 @@ fn workers(workers: &[WorkerStatus]) -> String {
         vec![
             plain(&worker.name),
             plain(&worker.host),
-            plain(&worker.state),
-            worker.threads.to_string(),
+            standing(worker).1,
+            if worker.cpu_threads > 0 { worker.cpu_threads } else { worker.threads }.to_string(),
             grouped(worker.cosets),
             each.map_or_else(|| "-".to_owned(), |each| format!("{each:.1?}")),
             age(worker.seconds_since_result),
@@ -124,7 +150,8 @@ fn workers(workers: &[WorkerStatus]) -> String {
 }
 
 pub fn table(status: &Status) -> String {
-    format!("{}\n\n{}\n{}", summary(status).join("\n"), counts(&status.counts), workers(&status.workers))
+    let (workers, preparing) = (workers(&status.workers), preparing(&status.preparing));
+    format!("{}\n\n{}\n{workers}{preparing}", summary(status).join("\n"), counts(&status.counts))
 }
 
 pub fn tsv(status: &Status) -> String {
@@ -138,6 +165,16 @@ mod tests {
     use fifteen_proto::v1::SweepStatus;
 
     use super::*;
+
+    #[test]
+    fn a_stuck_worker_comes_before_the_thirty_that_are_shown() {
+        let worker = |state: &str| WorkerStatus { state: state.to_owned(), ..WorkerStatus::default() };
+        let crowd =
+            [vec![worker("gone")], vec![worker("working"); 40], vec![worker("silent"), worker("stuck")]].concat();
+        let text = workers(&crowd);
+        let states: Vec<_> = text.lines().skip(1).take(3).filter_map(|line| line.split_whitespace().next()).collect();
+        assert_eq!(states, ["STUCK", "SILENT", "working"]);
+    }
 
     #[test]
     fn a_wait_is_said_once_and_as_plain_text_beside_what_is_held_and_sent() {

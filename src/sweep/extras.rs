@@ -21,7 +21,7 @@ pub struct ExtraArgs {
     #[arg(long, value_name = "FILE")]
     antipodes: Option<PathBuf>,
 
-    /// Write every position from this depth on [default: the diameter]
+    /// Write every position from this depth on, each depth under a comment that names it [default: the diameter]
     #[arg(long, value_name = "D", requires = "antipodes", allow_negative_numbers = true)]
     from_depth: Option<u32>,
 
@@ -70,10 +70,17 @@ impl ExtraArgs {
         if let Some(folder) = &self.hmm_tables {
             write_hmm_tables(folder, sweeper, ledger, report)?;
         }
-        self.antipodes.as_ref().map_or(Ok(()), |path| self.write_antipodes(path, sweeper, ledger, counts))
+        self.antipodes.as_ref().map_or(Ok(()), |path| self.write_antipodes(path, sweeper, ledger, counts, report))
     }
 
-    fn write_antipodes(&self, path: &Path, sweeper: &Sweeper, ledger: &Ledger, counts: &DepthCounts) -> Result<()> {
+    fn write_antipodes(
+        &self,
+        path: &Path,
+        sweeper: &Sweeper,
+        ledger: &Ledger,
+        counts: &DepthCounts,
+        report: &ReportArgs,
+    ) -> Result<()> {
         let diameter = counts.deepest().unwrap_or(0);
         let from_depth = self.from_depth.unwrap_or(diameter);
         let first_kept = sweeper.plan().first_kept_round(&ledger.tallies()).unwrap_or(diameter);
@@ -92,7 +99,14 @@ impl ExtraArgs {
         }
         let write = || {
             let mut file = BufWriter::new(fs::File::create(path)?);
-            shells.iter().flatten().try_for_each(|position| writeln!(file, "{position}"))?;
+            for (shell, depth) in shells.iter().zip((from_depth..=diameter).rev()) {
+                if self.from_depth.is_some() {
+                    writeln!(file, "# depth {depth}")?;
+                }
+                for position in shell {
+                    writeln!(file, "{}", report.renaming.map_or(*position, |renaming| renaming.shown(position)))?;
+                }
+            }
             file.flush()
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;

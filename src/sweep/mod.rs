@@ -170,7 +170,10 @@ fn drive(runner: &mut Runner, ledger: &mut Ledger, sweeper: &Arc<Sweeper>) -> Re
 fn log_traffic(sweeper: &Sweeper, progress: &Progress) {
     let Some(sweep) = progress.sweep else { return };
     let levels = sweep.peak_bytes as f64 / sweeper.plan().level_bytes() as f64;
-    let peak = format!("the levels took {} at most ({levels:.2} dense levels)", ByteSize(sweep.peak_bytes));
+    let peak = format!(
+        "the levels took {} at most ({levels:.2} of the most that one depth can take)",
+        ByteSize(sweep.peak_bytes)
+    );
     let Some(moved) = sweeper.moved() else { return info!("{peak}") };
     let times = moved.read as f64 / sweep.written_bytes.max(1) as f64;
     let [built, written, read] = [sweep.written_bytes, moved.written, moved.read].map(ByteSize);

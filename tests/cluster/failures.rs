@@ -84,7 +84,7 @@ fn a_report_that_is_repeated_after_a_dropped_connection_counts_once() {
     let (dropped, stall) = stalled_worker(&sandbox, &server, "");
     stall.cut();
     assert!(dropped.finish().succeeded().stderr.contains("cannot reach the server"));
-    assert!(server.finish_exact(&sandbox).stdout.contains("No unit was recomputed"));
+    assert!(!server.finish_exact(&sandbox).stdout.contains("recomputed"));
     assert_eq!(query(&sandbox, "SELECT count(*) FROM results"), UNITS);
 }
 

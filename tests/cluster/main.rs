@@ -10,4 +10,5 @@ mod running;
 mod skew;
 mod status;
 mod sweep;
+mod trouble;
 mod wide;

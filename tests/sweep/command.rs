@@ -24,7 +24,10 @@ fn a_plain_count_sweeps_when_that_is_better_and_says_so() {
     let sandbox = Sandbox::new();
     let whole = sandbox.run("count --board 4x3 --antipodes last.txt --from-depth 32 --format tsv").succeeded();
     assert!(whole.stdout.contains(AGREES) && whole.stdout.contains("the diameter is 33"));
-    assert_eq!(fs::read_to_string(sandbox.path("last.txt")).unwrap().lines().count(), 5 + 204);
+    assert_eq!(
+        fs::read_to_string(sandbox.path("last.txt")).unwrap().lines().filter(|line| !line.starts_with('#')).count(),
+        5 + 204
+    );
     for (arguments, engine) in [("--depth 17", "sweep"), ("--depth 8", "scatter")] {
         let run = sandbox.run(&format!("count --board 4x3 {arguments}")).succeeded();
         assert!(run.stderr.contains(&format!("{engine} engine")) && run.stdout.contains(AGREES), "{run:#?}");
@@ -149,7 +152,10 @@ fn the_antipodes_come_from_a_finished_store_deepest_first() {
     expected.iter_mut().for_each(|level| level.sort());
     for (arguments, from_depth) in [("", 21), ("--from-depth 19", 19)] {
         sandbox.run(&format!("{count} {arguments}")).succeeded();
-        let lines = expected[from_depth..].iter().rev().flatten().map(|position| format!("{position}\n"));
+        let lines = (from_depth..expected.len()).rev().flat_map(|depth| {
+            let heading = (!arguments.is_empty()).then(|| format!("# depth {depth}\n"));
+            heading.into_iter().chain(expected[depth].iter().map(|position| format!("{position}\n")))
+        });
         assert_eq!(fs::read_to_string(sandbox.path("last.txt")).unwrap(), lines.collect::<String>());
     }
     sandbox.run(&format!("{count} --from-depth 22")).failed(2, &["the diameter is 21", "0 to 21"]);

@@ -3,6 +3,7 @@
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod growth;
+pub mod listing;
 mod part;
 mod plan;
 

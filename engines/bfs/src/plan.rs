@@ -222,6 +222,10 @@ impl Plan for CosetPlan {
         DepthCounts::from_pairs(values.chunks(2).map(|pair| (pair[0], pair.get(1).copied().unwrap_or(0))))
     }
 
+    fn blank_of(&self, unit: Unit) -> Option<Cell> {
+        Some(self.prefix(unit.index)[0])
+    }
+
     fn has_round_after(&self, rounds: &[Tallies]) -> bool {
         rounds.is_empty()
     }

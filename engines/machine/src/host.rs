@@ -1,6 +1,7 @@
 //! Defaults that suit this machine, its cgroup and its scheduler.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, fs, io};
 
 use rustix::process::{Resource, getrlimit};
@@ -111,6 +112,20 @@ pub fn is_on_network(path: &Path) -> bool {
     let is_network = |found| NETWORK_TYPES.iter().any(|&(_, known)| known == found);
     cfg!(target_os = "linux")
         && rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| is_network(system.f_type as u32))
+}
+
+/// The CPU time that this process has used.
+pub fn cpu_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
+/// The processor, and how much of the machine this process may use.
+pub fn hardware() -> String {
+    let mut system = sysinfo::System::new();
+    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
+    let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+    let (brand, memory) = (brand.unwrap_or(std::env::consts::ARCH), fifteen_shared::ByteSize(memory_limit()));
+    format!("{brand}, {} cores, {memory}", threads())
 }
 
 /// The bytes free on the file system that holds `path`, or would hold it.

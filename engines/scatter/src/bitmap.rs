@@ -114,6 +114,10 @@ impl Marker<'_> {
         count
     }
 
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.extent]
+    }
+
     #[inline(always)]
     pub fn count(&self) -> u64 {
         self.count_in(0..self.extent, u64::MAX)

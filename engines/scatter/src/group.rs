@@ -60,8 +60,8 @@ impl Sums {
 /// One thread's working memory.
 pub(super) struct Scratch {
     pub runs: Runs,
-    bitmap: Bitmap,
-    chunks: Box<Chunks>,
+    pub bitmap: Bitmap,
+    pub chunks: Box<Chunks>,
     chunks_marked: u32,
 }
 
@@ -73,10 +73,10 @@ impl Scratch {
 
 /// A batch with something to mark, whose runs are in the scratch space.
 pub(super) struct Batch<'a> {
-    group: &'a Group,
-    tail: Tail,
-    weight: Option<u8>,
-    stages: &'a Stages,
+    pub group: &'a Group,
+    pub tail: Tail,
+    pub weight: Option<u8>,
+    pub stages: &'a Stages,
 }
 
 impl Scatter {

@@ -14,6 +14,7 @@ pub mod gpu;
 mod graph;
 mod group;
 mod lanes;
+mod list;
 mod mark;
 mod roles;
 mod runs;
@@ -36,7 +37,7 @@ pub use self_test::self_test;
 use tracing::{debug, warn};
 
 use self::graph::Graph;
-use self::group::{Group, Scratch, Sums};
+use self::group::{Batch, Group, Scratch, Sums};
 use self::roles::Roles;
 use self::sizing::{Costs, Sizer, Sizing};
 use self::stages::Stages;
@@ -156,16 +157,20 @@ impl Scatter {
         self.scratch.with(|| Scratch::new(&self.roles), work)
     }
 
+    fn count_batch(&self, batch: &Batch, scratch: &mut Scratch, sums: &mut Sums, watch: &Watch) -> Result<(), Error> {
+        dispatch!(self.kernel, |lanes| lanes.enter(
+            #[inline(always)]
+            || self.solve_batch(lanes, batch, scratch, sums, watch)
+        ))
+    }
+
     /// Solves a group, and tells `on_batch` how many entries each batch marked.
     fn solve_group(&self, group: &Group, watch: &Watch, on_batch: &mut dyn FnMut(u64)) -> Result<Sums, Error> {
         watch.advance()?;
         let mut sums = Sums::default();
         self.with_scratch(|scratch| {
             self.for_each_batch(group, scratch, |batch, scratch| {
-                dispatch!(self.kernel, |lanes| lanes.enter(
-                    #[inline(always)]
-                    || self.solve_batch(lanes, batch, scratch, &mut sums, watch)
-                ))?;
+                self.count_batch(batch, scratch, &mut sums, watch)?;
                 on_batch(scratch.runs.entries());
                 Ok(())
             })

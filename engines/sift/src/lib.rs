@@ -10,6 +10,7 @@
 mod build;
 mod estimate;
 mod lanes;
+mod list;
 mod products;
 mod self_test;
 mod shape;

@@ -87,6 +87,23 @@ impl Sieve {
         })
     }
 
+    /// The cells of the open tokens, in order, of each position that the leaf just counted has at its last `depth`.
+    pub fn new_at(&self, depth: usize, ground: &Ground, leaf: &Leaf) -> Vec<&[u8]> {
+        let open_tokens = ground.shape.length() - leaf.cells.len();
+        if open_tokens == 0 {
+            return vec![&[]];
+        }
+        let width = if ground.shape.entry_bytes == SHORT || open_tokens <= SHORT { SHORT } else { LONG };
+        let end = |of: &dyn Fn(usize) -> bool| self.ends.iter().rfind(|end| of(end.0)).map_or(0, |end| end.1);
+        let (earlier, made) = (end(&|at| at < depth), end(&|_| true));
+        let arrays: &Arrays = bytemuck::from_bytes(&self.arrays[..size_of::<Arrays>()]);
+        let keys = arrays.keys.chunks(width).map(|key| &key[width - open_tokens..]);
+        let mut products: Vec<_> = keys.zip(0..made).collect();
+        products.sort_unstable();
+        products.dedup_by_key(|&mut (key, _)| key);
+        products.into_iter().filter(|&(_, index)| index >= earlier).map(|(key, _)| key).collect()
+    }
+
     fn sift<const E: usize, const K: usize>(
         &mut self,
         lanes: impl Lanes,

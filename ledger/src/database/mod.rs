@@ -141,10 +141,14 @@ fn check_job(header: &Header, plan: &dyn Plan, shard: Shard, path: &Path) -> Res
     let describe =
         |job: &Job, shard| if shard == Shard::WHOLE { job.to_string() } else { format!("{job}, shard {shard}") };
     let (stored, wanted) = (describe(&header.job, header.shard), describe(plan.job(), shard));
+    let (path_buf, is_alike) = (path.to_owned(), header.job.with_depth(None) == plan.job().with_depth(None));
     // A sweep's levels are the same whatever its depth limit, so it may go on under another.
-    let continues = plan.writes_files() && header.job.with_depth(None) == plan.job().with_depth(None);
-    if stored != wanted && !continues {
-        return Err(Error::OtherJob { path: path.to_owned(), stored, wanted });
+    if stored != wanted && !(is_alike && plan.writes_files()) {
+        return Err(if is_alike && header.shard == shard {
+            Error::OtherDepth { path: path_buf, stored, wanted }
+        } else {
+            Error::OtherJob { path: path_buf, stored, wanted }
+        });
     }
     check_fingerprint(header, plan, path)
 }

@@ -50,7 +50,7 @@ pub enum NotationError {
     #[error("{} is no goal: write blank-last, blank-first, snail or a position", quoted(.0))]
     NotAGoal(String),
     #[error("the goal {goal} is not of the {board} board")]
-    GoalOfOtherBoard { goal: Position, board: Board },
+    GoalOfOtherBoard { goal: fifteen_shared::WidePosition, board: Board },
     #[error("cannot read the goal on line {line}: {cause}")]
     BadGoal { line: usize, cause: Box<Self> },
     #[error("line {line} gives the goal {goal}, and another was given before: a file can have only one")]

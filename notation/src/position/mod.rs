@@ -9,6 +9,7 @@ mod json;
 mod line;
 mod moves;
 mod reading;
+mod renaming;
 mod rows;
 
 pub use error::NotationError;
@@ -17,6 +18,7 @@ pub use goal::{Goal, Problem};
 use grid::Grid;
 pub use moves::Letters;
 pub use reading::{Reading, Survey};
+pub use renaming::Renaming;
 
 /// A text that stands alone may have a serial number in front, and nothing behind: no note could say that it was dropped.
 fn grid_of(text: &str, board: Option<Board>) -> Result<Grid, NotationError> {

@@ -44,6 +44,8 @@ pub struct StatedSum {
 pub struct TypedTable {
     /// The job that a table printed by this program names.
     pub job: Option<Job>,
+    /// Whether it says that it is only a shard.
+    pub is_partial: bool,
     pub series: Vec<Series>,
     pub sums: Vec<StatedSum>,
     /// The columns that hold something else, by heading or else by number.
@@ -57,6 +59,7 @@ pub struct TypedTable {
 struct Printed {
     job: Job,
     counts: DepthCounts,
+    complete: Option<bool>,
 }
 
 impl TypedTable {
@@ -70,7 +73,7 @@ impl TypedTable {
             return Err(TableError::NotText);
         } else if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
             let printed: Printed = serde_json::from_str(text).map_err(|cause| TableError::Json(cause.to_string()))?;
-            return Ok(Self::of(&printed.job, &printed.counts));
+            return Ok(Self { is_partial: printed.complete == Some(false), ..Self::of(&printed.job, &printed.counts) });
         }
         let lines: Vec<&str> = if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() };
         if lines.len() > MAX_LINES {
@@ -93,7 +96,8 @@ impl TypedTable {
         }
 
         let job = lines.iter().find_map(|line| Job::from_arguments(line.split_once("# job:")?.1));
-        let mut table = Self { job, unread_lines: sheet.unread_lines.clone(), ..Self::default() };
+        let is_partial = lines.iter().any(|line| line.contains("This is only shard "));
+        let mut table = Self { job, is_partial, unread_lines: sheet.unread_lines.clone(), ..Self::default() };
         let mut columns = Vec::new();
         for (index, role) in roles.iter().enumerate() {
             match *role {
@@ -147,7 +151,9 @@ fn counts(rows: &[Record], depth_column: usize, column: usize) -> Result<BTreeMa
             return Err(row.fault(format!("depth {depth} is past the limit of {MAX_DEPTH}")));
         }
         if counts.insert(depth as u32, count).is_some_and(|earlier| earlier != count) {
-            return Err(row.fault(format!("depth {depth} is given twice, with different counts")));
+            return Err(row.fault(format!(
+                "depth {depth} is given twice, with different counts: if the file holds two tables, give one at a time"
+            )));
         }
     }
     Ok(counts)

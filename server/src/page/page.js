@@ -4,9 +4,12 @@
 const REFRESH_MS = 2000;
 const PATIENCE_MS = 10000;
 const WORKERS_SHOWN = 200;
+const NAMES_SHOWN = 5;
 
 const byId = (id) => document.getElementById(id);
-const write = (id, text) => { byId(id).textContent = text; };
+// Text that has not changed is left alone, so that a selection in it stays.
+const update = (node, text) => { if (node.textContent !== String(text)) node.textContent = text; };
+const write = (id, text) => update(byId(id), text);
 // A figure of 2^53 or more comes as a string.
 const grouped = (number) => (typeof number === "string" ? BigInt(number) : Math.round(number)).toLocaleString("en-US");
 const percent = (share) => `${(Math.floor(share * 1000) / 10).toFixed(1)}%`;
@@ -34,21 +37,27 @@ const age = (seconds) => (seconds < 1 ? "just now" : `${duration(Math.floor(seco
 const timeLeft = (seconds) => orElse(seconds, (left) => duration(Math.ceil(left)), "not known");
 
 /** Fills a part of a table; each cell takes the alignment of its heading, and is hidden with it. */
-function fill(table, part, rows) {
-  const headings = table.tHead.rows[0].cells;
-  table.querySelector(part).replaceChildren(...rows.map((cells) => {
-    const row = document.createElement("tr");
-    row.append(...cells.map((cell, column) => element("td", cell, headings[column].className))
-      .filter((_, column) => !headings[column].hidden));
-    return row;
-  }));
+function fill(table, selector, rows) {
+  const [headings, part] = [table.tHead.rows[0].cells, table.querySelector(selector)];
+  while (part.rows.length > rows.length) part.deleteRow(-1);
+  rows.forEach((cells, index) => {
+    const row = part.rows[index] ?? part.insertRow();
+    cells.forEach((text, column) => {
+      const cell = row.cells[column] ?? row.insertCell();
+      Object.assign(cell, { className: headings[column].className, hidden: headings[column].hidden });
+      update(cell, text);
+    });
+  });
 }
+
+const pieces = (status) => (status.sweep ? "blocks" : "cosets");
 
 function showJob(status) {
   write("title", `${status.board} puzzle, ${status.metric.toUpperCase()}, by ${status.engine}`);
-  write("fixed", `Fixed tokens ${status.fixed.join(", ")}`);
-  write("cosets", `${grouped(status.cosets_total)} cosets of size ${grouped(status.coset_size)}`);
-  write("limit", orElse(status.depth_limit, (depth) => `depth limit ${depth}`, "no depth limit"));
+  const parts = `${grouped(status.cosets_total)} ${pieces(status)} of size ${grouped(status.coset_size)}`;
+  const fixed = status.sweep ? [] : status.fixed;
+  const split = status.sweep ? `Each depth is built in ${parts}` : `Fixed tiles ${fixed.join(", ")} (0 is the blank) · ${parts}`;
+  write("job", `${split} · ${orElse(status.depth_limit, (depth) => `depth limit ${depth}`, "no depth limit")}`);
   write("snapshot", `Snapshot of ${new Date(status.snapshot_time * 1000).toLocaleString()}`);
 
   const [columns, rows] = status.board.split("x").map(Number);
@@ -56,23 +65,25 @@ function showJob(status) {
   tokens.splice(status.blank, 0, 0);
   byId("goal").style.gridTemplateColumns = `repeat(${columns}, auto)`;
   byId("goal").replaceChildren(...tokens.map(
-    (token) => element("span", token, status.fixed.includes(token) ? "fixed" : "")));
+    (token) => element("span", token, fixed.includes(token) ? "fixed" : "")));
 }
 
 function showProgress(status) {
   const { sweep, waiting } = status;
-  document.title = `${status.complete ? "done" : percent(status.job_progress)}${waiting ? ", waiting" : ""} · fifteen`;
+  const ending = status.wrong ? "WRONG" : "done";
+  document.title = `${status.complete ? ending : percent(status.job_progress)}${waiting ? ", waiting" : ""} · fifteen`;
   const depth = sweep && !status.complete ? ` at depth ${sweep.depth}` : "";
-  write("solved", `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} cosets solved${depth}`);
+  write("solved", `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} ${pieces(status)} solved${depth}`);
   byId("progress").value = status.job_progress;
   const figures = [["whole job", status.complete ? "complete" : percent(status.job_progress)]];
   if (!status.complete) {
     figures.push(["time left", timeLeft(status.job_seconds_left)]);
     if (sweep) {
-      figures.push(["this round", percent(status.progress)], ["time left in this round", timeLeft(status.seconds_left)]);
+      figures.push(["this depth", percent(status.progress)], ["time left at this depth", timeLeft(status.seconds_left)]);
     }
-    figures.push(["rate", orElse(status.cosets_per_second, (rate) => `${grouped(rate)} cosets/s`, "not known")]);
+    figures.push(["rate", orElse(status.cosets_per_second, (rate) => `${grouped(rate)} ${pieces(status)}/s`, "not known")]);
   }
+  if (status.diameter !== null) figures.push(["diameter", status.diameter]);
   if (sweep) {
     figures.push(
       ["stored", size(sweep.stored_bytes)],
@@ -82,8 +93,8 @@ function showProgress(status) {
     figures.push(["produced", size(sweep.produced_bytes)], ["sent between workers", size(sweep.network_bytes)]);
   }
   figures.push(
-    ["units", `${grouped(status.units_solved)} of ${grouped(status.units_total)}`],
-    ["recomputed", `${grouped(status.units_recomputed)} units`],
+    ["pieces of work done", grouped(status.job_units_solved)],
+    ["of them twice", grouped(status.job_units_recomputed)],
     ["last result", orElse(status.seconds_since_result, age, "none yet")]);
   byId("figures").replaceChildren(...figures.map(([name, value]) => {
     const figure = document.createElement("div");
@@ -92,17 +103,41 @@ function showProgress(status) {
   }));
   write("verdict", status.verdict);
   byId("verdict").hidden = !status.verdict;
-  byId("verdict").className = status.differs_from_published ? "differs" : "";
+  byId("verdict").className = status.wrong ? "differs" : "";
   write("waiting", waiting ? `Waiting: ${waiting}` : "");
   byId("waiting").hidden = !waiting;
   const problems = status.problems.filter((problem) => problem !== waiting);
   byId("problems").replaceChildren(...problems.map((problem) => element("p", problem, "problem")));
 }
 
-function showCounts({ counts }) {
+function showCounts({ counts, complete }) {
   const sum = (column) => grouped(counts.reduce((total, row) => total + row[column], 0));
-  fill(byId("counts"), "tbody", counts.map((row) => [row.depth, grouped(row.reduced), grouped(row.positions)]));
-  fill(byId("counts"), "tfoot", [["sum", sum("reduced"), sum("positions")]]);
+  fill(byId("counts"), "tbody", counts.map((row) => [row.depth, grouped(row.positions), grouped(row.reduced)]));
+  fill(byId("counts"), "tfoot", [["sum", sum("positions"), sum("reduced")]]);
+  byId("partial").hidden = complete;
+  byId("export").hidden = !complete;
+}
+
+/** The finished table, in the form that `fifteen verify` reads. */
+function asTsv({ job, verdict, build, counts }) {
+  const rows = counts.map((row) => `${row.depth}\t${row.positions}\t${row.reduced}\n`).join("");
+  return `# job: ${job}\n# ${verdict}\n# build: fifteen ${build}\ndepth\tpositions\treduced\n${rows}`;
+}
+
+// Not navigator.clipboard, which a page served by plain http to another machine does not have.
+function copyTable() {
+  const put = (event) => {
+    event.clipboardData.setData("text/plain", asTsv(latest));
+    event.preventDefault();
+  };
+  addEventListener("copy", put);
+  write("copied", document.execCommand("copy") ? "Copied." : "This browser does not allow it: download it instead.");
+  removeEventListener("copy", put);
+}
+
+function downloadTable() {
+  const href = URL.createObjectURL(new Blob([asTsv(latest)], { type: "text/tab-separated-values" }));
+  Object.assign(document.createElement("a"), { href, download: `${latest.board}-${latest.metric}.tsv` }).click();
 }
 
 function shape(tag, attributes, text = "") {
@@ -147,40 +182,77 @@ function showChart({ counts, published, published_credit: credit }) {
   write("credit", published.length ? `Published: ${credit}` : "No published table is known for this count.");
 }
 
-function showWorkers({ workers, workers_active: active }) {
+/** The states in the order of listing, each with its row's class: those that need looking at come first. */
+const STANDINGS = { stuck: "alarm", silent: "alarm", "set aside": "alarm", slow: "slow", working: "", idle: "", gone: "gone" };
+const standing = (worker) => (worker.slow ? "slow" : worker.state);
+// Working and idle rank alike, so that rows do not jump as workers go from one to the other.
+const rank = (worker) => Object.keys(STANDINGS).indexOf(standing(worker).replace("idle", "working"));
+const named = (names) => names.slice(0, NAMES_SHOWN).join(", ") + (names.length > NAMES_SHOWN ? ", …" : "");
+
+function showWorkers({ workers, workers_active: active, preparing, complete }) {
   write("workers-title", `${grouped(active)} ${active === 1 ? "worker" : "workers"} active`);
   byId("held").hidden = workers.every((worker) => worker.held_bytes === null);
-  fill(byId("workers"), "tbody", workers.slice(0, WORKERS_SHOWN).map((worker) => [
+  const shown = [...workers].sort((first, second) => rank(first) - rank(second)).slice(0, workersShown);
+  fill(byId("workers"), "tbody", shown.map((worker) => [
     worker.name,
-    grouped(worker.cosets),
-    orElse(worker.seconds_per_coset, duration, "–"),
+    standing(worker),
     orElse(worker.seconds_since_result, age, "none yet"),
     orElse(worker.held_bytes, size, "–"),
-    worker.state,
+    grouped(worker.cosets),
+    orElse(worker.seconds_per_coset, duration, "–"),
     worker.host,
-    worker.threads,
+    worker.cpu_threads,
     worker.kernel,
   ]));
-  const unlisted = workers.length - WORKERS_SHOWN;
-  write("unlisted", unlisted > 0 ? `${grouped(unlisted)} more are listed in status.json.` : "");
+  shown.forEach((worker, index) => {
+    Object.assign(byId("workers").tBodies[0].rows[index], { className: STANDINGS[standing(worker)], title: worker.name });
+  });
+  write("unlisted", `Show the other ${grouped(workers.length - shown.length)}`);
+  byId("unlisted").hidden = workers.length === shown.length;
+  write("preparing", preparing.length ? `${grouped(preparing.length)} building or loading tables: ${named(preparing)}` : "");
+
+  const troubles = ["stuck", "silent", "slow"].flatMap((state) => {
+    const names = workers.filter((worker) => standing(worker) === state).map((worker) => worker.name);
+    return names.length ? [`${grouped(names.length)} ${state}: ${named(names)}`] : [];
+  });
+  write("troubled", troubles.join("; "));
+  byId("troubled").hidden = complete || troubles.length === 0;
 }
 
 let latest = null;
+let workersShown = WORKERS_SHOWN;
+
+function showOutage(error) {
+  const hasEnded = Boolean(latest?.complete) && !error.isRefusal;
+  const age = latest ? ` These figures are from ${new Date(latest.snapshot_time * 1000).toLocaleString()}.` : "";
+  const trouble = error.isRefusal ? error.message : `The server does not answer (${error.message}); still trying.`;
+  write("offline", hasEnded ? "The count is finished, and the server has exited." : trouble + age);
+  Object.assign(byId("offline"), { hidden: false, className: hasEnded && !latest.wrong ? "problem calm" : "problem" });
+  document.body.classList.toggle("stale", !hasEnded);
+  if (!hasEnded) document.title = "no answer · fifteen";
+}
 
 async function refresh() {
   try {
     // The query carries the key of a read-only link.
     const reply = await fetch(`status.json${location.search}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (reply.status === 401) throw Object.assign(new Error((await reply.text()).trim()), { isRefusal: true });
     if (!reply.ok) throw new Error(`HTTP ${reply.status}`);
     latest = await reply.json();
     for (const show of [showJob, showProgress, showCounts, showChart, showWorkers]) show(latest);
     byId("offline").hidden = true;
+    document.body.classList.remove("stale");
   } catch (error) {
-    write("offline", `The server does not answer (${error.message}). This is the last snapshot; still trying.`);
-    byId("offline").hidden = false;
+    showOutage(error);
   }
   setTimeout(refresh, REFRESH_MS);
 }
 
+byId("copy").onclick = copyTable;
+byId("download").onclick = downloadTable;
+byId("unlisted").onclick = () => {
+  workersShown = Infinity;
+  showWorkers(latest);
+};
 addEventListener("resize", () => latest && showChart(latest));
 refresh();

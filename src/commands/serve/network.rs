@@ -1,6 +1,7 @@
 //! Where a server listens, who may call it, and how it tells them.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result};
 use fifteen_ledger::Owner;
 use fifteen_proto::{AddressFile, DEFAULT_PORT, Token, is_unguarded};
 use fifteen_server::{Access, Config, Server, Tls};
-use tracing::{info, warn};
+use tracing::{Level, info, warn};
 
 use crate::BUILD;
 use crate::args::{TokenArgs, token_needed, values};
@@ -111,7 +112,12 @@ impl Directions {
             values::bracketed(address.ip().to_string())
         };
         info!("listening on {address}; start workers with: fifteen work --server {url}");
-        info!("the status page, read-only: {url}{page}");
+        // There is no other way to learn the key, so even a quiet server says it.
+        if tracing::enabled!(Level::INFO) {
+            info!("the status page, read-only: {url}{page}");
+        } else if page != "/" {
+            let _ = writeln!(io::stderr(), "the status page, read-only: {url}{page}");
+        }
         info!(
             "from another machine: ssh -L {DEFAULT_PORT}:{inside}:{port} {machine}, \
              then open {scheme}://localhost:{DEFAULT_PORT}{page}"

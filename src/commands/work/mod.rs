@@ -126,6 +126,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
     let span = info_span!("work", %job, worker = field::Empty).entered();
     let resources = args.compute.resources(store)?;
     log::engine(&job, &resources);
+    remote.threads = resources.threads as u32;
     match crate::engines::self_test(&job, &resources) {
         Err(refusal) if refusal.is_bad_input() => return Err(refusal.into()),
         tested => tested.context("this machine fails the known-answer test, and takes no work")?,
@@ -163,7 +164,7 @@ fn work(args: Args, remote: &mut Remote, has_joined: &AtomicBool, stop: &Stop, d
         has_joined.store(false, Relaxed);
         let solver: Arc<dyn UnitSolver> = match sweep.clone() {
             Some(plan) => Arc::new(Sweeper::new(plan, &resources, None)?.with_compression(compression)),
-            None => crate::engines::prepare(&job, &resources)?.into(),
+            None => remote.while_preparing(&name, || crate::engines::prepare(&job, &resources))?.into(),
         };
         if !join(remote, &*solver)? {
             return Ok(Ending::Complete);

@@ -1,6 +1,5 @@
 //! Single calls to a server, from synchronous code.
 
-use std::error::Error;
 use std::io;
 use std::time::Duration;
 
@@ -55,6 +54,11 @@ impl Client {
         // A thread of its own answers the server's pings between calls.
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         Ok(Self { connection, open: None, runtime: Some(runtime.map_err(RemoteError::Runtime)?) })
+    }
+
+    /// One for another thread, whose failures leave this one's connection as it is.
+    pub(super) fn another(&self) -> Result<Self, RemoteError> {
+        Self::new(self.connection.clone())
     }
 
     /// The server that answered the last call.
@@ -132,7 +136,10 @@ impl Client {
             }
             Code::NotFound => Err(RemoteError::Unreached(format!("the server at {url} refuses: {reason}"))),
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
-            _ if failure::innermost(status).is_some_and(is_untrusted_certificate) => {
+            _ if matches!(tls_error(status), Some(rustls::Error::InvalidMessage(_))) => {
+                Err(RemoteError::NoTls(url.to_owned()))
+            }
+            _ if matches!(tls_error(status), Some(rustls::Error::InvalidCertificate(_))) => {
                 Err(RemoteError::Untrusted { url: url.to_owned(), reason })
             }
             _ => Ok(match self.connection.locator.look()? {
@@ -152,9 +159,8 @@ impl Drop for Client {
     }
 }
 
-fn is_untrusted_certificate(cause: &(dyn Error + 'static)) -> bool {
-    let tls = cause.downcast_ref::<io::Error>().and_then(|error| error.get_ref()?.downcast_ref());
-    matches!(tls, Some(rustls::Error::InvalidCertificate(_)))
+fn tls_error(status: &Status) -> Option<&rustls::Error> {
+    failure::innermost(status)?.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()
 }
 
 async fn stopped(stop: &Stop) {

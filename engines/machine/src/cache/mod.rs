@@ -36,16 +36,23 @@ pub struct Entry {
 pub struct Cache {
     folder: Option<PathBuf>,
     falls_back: bool,
+    /// Whether somebody named the folder, and so would want to hear that it cannot be used.
+    is_chosen: bool,
 }
 
 impl Cache {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: Some(folder.into()), falls_back: true }
+        Self { folder: Some(folder.into()), falls_back: true, is_chosen: true }
+    }
+
+    /// The default folder. A table that cannot be kept there, for any reason, stays in memory.
+    pub fn usual() -> Self {
+        Self { is_chosen: false, ..Self::at(host::default_cache()) }
     }
 
     /// A cache that keeps nothing: every table is built in memory.
     pub fn none() -> Self {
-        Self { folder: None, falls_back: true }
+        Self { folder: None, falls_back: true, is_chosen: true }
     }
 
     /// Makes a table that cannot be kept an error.
@@ -93,7 +100,9 @@ impl Cache {
             Ok(content)
         };
         match self.folder().map(|folder| load_or_keep(folder, name, expected_bytes, timed_build)) {
-            Some(Err(Error::CacheUnwritable { folder, cause, .. })) if self.falls_back && allows_fallback(&cause) => {
+            Some(Err(Error::CacheUnwritable { folder, cause, .. }))
+                if self.falls_back && (!self.is_chosen || allows_fallback(&cause)) =>
+            {
                 warn!("keeping table {name} in memory, and not in the cache {}: {cause}", folder.display());
             }
             Some(kept) => return kept,

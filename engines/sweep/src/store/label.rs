@@ -10,7 +10,7 @@ use fifteen_shared::{Plan, text};
 use super::{PACKED_VERSION, PLAIN_VERSION, Place, StoreError};
 use crate::plan::{self, SweepPlan};
 
-const NAME: &str = "store.txt";
+pub(super) const NAME: &str = "store.txt";
 const MARK_NAME: &str = "newest.txt";
 const UNSAVED_NAME: &str = "unsaved.txt";
 const TITLE: &str = "fifteen sweep store, version ";

@@ -133,6 +133,12 @@ pub fn plan(job: &Job, store: Option<&Path>, state: Option<&Path>) -> Arc<SweepP
     SweepPlan::matching(job, state.and_then(|state| Archive::fingerprint_at(&state).ok()?)).into()
 }
 
+/// The store that a ledger lies in, if it is a store's own.
+pub fn store_around(state: &Path) -> Option<std::path::PathBuf> {
+    let folder = std::path::absolute(state).ok()?.parent()?.to_owned();
+    (state.ends_with(LEDGER_NAME) && folder.join(label::NAME).exists()).then_some(folder)
+}
+
 /// Opens a sweep's ledger, with a folder or a bucket as its store. A refusal changes no file, and leaves no new one.
 pub fn open(
     store: &Path,
