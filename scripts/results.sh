@@ -168,15 +168,19 @@ confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
 
 # Wide boards, the cheapest first.
 record 5x4-mtm 11 10 count --board 5x4 --metric mtm --depth 15
-record 6x3-mtm 12 11 count --board 6x3 --metric mtm --depth 16
+record 5x5-stm-blank18 17 16 count --board 5x5 --metric stm --depth 23 --blank 18
+record 5x5-stm-blank12 17 16 count --board 5x5 --metric stm --depth 23 --blank 12
+record 5x5-stm-blank23 17 16 count --board 5x5 --metric stm --depth 23 --blank 23
 record 5x4-stm 20 19 count --board 5x4 --metric stm --depth 26
+record 5x5-stm-blank22 17 16 count --board 5x5 --metric stm --depth 23 --blank 22
+record 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
 record 6x6-mtm 10 9 count --board 6x6 --metric mtm --depth 13
 record 6x6-stm 18 17 count --board 6x6 --metric stm --depth 24
+record 5x5-stm-blank17 17 16 count --board 5x5 --metric stm --depth 23 --blank 17
 record 6x3-stm 23 22 count --board 6x3 --metric stm --depth 30
 record 5x5-mtm 12 11 count --board 5x5 --metric mtm --depth 16
 
 # Deeper ones, which take the place of those above. They run only when a pattern starts with `deeper/`.
-deeper 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
 deeper 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
 deeper 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
 deeper 5x5-stm-blank18 20 19 count --board 5x5 --metric stm --blank 18 --depth 27
