@@ -20,8 +20,11 @@ fn confirmed(folder: &Path) -> io::Result<String> {
             entries += &confirmed(&path)?;
         } else if path.extension().is_some_and(|extension| extension == "tsv") {
             let (name, text) = (path.file_stem().unwrap_or_default(), fs::read_to_string(&path)?);
-            let deepest = text.lines().find_map(|line| line.strip_prefix("# confirmed, depths 0 to ")?.split_once(','));
-            entries.extend(deepest.map(|(deepest, _)| format!("({name:?}, {deepest}, {text:?}),")));
+            let named = text.lines().find_map(|line| line.strip_prefix("# confirmed, depths 0 to ")?.split_once(','));
+            // A second run with another radius confirms every depth.
+            let deepest =
+                named.map(|(deepest, _)| deepest).or(text.contains("\n# confirmed with ").then_some("u32::MAX"));
+            entries.extend(deepest.map(|deepest| format!("({name:?}, {deepest}, {text:?}),")));
         }
     }
     Ok(entries)

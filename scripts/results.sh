@@ -41,7 +41,9 @@ hardware() {
 # keep FILE ARGUMENTS TEXT: writes results/FILE, headed by its command and hardware.
 keep() {
     mkdir -p "$(dirname "results/$1")"
-    printf '# command: fifteen %s --format tsv\n# hardware: %s\n%s\n' "$2" "$(hardware)" "$3" >"results/$1"
+    printf '# command: fifteen %s --format tsv\n# hardware: %s\n' "$2" "$(hardware)" >"results/$1"
+    # The program's own lines for those two would name the folders of this run.
+    grep -v -e '^# command: ' -e '^# hardware: ' <<<"$3" >>"results/$1"
 }
 
 # run_in FOLDER ARGUMENTS...: runs the program there, though FIFTEEN may be a path from the checkout.

@@ -126,6 +126,8 @@ fn the_projects_own_tables_are_built_in_as_deep_as_they_are_confirmed() {
     sandbox.write("edge.tsv", include_str!("../results/4x4-mtm-edge.tsv"));
     let said = sandbox.run("verify edge.tsv").succeeded().stdout;
     assert!(said.contains("0 to 20: agrees with this project's confirmed table") && said.contains("21 to 24: nothing"));
+    sandbox.write("wide.tsv", include_str!("../results/5x5-mtm.tsv"));
+    sandbox.run("verify wide.tsv").succeeded();
     sandbox.write("slip.txt", "0 1\n1 6\n2 19\n");
     sandbox.run("verify slip.txt --blank 14").failed(1, &["first at depth 2"]);
 }
