@@ -8,7 +8,7 @@ use crate::cache::Cache;
 use crate::{Error, Kernel, Need};
 
 /// What the program needs beside its engine: code, stacks and the ledger.
-const PROGRAM_BYTES: u64 = 24 << 20;
+const PROGRAM_BYTES: u64 = 28 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Device {
