@@ -14,7 +14,7 @@ use fifteen_shared::text::grouped;
 use fifteen_worker::{Answer, Ending, Source, Stop};
 use tracing::{info, warn};
 
-use crate::output::{Progress, log};
+use crate::output::{Meter, log};
 use crate::{BUILD, signals};
 
 /// How long a report waits for the store's chores: while the engine has other work, while it has none, and at the end.
@@ -153,7 +153,7 @@ struct Local<'a> {
 struct Bar {
     round: u32,
     work_shown: u64,
-    progress: Progress,
+    progress: Meter,
 }
 
 impl Local<'_> {
@@ -164,7 +164,7 @@ impl Local<'_> {
         }
         let bar = self.bar.get_or_insert_with(|| {
             let label = sweep.map_or("cosets".to_owned(), |sweep| format!("depth {}", sweep.depth));
-            Bar { round, work_shown: work_solved, progress: Progress::resume(&label, work_solved, work) }
+            Bar { round, work_shown: work_solved, progress: Meter::resume(&label, work_solved, work) }
         });
         bar.progress.advance(work_solved.saturating_sub(bar.work_shown));
         bar.work_shown = bar.work_shown.max(work_solved);

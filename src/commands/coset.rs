@@ -8,7 +8,7 @@ use fifteen_solve::coset::{CosetSolver, Depths, Sample, sampled_indices};
 
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
-use crate::output::{self, Format, Progress, coset, sample};
+use crate::output::{self, Format, Meter, coset, sample};
 
 const LARGEST_SAMPLE: i64 = 1_000_000;
 
@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut solver = CosetSolver::new(numbering, job.metric(), job.depth(), &resources)?;
     let cosets = args.sample.unwrap_or(1);
     let parts = solver.parts() * u64::from(cosets);
-    let progress = (parts > 1).then(|| Progress::start("solving", parts));
+    let progress = (parts > 1).then(|| Meter::start("solving", parts));
     let advance = |done| progress.iter().for_each(|progress| progress.advance(done));
     let text = match chosen {
         Some((index, pattern)) => {

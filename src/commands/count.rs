@@ -8,7 +8,7 @@ use fifteen_sweep::is_better_in_memory;
 use crate::args::{ClusterArgs, ComputeArgs, JobArgs, LedgerArgs, engine_of_state};
 use crate::engines::MAX_CELLS_WITHOUT_SWEEP;
 use crate::local;
-use crate::output::{Report, ReportArgs, estimate};
+use crate::output::{Printout, ReportArgs, estimate};
 use crate::sweep::{self, ExtraArgs, SavingArgs, StoreArgs};
 
 #[derive(Debug, clap::Args)]
@@ -82,5 +82,5 @@ pub fn run(mut args: Args) -> Result<()> {
             (&args.store, &args.saving, &args.extras, &args.report),
         );
     }
-    Report::of_ledger(local::run(&job, &resources, state, settings)?).publish(&args.report)
+    Printout::of_ledger(local::run(&job, &resources, state, settings)?).publish(&args.report)
 }

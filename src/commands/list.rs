@@ -15,7 +15,7 @@ use tracing::info;
 
 use crate::args::{ComputeArgs, JobArgs};
 use crate::exit::bad_input;
-use crate::output::{self, Progress, log};
+use crate::output::{self, Meter, log};
 
 /// How many lines of a sample are written at a time.
 const LINES_AT_ONCE: usize = 4096;
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<()> {
     log::engine(&job, &resources);
     // On a terminal the lines themselves are the progress, and a bar would tear them.
     let shows_progress = args.sample.is_some() || !io::stdout().is_terminal();
-    let progress = shows_progress.then(|| Progress::start("cosets", crate::engines::plan(&job).units(0).into()));
+    let progress = shows_progress.then(|| Meter::start("cosets", crate::engines::plan(&job).units(0).into()));
     let advance = || progress.iter().for_each(|progress| progress.advance(1));
     let listing = Listing::new(&job, &*lister, &advance);
     match args.sample {

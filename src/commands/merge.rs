@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::output::{Report, ReportArgs};
+use crate::output::{Printout, ReportArgs};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -19,5 +19,5 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     args.report.check(None)?;
     let table = fifteen_ledger::merge(&args.files, crate::engines::plan)?;
-    Report::of_ledger(table).publish(&args.report)
+    Printout::of_ledger(table).publish(&args.report)
 }

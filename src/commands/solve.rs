@@ -15,7 +15,7 @@ use tracing::{info, warn};
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
 use crate::output::solutions::{ReaderGone, SPOOL_BYTES, Solution, Solutions};
-use crate::output::{Format, Progress};
+use crate::output::{Format, Meter};
 
 /// A file is read more than once, so a pipe is first copied to the temporary folder. It must not fill that.
 const LARGEST_PIPE: ByteSize = ByteSize(128 << 20);
@@ -186,7 +186,7 @@ struct Batches<'a> {
     solver: Option<Solver>,
     waiting: Vec<(Option<usize>, Problem)>,
     added: u64,
-    progress: Option<Progress>,
+    progress: Option<Meter>,
     output: Solutions,
 }
 
@@ -198,7 +198,7 @@ impl<'a> Batches<'a> {
         }
         // Rows on a terminal show the progress themselves.
         let is_silent = args.longest || !io::stdout().is_terminal();
-        let progress = (is_silent && count > 1).then(|| Progress::start("solving", count));
+        let progress = (is_silent && count > 1).then(|| Meter::start("solving", count));
         let output = Solutions::new(args.format, args.goal.metric, letters, largest, args.longest);
         Ok(Self { args, letters, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
     }

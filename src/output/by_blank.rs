@@ -4,7 +4,7 @@ use fifteen_shared::text::grouped;
 use fifteen_shared::{Cell, Column, Large};
 use serde_json::{Value, json};
 
-use super::Report;
+use super::Printout;
 
 struct Row {
     depth: u32,
@@ -15,7 +15,7 @@ struct Row {
 
 /// By depth, and then by cell. A unit counts each mirror image with its original, so two cells that are each other's
 /// images share their sum equally.
-fn rows(report: &Report) -> Vec<Row> {
+fn rows(report: &Printout) -> Vec<Row> {
     let (board, mirror) = (report.job.board(), report.job.numbering().mirror());
     let (mut rows, mut sums) = (Vec::new(), vec![0; board.cells()]);
     for depth in report.counts.rows().iter().map(|row| row.depth) {
@@ -29,7 +29,7 @@ fn rows(report: &Report) -> Vec<Row> {
     rows
 }
 
-pub fn tsv(report: &Report, cumulative: bool) -> String {
+pub fn tsv(report: &Printout, cumulative: bool) -> String {
     let last = |text: String| if cumulative { format!("\t{text}\n") } else { "\n".to_owned() };
     let line =
         |row: Row| format!("{}\t{}\t{}{}", row.depth, row.blank, row.positions, last(row.cumulative.to_string()));
@@ -37,7 +37,7 @@ pub fn tsv(report: &Report, cumulative: bool) -> String {
         + &rows(report).into_iter().map(line).collect::<String>()
 }
 
-pub fn json(report: &Report, cumulative: bool) -> Value {
+pub fn json(report: &Printout, cumulative: bool) -> Value {
     let object = |row: Row| {
         let mut object = json!({ "depth": row.depth, "blank": row.blank, "positions": Large::from(row.positions) });
         if cumulative {
@@ -49,7 +49,7 @@ pub fn json(report: &Report, cumulative: bool) -> Value {
 }
 
 /// A column for each cell, with the positions at each depth or within it.
-pub fn columns(report: &Report, cumulative: bool) -> Vec<Vec<String>> {
+pub fn columns(report: &Printout, cumulative: bool) -> Vec<Vec<String>> {
     let (board, rows) = (report.job.board(), rows(report));
     let line = |label: String, cells: Vec<u64>| {
         let sum = grouped(cells.iter().sum());

@@ -5,7 +5,7 @@ use fifteen_shared::text::{grouped, grouped_digits};
 use fifteen_shared::{Column, DepthRow, Large};
 use serde_json::{Value, json};
 
-use super::{Report, ReportArgs, by_blank};
+use super::{Printout, ReportArgs, by_blank};
 use crate::BUILD;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -20,7 +20,7 @@ pub enum TableFormat {
     Bfile,
 }
 
-pub fn render(report: &Report, &ReportArgs { format, cumulative, by_blank, .. }: &ReportArgs) -> Result<String> {
+pub fn render(report: &Printout, &ReportArgs { format, cumulative, by_blank, .. }: &ReportArgs) -> Result<String> {
     Ok(match format {
         TableFormat::Table if by_blank => table(report, by_blank::columns(report, cumulative)),
         TableFormat::Table => table(report, columns(report, cumulative)),
@@ -38,11 +38,11 @@ pub fn render(report: &Report, &ReportArgs { format, cumulative, by_blank, .. }:
 }
 
 /// Each row with the sums up to it.
-fn rows(report: &Report) -> impl Iterator<Item = (DepthRow, DepthRow)> {
+fn rows(report: &Printout) -> impl Iterator<Item = (DepthRow, DepthRow)> {
     report.counts.rows().iter().copied().zip(report.counts.cumulative().rows().to_vec())
 }
 
-fn columns(report: &Report, cumulative: bool) -> Vec<Vec<String>> {
+fn columns(report: &Printout, cumulative: bool) -> Vec<Vec<String>> {
     let counts = &report.counts;
     let mut lines =
         vec![["Depth", "Reduced", "Positions", "Cumulative reduced", "Cumulative"].map(String::from).to_vec()];
@@ -56,7 +56,7 @@ fn columns(report: &Report, cumulative: bool) -> Vec<Vec<String>> {
     lines
 }
 
-fn table(report: &Report, lines: Vec<Vec<String>>) -> String {
+fn table(report: &Printout, lines: Vec<Vec<String>>) -> String {
     let (job, numbering) = (&report.job, report.job.numbering());
     format!(
         "{}\nFixed tiles {} (0 is the blank): {} cosets of size {}\n\n{}\n{}\n{}\n",
@@ -70,11 +70,11 @@ fn table(report: &Report, lines: Vec<Vec<String>>) -> String {
     )
 }
 
-fn comments(report: &Report) -> String {
+fn comments(report: &Printout) -> String {
     super::comments([&format!("job: {}", report.job)].into_iter().chain(&report.review.checks), &report.origin)
 }
 
-pub fn tsv(report: &Report, cumulative: bool) -> String {
+pub fn tsv(report: &Printout, cumulative: bool) -> String {
     let mut text = comments(report) + "depth\tpositions\treduced";
     text += if cumulative { "\tcumulative\tcumulative_reduced\n" } else { "\n" };
     for (row, sums) in rows(report) {
@@ -84,7 +84,7 @@ pub fn tsv(report: &Report, cumulative: bool) -> String {
     text
 }
 
-fn bfile(report: &Report, cumulative: bool) -> String {
+fn bfile(report: &Printout, cumulative: bool) -> String {
     let line = |(row, sums): (DepthRow, DepthRow)| {
         format!("{} {}\n", row.depth, if cumulative { sums } else { row }.positions)
     };
@@ -92,7 +92,7 @@ fn bfile(report: &Report, cumulative: bool) -> String {
     comments(report) + note + &rows(report).map(line).collect::<String>()
 }
 
-fn json(report: &Report, cumulative: bool) -> Value {
+fn json(report: &Printout, cumulative: bool) -> Value {
     let count = |count: u64| json!(Large::from(count));
     let sum = |column| count(report.counts.sum(column));
     let row = |(row, sums): (DepthRow, DepthRow)| {

@@ -2,9 +2,9 @@
 
 use fifteen_ledger::{Shard, Totals};
 
-use super::Report;
+use super::Printout;
 
-impl Report {
+impl Printout {
     pub fn of_ledger(table: Totals) -> Self {
         let audit = (table.recomputed > 0).then(|| format!("{}, with equal results.", table.audit()));
         let Totals { job, shard, counts, by_blank, took, hosts, incidents, .. } = table;

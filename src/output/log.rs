@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use fifteen_machine::{Device, Resources};
-use fifteen_shared::{ByteSize, Job};
-use tracing::{Subscriber, info};
+use fifteen_shared::{ByteSize, Engine, Job};
+use tracing::{Subscriber, info, warn};
 use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::fmt::format::debug_fn;
@@ -77,6 +77,9 @@ fn subscriber(
 
 /// Says what is about to run, and on what.
 pub fn engine(job: &Job, resources: &Resources) {
+    if resources.radius.is_some() && job.engine() != Engine::Sift {
+        warn!("only sift takes a --radius, so it is not used");
+    }
     info!(
         "{} engine, {} kernel, {} thread{}, at most {} of memory",
         job.engine(),

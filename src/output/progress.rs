@@ -14,7 +14,7 @@ const LEAST_SHARE_TO_ESTIMATE: f64 = 0.01;
 
 pub(super) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-pub struct Progress {
+pub struct Meter {
     bar: ProgressBar,
     label: String,
     stopwatch: Stopwatch,
@@ -42,7 +42,7 @@ impl Stopwatch {
     }
 }
 
-impl Progress {
+impl Meter {
     pub fn start(label: &str, total: u64) -> Self {
         Self::resume(label, 0, total)
     }

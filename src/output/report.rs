@@ -65,7 +65,7 @@ impl ReportArgs {
     }
 }
 
-pub struct Report {
+pub struct Printout {
     pub(super) job: Job,
     pub(super) counts: DepthCounts,
     /// Whether every unit of the job is in the counts.
@@ -76,7 +76,7 @@ pub struct Report {
     pub(super) origin: Origin,
 }
 
-impl Report {
+impl Printout {
     /// The counts of a finished job, checked against their total and the published table.
     pub fn whole(job: Job, counts: DepthCounts) -> Self {
         let review = Review::of(&job, &counts);
@@ -128,7 +128,7 @@ mod tests {
 
     fn fault(metric: Metric, depth: Option<u32>, counts: &[u64]) -> Option<String> {
         let job = Job::new(Puzzle::standard("2x2".parse().unwrap()), metric, depth, None, Engine::Scatter).unwrap();
-        Report::whole(job, DepthCounts::from_pairs(counts.iter().map(|&count| (count, count)))).review.fault
+        Printout::whole(job, DepthCounts::from_pairs(counts.iter().map(|&count| (count, count)))).review.fault
     }
 
     #[test]

@@ -12,7 +12,7 @@ use fifteen_sweep::{ANTIPODE_LIMIT, Sweeper};
 use tracing::info;
 
 use crate::exit::bad_input;
-use crate::output::{Report, ReportArgs};
+use crate::output::{Printout, ReportArgs};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Sweep")]
@@ -141,7 +141,7 @@ fn write_hmm_tables(folder: &Path, sweeper: &Sweeper, ledger: &Ledger, report: &
         };
         let path = folder.join(format!("{}-hmm{blank}.tsv", puzzle.board()));
         let origin = format!("These counts were read from the levels of the sweep {job}.");
-        Report::whole(hmm, counts).with_check(origin).save_tsv(&path, report.cumulative)?;
+        Printout::whole(hmm, counts).with_check(origin).save_tsv(&path, report.cumulative)?;
         info!("wrote {}", path.display());
     }
     Ok(())

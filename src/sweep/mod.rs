@@ -19,7 +19,7 @@ pub use self::extras::ExtraArgs;
 use crate::args::values;
 use crate::exit::bad_input;
 use crate::local::{self, Runner};
-use crate::output::{Report, ReportArgs, status};
+use crate::output::{Printout, ReportArgs, status};
 
 /// A sweep that writes less than this is over before it is worth measuring the machine.
 const WORTH_TIMING: u64 = 4 << 30;
@@ -127,7 +127,7 @@ pub fn count(
     let table = ledger.table()?;
     let counts = table.counts.clone();
     // The table comes first: it is hours of work, and what follows may yet be refused.
-    Report::of_ledger(table).publish(report)?;
+    Printout::of_ledger(table).publish(report)?;
     // The ledger goes back only a few times, so this ends.
     while let Err(error) = extras.write(&sweeper, &ledger, &counts, report) {
         go_back(error, &sweeper, &mut ledger)?;

@@ -61,9 +61,9 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<ScatterEstimate, Err
     })?;
     let listed = AtomicU64::new(0);
     let counted = sample(&groups, false, |group, _| {
-        scatter.with_scratch(|scratch| {
-            scatter.for_each_batch(group, scratch, |_, scratch| {
-                listed.fetch_add(scratch.runs.entries(), Relaxed);
+        scatter.with_workbench(|workbench| {
+            scatter.for_each_batch(group, workbench, |_, workbench| {
+                listed.fetch_add(workbench.runs.entries(), Relaxed);
                 Ok(())
             })
         })

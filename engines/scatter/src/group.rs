@@ -58,20 +58,20 @@ impl Sums {
 }
 
 /// One thread's working memory.
-pub(super) struct Scratch {
+pub(super) struct Workbench {
     pub runs: Runs,
     pub bitmap: Bitmap,
     pub chunks: Box<Chunks>,
     chunks_marked: u32,
 }
 
-impl Scratch {
+impl Workbench {
     pub fn new(roles: &Roles) -> Result<Self, Error> {
         Ok(Self { runs: Runs::default(), bitmap: Bitmap::new(roles)?, chunks: Chunks::new(), chunks_marked: 0 })
     }
 }
 
-/// A batch with something to mark, whose runs are in the scratch space.
+/// A batch with something to mark, whose runs are in the workbench.
 pub(super) struct Batch<'a> {
     pub group: &'a Group,
     pub tail: Tail,
@@ -84,11 +84,11 @@ impl Scatter {
     pub(super) fn for_each_batch(
         &self,
         group: &Group,
-        scratch: &mut Scratch,
-        mut visit: impl FnMut(&Batch, &mut Scratch) -> Result<(), Error>,
+        workbench: &mut Workbench,
+        mut visit: impl FnMut(&Batch, &mut Workbench) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (content, stages) = (self.content(), self.stages(group.blank));
-        if !scratch.runs.enter_group(content, &self.layers, stages, &group.head) {
+        if !workbench.runs.enter_group(content, &self.layers, stages, &group.head) {
             return Ok(());
         }
         for tail in group.tails(&self.roles) {
@@ -96,9 +96,9 @@ impl Scatter {
                 .weight
                 .or_else(|| Placed::batch(&self.roles, group.blank, &group.head, &tail).weight(self.job().numbering()));
             if weight != Some(0) {
-                scratch.runs.enter_batch(content, &tail);
-                if !scratch.runs.steps.is_empty() {
-                    visit(&Batch { group, tail, weight, stages }, scratch)?;
+                workbench.runs.enter_batch(content, &tail);
+                if !workbench.runs.steps.is_empty() {
+                    visit(&Batch { group, tail, weight, stages }, workbench)?;
                 }
             }
         }
@@ -110,7 +110,7 @@ impl Scatter {
         &self,
         lanes: impl Lanes,
         batch: &Batch,
-        scratch: &mut Scratch,
+        workbench: &mut Workbench,
         sums: &mut Sums,
         watch: &Watch,
     ) -> Result<(), Error> {
@@ -123,10 +123,10 @@ impl Scatter {
         };
         let slot_of = self.roles.slots(tail.taken);
         let mut conveyor =
-            Conveyor::new(lanes, self.content(), &stages.words, &scratch.runs, slot_of, &mut scratch.chunks);
-        let mut marker = scratch.bitmap.marker();
+            Conveyor::new(lanes, self.content(), &stages.words, &workbench.runs, slot_of, &mut workbench.chunks);
+        let mut marker = workbench.bitmap.marker();
         let (mut positions, mut reduced) = (0, 0);
-        for step in &scratch.runs.steps {
+        for step in &workbench.runs.steps {
             let recount = weight.is_none() || step.entries >= RECOUNT_ENTRIES;
             let (mut fresh, mut ended) = (0, false);
             while !ended {
@@ -137,8 +137,8 @@ impl Scatter {
                     conveyor.mark_chunk::<true>(&mut marker)
                 };
                 fresh += new;
-                scratch.chunks_marked = (scratch.chunks_marked + 1) % CHUNKS_PER_ADVANCE;
-                if scratch.chunks_marked == 0 {
+                workbench.chunks_marked = (workbench.chunks_marked + 1) % CHUNKS_PER_ADVANCE;
+                if workbench.chunks_marked == 0 {
                     watch.advance()?;
                 }
             }

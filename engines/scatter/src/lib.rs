@@ -37,7 +37,7 @@ pub use self_test::self_test;
 use tracing::{debug, warn};
 
 use self::graph::Graph;
-use self::group::{Batch, Group, Scratch, Sums};
+use self::group::{Batch, Group, Sums, Workbench};
 use self::roles::Roles;
 use self::sizing::{Costs, Sizer, Sizing};
 use self::stages::Stages;
@@ -58,7 +58,7 @@ pub struct Scatter {
     stages: [OnceLock<Stages>; MAX_CELLS],
     kernel: Kernel,
     threads: usize,
-    scratch: Spares<Scratch>,
+    workbench: Spares<Workbench>,
 }
 
 impl Scatter {
@@ -123,7 +123,7 @@ impl Scatter {
             stages: Default::default(),
             kernel: resources.kernel,
             threads: resources.threads,
-            scratch: Spares::default(),
+            workbench: Spares::default(),
         }))
     }
 
@@ -153,14 +153,20 @@ impl Scatter {
         heads.into_iter().map(|head| Group { blank, head, unit, weight }).collect()
     }
 
-    fn with_scratch<R>(&self, work: impl FnOnce(&mut Scratch) -> Result<R, Error>) -> Result<R, Error> {
-        self.scratch.with(|| Scratch::new(&self.roles), work)
+    fn with_workbench<R>(&self, work: impl FnOnce(&mut Workbench) -> Result<R, Error>) -> Result<R, Error> {
+        self.workbench.with(|| Workbench::new(&self.roles), work)
     }
 
-    fn count_batch(&self, batch: &Batch, scratch: &mut Scratch, sums: &mut Sums, watch: &Watch) -> Result<(), Error> {
+    fn count_batch(
+        &self,
+        batch: &Batch,
+        workbench: &mut Workbench,
+        sums: &mut Sums,
+        watch: &Watch,
+    ) -> Result<(), Error> {
         dispatch!(self.kernel, |lanes| lanes.enter(
             #[inline(always)]
-            || self.solve_batch(lanes, batch, scratch, sums, watch)
+            || self.solve_batch(lanes, batch, workbench, sums, watch)
         ))
     }
 
@@ -168,10 +174,10 @@ impl Scatter {
     fn solve_group(&self, group: &Group, watch: &Watch, on_batch: &mut dyn FnMut(u64)) -> Result<Sums, Error> {
         watch.advance()?;
         let mut sums = Sums::default();
-        self.with_scratch(|scratch| {
-            self.for_each_batch(group, scratch, |batch, scratch| {
-                self.count_batch(batch, scratch, &mut sums, watch)?;
-                on_batch(scratch.runs.entries());
+        self.with_workbench(|workbench| {
+            self.for_each_batch(group, workbench, |batch, workbench| {
+                self.count_batch(batch, workbench, &mut sums, watch)?;
+                on_batch(workbench.runs.entries());
                 Ok(())
             })
         })?;

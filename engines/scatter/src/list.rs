@@ -6,7 +6,7 @@ use fifteen_machine::{Error, Watch, dispatch};
 use fifteen_shared::{BLANK, Cell, lehmer};
 
 use super::Scatter;
-use super::group::{Batch, Scratch, Sums};
+use super::group::{Batch, Sums, Workbench};
 use super::lanes::Lanes;
 use super::mark::Conveyor;
 use super::roles::{NIBBLES, SLOTS};
@@ -20,17 +20,17 @@ impl Lister for Scatter {
         let (depth, mut fresh) = (self.job().depth().unwrap_or(0), Vec::new());
         for group in self.groups(unit_index) {
             watch.advance()?;
-            self.with_scratch(|scratch| {
-                self.for_each_batch(&group, scratch, |batch, scratch| {
+            self.with_workbench(|workbench| {
+                self.for_each_batch(&group, workbench, |batch, workbench| {
                     if picker.is_done() {
                         return Ok(());
                     }
                     let mut sums = Sums::default();
-                    self.count_batch(batch, scratch, &mut sums, watch)?;
+                    self.count_batch(batch, workbench, &mut sums, watch)?;
                     if picker.wants_any_of(sums.0.get(depth as usize).map_or(0, |&(positions, _)| positions)) {
                         dispatch!(self.kernel, |lanes| lanes.enter(
                             #[inline(always)]
-                            || self.find_fresh(lanes, batch, scratch, depth, &mut fresh)
+                            || self.find_fresh(lanes, batch, workbench, depth, &mut fresh)
                         ));
                         self.offer(batch, &fresh, picker);
                     }
@@ -45,12 +45,19 @@ impl Lister for Scatter {
 impl Scatter {
     /// Leaves in `fresh` the bitmap of the batch's positions at `depth`, which is its last.
     #[inline(always)]
-    fn find_fresh(&self, lanes: impl Lanes, batch: &Batch, scratch: &mut Scratch, depth: u32, fresh: &mut Vec<u64>) {
+    fn find_fresh(
+        &self,
+        lanes: impl Lanes,
+        batch: &Batch,
+        workbench: &mut Workbench,
+        depth: u32,
+        fresh: &mut Vec<u64>,
+    ) {
         let (slot_of, words) = (self.roles.slots(batch.tail.taken), &batch.stages.words);
-        let mut conveyor = Conveyor::new(lanes, self.content(), words, &scratch.runs, slot_of, &mut scratch.chunks);
-        let mut marker = scratch.bitmap.marker();
+        let mut conveyor = Conveyor::new(lanes, self.content(), words, &workbench.runs, slot_of, &mut workbench.chunks);
+        let mut marker = workbench.bitmap.marker();
         fresh.clear();
-        for step in &scratch.runs.steps {
+        for step in &workbench.runs.steps {
             if step.depth == depth && fresh.is_empty() {
                 fresh.extend_from_slice(marker.words());
             }

@@ -13,14 +13,14 @@ use crate::table::{Header, LAYER_GAP, Node, PADDING_BYTES, Root, View, entries_o
 use crate::tree::{Branch, Head};
 use crate::walk::{Ground, Leaf, Scope, Trail, Walk};
 use crate::words::Words;
-use crate::{Limits, Scratch};
+use crate::{Limits, Workbench};
 
 pub(crate) struct Builder<'a> {
     pub shape: &'a Shape,
     pub kernel: Kernel,
     pub limits: Limits,
-    pub scratch: &'a Spares<Scratch>,
-    /// The most memory to use, beside the scratch.
+    pub workbench: &'a Spares<Workbench>,
+    /// The most memory to use, beside the workbench.
     pub room: u64,
 }
 
@@ -132,7 +132,7 @@ impl Builder<'_> {
     }
 
     fn count(&self, below: &Below, coset: usize) -> Result<usize, Error> {
-        self.scratch.with(Scratch::new, |Scratch { trail, sieve, .. }| {
+        self.workbench.with(Workbench::new, |Workbench { trail, sieve, .. }| {
             let mut counts = [0; 256];
             self.walk(below, coset, (usize::MAX, trail), |ground, leaf| {
                 sieve.count(self.kernel, ground, leaf, &mut counts);
@@ -163,7 +163,7 @@ impl Builder<'_> {
         };
         let (unstored, first_doors) = (self.shape.unstored(), self.shape.doors_of(0));
         let (mut heads, mut written) = ([const { Vec::<Head>::new() }; 2], [0; 2]);
-        self.scratch.with(Scratch::new, |Scratch { trail, sorter, .. }| {
+        self.workbench.with(Workbench::new, |Workbench { trail, sorter, .. }| {
             self.walk(below, coset, (SORTED_ENTRIES, trail), |ground, leaf| {
                 let listed = sorter.list(self.kernel, ground, leaf, below.depth).as_chunks::<E>().0;
                 if written[0] + written[1] + listed.len() > out.len() {

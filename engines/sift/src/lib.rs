@@ -55,13 +55,13 @@ impl Limits {
 }
 
 /// What a thread works in.
-pub(crate) struct Scratch {
+pub(crate) struct Workbench {
     trail: Trail,
     sieve: Sieve,
     sorter: Sorter,
 }
 
-impl Scratch {
+impl Workbench {
     fn new() -> Result<Self, Error> {
         Ok(Self { trail: Trail::default(), sieve: Sieve::new()?, sorter: Sorter::default() })
     }
@@ -80,7 +80,7 @@ pub struct Sift {
     kernel: Kernel,
     threads: usize,
     limits: Limits,
-    scratch: Spares<Scratch>,
+    workbench: Spares<Workbench>,
 }
 
 impl Sift {
@@ -96,7 +96,7 @@ impl Sift {
         limits: Limits,
         cache_for: impl Fn(&Sizing) -> Cache,
     ) -> Result<Self, Error> {
-        let (plan, scratch) = (CosetPlan::new(job), Spares::default());
+        let (plan, workbench) = (CosetPlan::new(job), Spares::default());
         let shape = Shape::new(&plan);
         let sizer = Sizer::new(job, &shape, plan.units(0), resources);
         let mut too_large = u32::MAX;
@@ -108,7 +108,7 @@ impl Sift {
             debug!(radius, table_bytes, bytes = sizing.bytes(), "chose a table");
             let allowed = resources.engine_memory() - sizing.other_bytes;
             let room = allowed.min((table_bytes + sizing.draft_bytes).saturating_mul(4).max(1 << 26));
-            let builder = Builder { shape: &shape, kernel: resources.kernel, limits, scratch: &scratch, room };
+            let builder = Builder { shape: &shape, kernel: resources.kernel, limits, workbench: &workbench, room };
             let build = || {
                 let content = builder.build(radius)?;
                 if content.len() as u64 + sizing.word_bytes <= allowed { Ok(content) } else { Err(Error::TableTooBig) }
@@ -137,7 +137,7 @@ impl Sift {
                 kernel,
                 threads,
                 limits,
-                scratch,
+                workbench,
             });
         }
         Err(sizer.refusal(Some(resources.engine_memory().saturating_mul(3) / 2)))
@@ -167,7 +167,7 @@ impl Sift {
         }
         let ground = self.ground(prefix[0]);
         let scope = Scope { prefix, part: self.plan.part(unit_index), numbering: Some(numbering) };
-        self.scratch.with(Scratch::new, |Scratch { trail, sieve, .. }| {
+        self.workbench.with(Workbench::new, |Workbench { trail, sieve, .. }| {
             let visit = |leaf: &Leaf| {
                 visit(&ground, leaf, sieve);
                 watch.advance()

@@ -40,10 +40,10 @@ pub(crate) struct Sizing {
     pub radius: u32,
     pub name: String,
     pub table_bytes: u64,
-    /// What the build needs beside the table and the scratch, and gives back before any word is listed.
+    /// What the build needs beside the table and the workbench, and gives back before any word is listed.
     pub draft_bytes: u64,
     pub word_bytes: u64,
-    /// The threads' scratch, the ledger, and the cache's other tables if they are in memory.
+    /// The threads' workbench, the ledger, and the cache's other tables if they are in memory.
     pub other_bytes: u64,
     is_addressable: bool,
     seconds: f64,

@@ -121,8 +121,8 @@ fn a_job_that_cannot_fit_is_refused_with_a_depth_that_can() {
 #[test]
 fn a_table_that_outgrows_its_room_is_given_up() {
     let shape = Shape::new(&CosetPlan::new(&job("5x5", Metric::Stm, Some(20))));
-    let scratch = &Spares::default();
-    let builder = Builder { shape: &shape, kernel: Kernel::best(), limits: Limits::USUAL, scratch, room: 4 << 20 };
+    let workbench = &Spares::default();
+    let builder = Builder { shape: &shape, kernel: Kernel::best(), limits: Limits::USUAL, workbench, room: 4 << 20 };
     assert!(builder.build(12).is_ok());
     assert!(matches!(builder.build(16), Err(Error::TableTooBig)));
 }
