@@ -142,7 +142,8 @@ impl Case {
         self.assert_counts(whole, &format!("--antipodes deepest.txt --from-depth {from} {hmm_tables}"));
         let text = fs::read_to_string(self.sandbox.path("deepest.txt")).unwrap();
         let mut lines = text.lines().map(str::to_owned);
-        for level in self.levels[from..].iter().rev() {
+        for (depth, level) in self.levels.iter().enumerate().skip(from).rev() {
+            assert_eq!(lines.next(), Some(format!("# depth {depth}")));
             assert_eq!(lines.by_ref().take(level.len()).collect::<BTreeSet<_>>(), written(level), "{}", whole.job);
         }
         assert_eq!(lines.next(), None, "{}", whole.job);

@@ -92,7 +92,7 @@ def overhead(bench: Bench) -> None:
 def hold(bench: Bench, job: str, workers: list[str]) -> tuple[float, float, float]:
     """A sweep on workers that hold its levels: its seconds, its CPU seconds, and the bytes fetched over those made."""
     started = time.perf_counter()
-    server, url = bench.serve(f"{job} --engine sweep --exit-when-done --format tsv")
+    server, url = bench.serve(f"{job} --engine sweep --compress none --exit-when-done --format tsv")
     crew = [bench.start(f"work --server {url} --threads 1 {more}") for more in workers]
     cpu = sum(finish(process).cpu for process in [*crew, server])
     took = time.perf_counter() - started
@@ -113,7 +113,7 @@ def rounds(bench: Bench) -> None:
 
 def held(bench: Bench) -> None:
     """The 7x2 sweep on four workers with scratch folders, against `count` from disk. Each has 1 GiB."""
-    alone = finish(bench.start("count --board 7x2 --store store --keep none --threads 2 --memory 1GiB")).cpu
+    alone = finish(bench.start("count --board 7x2 --store store --keep none --store-every 0s --compress none --threads 2 --memory 1GiB")).cpu
     took, cpu, share = hold(bench, "--board 7x2", [f"--memory 1GiB --scratch scratch-{worker}" for worker in range(4)])
     bench.report(
         f"{cpu:.1f} CPU seconds in {took:.0f} s against {alone:.1f} for count: {cpu / alone:.2f} times (at most 1.25), "

@@ -162,7 +162,7 @@ def check_waiting(browser: Browser) -> None:
     changes = json.dumps({"waiting": MARKUP_NAME, "problems": [MARKUP_NAME], "sweep": sweep})
     page = browser.evaluate(f"""(
         showProgress({{...latest, ...{changes}}}),
-        showWorkers({{...latest, workers: [{{...latest.workers[0], held_bytes: 3 << 20}}]}}),
+        showWorkers({{...latest, workers: [{{...latest.workers[0], name: "a", held_bytes: 3 << 20}}]}}),
         document.body.innerText)""")
     expect("a wait is said once, as text", f"Waiting: {MARKUP_NAME}" in page and page.count(MARKUP_NAME) == 1)
     expect("it shows what is held and sent", all(phrase in page for phrase in ["holds", "3.0 MiB", "1.0 GiB"]))

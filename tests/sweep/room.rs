@@ -117,6 +117,8 @@ fn levels_in_memory_are_saved_on_a_stop_and_built_again_after_a_kill() {
     assert!(!again.stderr.contains("goes back") && (0..30).all(|depth| levels(&sandbox, depth).is_empty()));
     assert!(
         antipodes.lines().count() == 18
-            && fs::read_to_string(sandbox.path("last.txt")).unwrap().starts_with(&antipodes)
+            && fs::read_to_string(sandbox.path("last.txt"))
+                .unwrap()
+                .starts_with(&format!("# depth 53\n{antipodes}# depth 52\n"))
     );
 }
