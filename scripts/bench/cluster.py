@@ -113,7 +113,11 @@ def rounds(bench: Bench) -> None:
 
 def held(bench: Bench) -> None:
     """The 7x2 sweep on four workers with scratch folders, against `count` from disk. Each has 1 GiB."""
-    alone = finish(bench.start("count --board 7x2 --store store --keep none --store-every 0s --compress none --threads 2 --memory 1GiB")).cpu
+    alone = finish(
+        bench.start(
+            "count --board 7x2 --store store --keep none --store-every 0s --compress none --threads 2 --memory 1GiB"
+        )
+    ).cpu
     took, cpu, share = hold(bench, "--board 7x2", [f"--memory 1GiB --scratch scratch-{worker}" for worker in range(4)])
     bench.report(
         f"{cpu:.1f} CPU seconds in {took:.0f} s against {alone:.1f} for count: {cpu / alone:.2f} times (at most 1.25), "
