@@ -56,7 +56,7 @@ pub struct ComputeArgs {
     #[arg(long, value_name = "N", env = "FIFTEEN_GPU", default_value_t = 0)]
     gpu: usize,
 
-    /// avx512, avx2, neon or plain [default: the fastest that this processor runs]
+    /// avx512, avx512bw, avx2, neon or plain [default: the fastest that this processor runs]
     #[arg(long, env = "FIFTEEN_KERNEL")]
     kernel: Option<Kernel>,
 

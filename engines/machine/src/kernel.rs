@@ -52,6 +52,10 @@ instructions! {
     /// The byte and bit instructions that came with Ice Lake and Zen 4. It also vouches for GFNI.
     Avx512, Avx2, "x86_64", "avx512bw,avx512vl,avx512vbmi,avx512vpopcntdq,bmi1,bmi2,popcnt"
 }
+instructions! {
+    /// The AVX-512 of Skylake and Cascade Lake, which cannot permute the bytes of a whole register.
+    Avx512Bw, Avx2, "x86_64", "avx512bw,avx512vl,bmi1,bmi2,popcnt"
+}
 instructions!(Avx2, Avx2, "x86_64", "avx2,bmi1,bmi2,popcnt");
 instructions!(Neon, Neon, "aarch64", "neon");
 
@@ -78,6 +82,8 @@ pub enum Kernel {
     #[cfg(target_arch = "x86_64")]
     Avx512(Avx512),
     #[cfg(target_arch = "x86_64")]
+    Avx512Bw(Avx512Bw),
+    #[cfg(target_arch = "x86_64")]
     Avx2(Avx2),
     #[cfg(target_arch = "aarch64")]
     Neon(Neon),
@@ -85,12 +91,26 @@ pub enum Kernel {
 }
 
 /// Evaluates an expression, compiled once for each instruction set, with `$set` bound to the kernel's.
+///
+/// Wide registers slow the clock of a processor that has only [`Avx512Bw`]. So it runs AVX2, except in loops that gain
+/// more than that costs, which say `wide`.
 #[macro_export]
 macro_rules! dispatch {
+    (wide $kernel:expr, |$set:ident| $work:expr) => {
+        $crate::dispatch!($kernel, std::convert::identity, |$set| $work)
+    };
     ($kernel:expr, |$set:ident| $work:expr) => {
+        $crate::dispatch!($kernel, $crate::kernel::Instructions::narrow, |$set| $work)
+    };
+    ($kernel:expr, $on_skylake:path, |$set:ident| $work:expr) => {
         match $kernel {
             #[cfg(target_arch = "x86_64")]
             $crate::Kernel::Avx512($set) => $work,
+            #[cfg(target_arch = "x86_64")]
+            $crate::Kernel::Avx512Bw($set) => {
+                let $set = $on_skylake($set);
+                $work
+            }
             #[cfg(target_arch = "x86_64")]
             $crate::Kernel::Avx2($set) => $work,
             #[cfg(target_arch = "aarch64")]
@@ -110,8 +130,9 @@ impl Kernel {
         let fast = {
             use std::arch::is_x86_feature_detected as has;
             let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
-            let avx512 = has!("avx512bw") && has!("avx512vl") && has!("avx512vbmi") && has!("avx512vpopcntdq");
-            [(avx2 && avx512 && has!("gfni"), Self::Avx512(Avx512(()))), (avx2, Self::Avx2(Avx2(())))]
+            let avx512bw = avx2 && has!("avx512bw") && has!("avx512vl");
+            let avx512 = avx512bw && has!("avx512vbmi") && has!("avx512vpopcntdq") && has!("gfni");
+            [(avx512, Self::Avx512(Avx512(()))), (avx512bw, Self::Avx512Bw(Avx512Bw(()))), (avx2, Self::Avx2(Avx2(())))]
         };
         #[cfg(target_arch = "aarch64")]
         let fast = [(std::arch::is_aarch64_feature_detected!("neon"), Self::Neon(Neon(())))];
@@ -130,6 +151,8 @@ impl fmt::Display for Kernel {
         f.write_str(match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Bw(_) => "avx512bw",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
