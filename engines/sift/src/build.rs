@@ -7,10 +7,11 @@ use fifteen_bfs::Part;
 use fifteen_machine::{Error, Kernel, Pages, Spares};
 use rayon::prelude::*;
 
-use crate::shape::{LONG, ROOT_TOKENS, SHORT, Shape, doors_in};
+use crate::shape::{ROOT_TOKENS, Shape, doors_in, with_entry_bytes};
+use crate::sieve::most_entries;
 use crate::sorter::SORTED_ENTRIES;
 use crate::table::{Header, LAYER_GAP, Node, PADDING_BYTES, Root, View, entries_offset, layer_depths};
-use crate::tree::{Branch, Head};
+use crate::tree::{Branch, Head, head};
 use crate::walk::{Ground, Leaf, Scope, Trail, Walk};
 use crate::words::Words;
 use crate::{Limits, Workbench};
@@ -44,11 +45,8 @@ impl Builder<'_> {
 
         let goal = shape.goal();
         content[offset..][..goal.len()].copy_from_slice(&goal);
-        let head = [(shape.homes.clone(), 1)];
-        let root = match shape.entry_bytes {
-            SHORT => Branch::grow::<SHORT>(shape, self.limits.undivided, 0, goal.as_chunks().0, &head),
-            _ => Branch::grow::<LONG>(shape, self.limits.undivided, 0, goal.as_chunks().0, &head),
-        };
+        let (heads, undivided) = ([head(&shape.homes, 1)], self.limits.undivided);
+        let root = with_entry_bytes!(shape, |E| Branch::grow::<E>(shape, undivided, 0, goal.as_chunks().0, &heads));
         let root = root.graft(&mut nodes);
         // The goal has no door, and so is on every shelf.
         let coset = shape.coset_of(std::array::from_fn(|place| shape.homes[place]));
@@ -124,7 +122,7 @@ impl Builder<'_> {
             ground,
             scope,
             depths,
-            limit: limit.min(self.limits.leaf),
+            limit: limit.min(self.limits.leaf).min(most_entries(self.shape)),
             trail,
             visit: |leaf: &Leaf| visit(&ground, leaf),
         }
@@ -144,10 +142,7 @@ impl Builder<'_> {
 
     /// Writes the entries of a coset, which start at `first`. Returns the branch of each shelf.
     fn fill(&self, below: &Below, coset: usize, first: u32, out: &mut [u8]) -> Result<Vec<Branch>, Error> {
-        match self.shape.entry_bytes {
-            SHORT => self.fill_with(below, coset, first, out.as_chunks_mut::<SHORT>().0),
-            _ => self.fill_with(below, coset, first, out.as_chunks_mut::<LONG>().0),
-        }
+        with_entry_bytes!(self.shape, |E| self.fill_with(below, coset, first, out.as_chunks_mut::<E>().0))
     }
 
     fn fill_with<const E: usize>(
@@ -161,7 +156,7 @@ impl Builder<'_> {
             let case = format!("depth {} of its table", below.depth);
             Error::KnownAnswer { case, kernel: self.kernel.to_string() }
         };
-        let (unstored, first_doors) = (self.shape.unstored(), self.shape.doors_of(0));
+        let (unstored, first_doors) = (self.shape.unstored(), self.shape.stored(self.shape.doors_of(0)));
         let (mut heads, mut written) = ([const { Vec::<Head>::new() }; 2], [0; 2]);
         self.workbench.with(Workbench::new, |Workbench { trail, sorter, .. }| {
             self.walk(below, coset, (SORTED_ENTRIES, trail), |ground, leaf| {
@@ -177,7 +172,7 @@ impl Builder<'_> {
                 }
                 for (heads, end) in heads.iter_mut().zip(written) {
                     if unstored > ROOT_TOKENS && heads.last().map_or(0, |head| head.1) < end {
-                        heads.push((leaf.cells[..unstored].to_vec(), end));
+                        heads.push(head(leaf.cells, end));
                     }
                 }
                 Ok(())

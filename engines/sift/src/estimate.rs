@@ -75,7 +75,7 @@ impl Sift {
         let results = rayon::broadcast(|_| {
             let mut counts = vec![0; self.depth as usize + 1];
             while let Some(&unit) = order.get(next.fetch_add(1, Relaxed)) {
-                self.for_each_leaf(unit, &watch, |ground, leaf, sieve| {
+                self.for_each_leaf(unit, usize::MAX, &watch, |ground, leaf, sieve, _| {
                     sieve.count(self.kernel, ground, leaf, &mut counts);
                     read.fetch_add(leaf.size as u64, Relaxed);
                     if started.elapsed() > SAMPLE_TIME {

@@ -16,6 +16,7 @@ mod self_test;
 mod shape;
 mod sieve;
 mod sizing;
+mod slots;
 mod sorter;
 mod table;
 mod tree;
@@ -34,7 +35,7 @@ use tracing::{debug, warn};
 
 use self::build::Builder;
 use self::shape::Shape;
-use self::sieve::Sieve;
+use self::sieve::{Sieve, most_entries};
 use self::sizing::{Sizer, Sizing};
 use self::sorter::Sorter;
 use self::table::{LAYER_GAP, View, layer_depths};
@@ -44,14 +45,14 @@ use self::words::Words;
 /// Sizes that change no count. Tests make them small, so that small jobs take every path.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Limits {
-    /// The most entries of a leaf.
+    /// The most entries of a leaf, if the sieve could take more.
     pub leaf: usize,
     /// The most entries of a range that the table's tree does not divide.
     pub undivided: usize,
 }
 
 impl Limits {
-    const USUAL: Self = Self { leaf: sieve::MOST_ENTRIES, undivided: 16 };
+    const USUAL: Self = Self { leaf: usize::MAX, undivided: 16 };
 }
 
 /// What a thread works in.
@@ -153,26 +154,27 @@ impl Sift {
         Ground { shape, table, words }
     }
 
-    /// Gives each leaf of a unit to `visit`, with a sieve.
+    /// Gives `visit` each leaf of a unit, of at most `limit` entries.
     fn for_each_leaf(
         &self,
         unit_index: u32,
+        limit: usize,
         watch: &Watch,
-        mut visit: impl FnMut(&Ground, &Leaf, &mut Sieve),
+        mut visit: impl FnMut(&Ground, &Leaf, &mut Sieve, &mut Sorter),
     ) -> Result<(), Error> {
         watch.advance()?;
         let (numbering, prefix) = (self.plan.job().numbering(), &self.plan.prefix(unit_index));
         if numbering.weight(prefix) == Some(0) {
             return Ok(());
         }
-        let ground = self.ground(prefix[0]);
+        let (ground, limit) = (self.ground(prefix[0]), limit.min(self.limits.leaf).min(most_entries(&self.shape)));
         let scope = Scope { prefix, part: self.plan.part(unit_index), numbering: Some(numbering) };
-        self.workbench.with(Workbench::new, |Workbench { trail, sieve, .. }| {
+        self.workbench.with(Workbench::new, |Workbench { trail, sieve, sorter }| {
             let visit = |leaf: &Leaf| {
-                visit(&ground, leaf, sieve);
+                visit(&ground, leaf, sieve, sorter);
                 watch.advance()
             };
-            Walk { ground, scope, depths: 0..=self.depth, limit: self.limits.leaf, trail, visit }.run()
+            Walk { ground, scope, depths: 0..=self.depth, limit, trail, visit }.run()
         })
     }
 }
@@ -192,7 +194,7 @@ impl UnitSolver for Sift {
 
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
         let mut by_weight = [1, 2].map(|_| vec![0; self.depth as usize + 1]);
-        self.for_each_leaf(task.unit.index, watch, |ground, leaf, sieve| {
+        self.for_each_leaf(task.unit.index, usize::MAX, watch, |ground, leaf, sieve, _| {
             sieve.count(self.kernel, ground, leaf, &mut by_weight[usize::from(leaf.weight - 1)]);
         })?;
         let pairs = by_weight[0].iter().zip(&by_weight[1]).map(|(once, twice)| (once + 2 * twice, once + twice));

@@ -3,13 +3,16 @@
 //! Products are made in order of depth. Each has a slot, by its hash, and is *linked* to the last one before it that
 //! had that slot. So every earlier product that equals it lies along its links, and it is compared whole with those.
 //! Most have no link, or equal the first. Each step is a loop of its own, with no branch that depends on a key.
+//!
+//! Ranked products need no links, and go to [`slots`].
 
 use bytemuck::{Pod, Zeroable};
 use fifteen_machine::{Error, Kernel, Pages, dispatch};
 
 use crate::lanes::{BATCH, DROP, Lanes, leads_on};
 use crate::products::Cutter;
-use crate::shape::{LONG, SHORT};
+use crate::shape::{LONG, RANKED, SHORT, Shape};
+use crate::slots::{self, slots_for};
 use crate::walk::{Ground, Leaf, Run};
 
 /// A product's index has 16 bits.
@@ -22,15 +25,18 @@ const NO_LINK: u16 = DROP;
 /// on their way.
 const BLOCK: usize = 128;
 
-/// The most entries that a leaf can have. No product, nor the stale keys that fill its last block, has the index
-/// [`NO_LINK`].
-pub(crate) const MOST_ENTRIES: usize = PRODUCTS - BLOCK;
+/// The most entries that a leaf can have.
+pub(crate) fn most_entries(shape: &Shape) -> usize {
+    // No product, nor the stale keys that fill its last block, has the index `NO_LINK`.
+    if shape.entry_bytes == RANKED { slots::MOST_ENTRIES } else { PRODUCTS - BLOCK }
+}
 
 /// A leaf has four to eight slots for each entry, as far as there is room.
 const SLOT_SURPLUS_BITS: u32 = 3;
 const MOST_SLOT_BITS: u32 = 17;
 
 pub(crate) const SIEVE_BYTES: usize = size_of::<Arrays>().next_multiple_of(2 << 20);
+const _: () = assert!(slots_for(slots::MOST_ENTRIES) * RANKED <= SIEVE_BYTES);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -80,28 +86,15 @@ impl Sieve {
         if open_tokens == 0 {
             return count_one_position(ground, leaf, counts);
         }
-        dispatch!(kernel, |lanes| match (shape.entry_bytes, open_tokens) {
+        dispatch!(wide kernel, |lanes| match (shape.entry_bytes, open_tokens) {
+            (RANKED, _) => {
+                let slots = &mut bytemuck::cast_slice_mut(&mut self.arrays[..])[..slots_for(leaf.size)];
+                slots::count(lanes, &mut self.cutter, ground, leaf, slots, counts);
+            }
             (SHORT, _) => self.sift::<SHORT, SHORT>(lanes, ground, leaf, counts),
             (_, ..=SHORT) => self.sift::<LONG, SHORT>(lanes, ground, leaf, counts),
             _ => self.sift::<LONG, LONG>(lanes, ground, leaf, counts),
         })
-    }
-
-    /// The cells of the open tokens, in order, of each position that the leaf just counted has at its last `depth`.
-    pub fn new_at(&self, depth: usize, ground: &Ground, leaf: &Leaf) -> Vec<&[u8]> {
-        let open_tokens = ground.shape.length() - leaf.cells.len();
-        if open_tokens == 0 {
-            return vec![&[]];
-        }
-        let width = if ground.shape.entry_bytes == SHORT || open_tokens <= SHORT { SHORT } else { LONG };
-        let end = |of: &dyn Fn(usize) -> bool| self.ends.iter().rfind(|end| of(end.0)).map_or(0, |end| end.1);
-        let (earlier, made) = (end(&|at| at < depth), end(&|_| true));
-        let arrays: &Arrays = bytemuck::from_bytes(&self.arrays[..size_of::<Arrays>()]);
-        let keys = arrays.keys.chunks(width).map(|key| &key[width - open_tokens..]);
-        let mut products: Vec<_> = keys.zip(0..made).collect();
-        products.sort_unstable();
-        products.dedup_by_key(|&mut (key, _)| key);
-        products.into_iter().filter(|&(_, index)| index >= earlier).map(|(key, _)| key).collect()
     }
 
     fn sift<const E: usize, const K: usize>(
@@ -111,7 +104,7 @@ impl Sieve {
         leaf: &Leaf,
         counts: &mut [u64],
     ) {
-        let Self { arrays, cutter, ends } = self;
+        let Self { arrays, cutter, ends, .. } = self;
         let Arrays { keys, chains } = bytemuck::from_bytes_mut(&mut arrays[..size_of::<Arrays>()]);
         let keys: &mut [[u8; K]; PRODUCTS] = keys.as_chunks_mut().0.first_chunk_mut().expect("a key is at most long");
         let bits = (leaf.size.ilog2() + SLOT_SURPLUS_BITS).min(MOST_SLOT_BITS);
@@ -121,9 +114,9 @@ impl Sieve {
             #[inline(always)]
             || {
                 let mut lengths = Lengths::default();
-                let mut products = cutter.cut(ground, leaf, |run, next| run.depth() == next.depth());
+                let mut products = cutter.cut::<E>(ground, leaf, |run, next| run.depth() == next.depth());
                 while let Some(run) = products.next_group() {
-                    while products.make::<E, K>(lanes, keys, lengths.sifted + BLOCK) {
+                    while products.make(lanes, keys, lengths.sifted + BLOCK) {
                         chains.link(lanes, keys, bits, BLOCK, &mut lengths);
                         chains.compare(lanes, keys, lengths.linked, &mut lengths);
                     }
@@ -250,7 +243,7 @@ fn for_each_depth(ends: &[(usize, usize)], mut listed: &[u32], mut tell: impl Fn
 /// A leaf that places every token has one position, however many words reach it.
 fn count_one_position(ground: &Ground, leaf: &Leaf, counts: &mut [u64]) {
     let doors_of = |run: &Run| ground.table.entries[run.start as usize * ground.shape.entry_bytes..].first_chunk::<8>();
-    let is_product = |run: &&Run| doors_of(run).is_some_and(|entry| leads_on(&ground.words.list[run.word()], entry));
+    let is_product = |run: &&Run| doors_of(run).is_some_and(|entry| leads_on(&leaf.words[run.word()], entry));
     if let Some(run) = leaf.runs.iter().find(is_product) {
         counts[run.depth()] += 1;
     }

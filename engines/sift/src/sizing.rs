@@ -23,8 +23,8 @@ const WORDS_THAT_DOUBLE: f64 = 8000.0;
 /// The bytes of the nodes, for each entry.
 const NODE_BYTES: f64 = 3.5;
 
-/// What a thread's lists of runs may come to, for each word. A few words have long runs, which divide into more.
-const TRAIL_BYTES_PER_WORD: f64 = 500.0;
+/// What a thread's lists of runs and of ranked words may come to, for each word. A few words have long runs, which divide into more.
+const TRAIL_BYTES_PER_WORD: f64 = 600.0;
 const FEW_WORDS: f64 = 4000.0;
 const MORE_TRAIL_BYTES_PER_WORD: f64 = 2000.0;
 

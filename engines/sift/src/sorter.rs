@@ -1,90 +1,153 @@
 //! A leaf's positions at one depth, written out as sorted entries with their doors.
 
+use bytemuck::Pod;
 use fifteen_machine::{Kernel, dispatch};
 
-use crate::lanes::{Lanes, PIECE};
-use crate::products::Cutter;
-use crate::shape::{Doors, LONG, SHORT};
+use crate::lanes::Lanes;
+use crate::products::{Cutter, piece_size};
+use crate::shape::{Doors, LONG, RANKED, SHORT};
 use crate::walk::{Ground, Leaf, Run};
 
 /// The most entries of a leaf that is sorted.
 pub(crate) const SORTED_ENTRIES: usize = 4096;
 
-/// The low bits of a sorted product: its depth, and then the doors that its word gives it.
-const TAG_BITS: u32 = 16;
+/// The low byte of a sorted product is its *tag*: the doors that its word gives it, and this bit if it is made for the
+/// depth that is listed. So a position's products for lesser depths come first.
+const DEEP: u8 = 1 << 4;
+const TAG_BITS: u32 = 8;
 
 #[derive(Default)]
 pub(crate) struct Sorter {
     cutter: Cutter,
     keys: Vec<u8>,
-    /// Each product as numbers that compare as it does, with the tag last.
     numbers: Vec<u128>,
-    entries: Vec<u8>,
 }
 
 impl Sorter {
-    /// The entries of the leaf's positions at `depth`. It must have the runs of every lesser depth that a
-    /// product at this one can truly have.
+    /// The entries of the leaf's positions at `depth`, in the order of their cells. It must have the runs of every
+    /// lesser depth that a product at this one can truly have, and none of a greater.
     pub fn list(&mut self, kernel: Kernel, ground: &Ground, leaf: &Leaf, depth: u32) -> &[u8] {
-        dispatch!(kernel, |lanes| match ground.shape.entry_bytes {
-            SHORT => self.list_as::<SHORT, 1>(lanes, ground, leaf, depth),
-            _ => self.list_as::<LONG, 2>(lanes, ground, leaf, depth),
+        dispatch!(wide kernel, |lanes| match ground.shape.entry_bytes {
+            RANKED => self.list_as::<RANKED, u64>(lanes, ground, leaf, depth),
+            SHORT => self.list_as::<SHORT, u128>(lanes, ground, leaf, depth),
+            _ => self.list_as::<LONG, [u128; 2]>(lanes, ground, leaf, depth),
         })
     }
 
-    /// An entry of `E` bytes is sorted as `N` numbers.
-    fn list_as<const E: usize, const N: usize>(
+    fn list_as<const E: usize, N: Number<E>>(
         &mut self,
         lanes: impl Lanes,
         ground: &Ground,
         leaf: &Leaf,
         depth: u32,
     ) -> &[u8] {
-        let Self { cutter, keys, numbers, entries } = self;
-        keys.resize(keys.len().max((leaf.size + PIECE) * E), 0);
-        numbers.resize(numbers.len().max(leaf.size * N), 0);
-        let (keys, numbers) = (keys.as_chunks_mut::<E>().0, numbers.as_chunks_mut::<N>().0);
-        let tag = |run: &Run| (run.depth() as u128) << 8 | u128::from(ground.words.list[run.word()].doors);
-        let mut products = cutter.cut(ground, leaf, |run, next| tag(run) == tag(next));
+        let Self { cutter, keys, numbers } = self;
+        keys.resize(keys.len().max((leaf.size + piece_size(E)) * E), 0);
+        numbers.resize(numbers.len().max((leaf.size * E).div_ceil(size_of::<u128>()).next_multiple_of(2)), 0);
+        let (keys, numbers): (_, &mut [N]) = (keys.as_chunks_mut::<E>().0, bytemuck::cast_slice_mut(numbers));
+        let tag = |run: &Run| DEEP * u8::from(run.depth() == depth as usize) | leaf.words[run.word()].doors as u8;
+        let mut products = cutter.cut::<E>(ground, leaf, |run, next| tag(run) == tag(next));
         while let Some(run) = products.next_group() {
             let start = products.made;
             lanes.enter(
                 #[inline(always)]
-                || products.make::<E, E>(lanes, keys, usize::MAX),
+                || products.make(lanes, keys, usize::MAX),
             );
-            numbers[start..products.made].iter_mut().for_each(|number| number[N - 1] = tag(&run));
+            let (made, tag) = (start..products.made, tag(&run));
+            numbers[made.clone()].iter_mut().zip(&keys[made]).for_each(|(number, key)| *number = N::new(key, tag));
         }
         let numbers = &mut numbers[..products.made];
-        for (number, key) in numbers.iter_mut().zip(&*keys) {
-            let tag = number[N - 1];
-            *number = std::array::from_fn(|half| u128::from_be_bytes(key.as_chunks().0[half]));
-            number[N - 1] = make_room(number[N - 1]) | tag;
-        }
-        match N {
-            1 => numbers.as_flattened_mut().sort_unstable(),
-            _ => numbers.sort_unstable_by_key(|number| (number[0], number[N - 1])),
-        }
+        N::sort(numbers);
         // Backwards, so that the doors of a position's products are gathered by the time its first is met.
-        entries.resize(entries.len().max(numbers.len() * E), 0);
-        let entries = &mut entries.as_chunks_mut::<E>().0[..numbers.len()];
+        let entries = &mut keys[..numbers.len()];
         let (mut start, mut doors) = (numbers.len(), 0);
-        for (index, &(mut product)) in numbers.iter().enumerate().rev() {
-            let before = numbers[index.saturating_sub(1)];
-            let differences = (0..N).fold(0, |bits, half| {
-                bits | (before[half] ^ product[half]) >> if half == N - 1 { TAG_BITS } else { 0 }
-            });
-            let (is_first, is_deep) = ((index == 0) | (differences != 0), (product[N - 1] >> 8) as u8 == depth as u8);
-            doors |= product[N - 1] as u8;
-            let spread = u128::from(Doors(doors).spread());
-            product[N - 1] = take_room(product[N - 1]);
-            for (bytes, half) in entries[start - 1].as_chunks_mut().0.iter_mut().zip(product) {
-                *bytes = (half.swap_bytes() | spread << 64 | spread).to_le_bytes();
-            }
-            start -= usize::from(is_first & is_deep);
+        for (index, &product) in numbers.iter().enumerate().rev() {
+            let is_first = (index == 0) | product.differs_from(numbers[index.saturating_sub(1)]);
+            doors |= product.tag() % DEEP;
+            entries[start - 1] = product.entry(Doors(doors));
+            start -= usize::from(is_first & (product.tag() >= DEEP));
             doors &= u8::from(is_first).wrapping_sub(1);
         }
         entries[start..].as_flattened()
     }
+}
+
+/// A product with its tag, as a number that compares as its cells do.
+trait Number<const E: usize>: Pod + Ord {
+    fn new(key: &[u8; E], tag: u8) -> Self;
+    fn tag(self) -> u8;
+    /// Whether the two are different positions.
+    fn differs_from(self, other: Self) -> bool;
+    fn entry(self, doors: Doors) -> [u8; E];
+    fn sort(numbers: &mut [Self]) {
+        numbers.sort_unstable();
+    }
+}
+
+impl Number<RANKED> for u64 {
+    fn new(key: &[u8; RANKED], tag: u8) -> Self {
+        Self::from_le_bytes(*key) | Self::from(tag)
+    }
+
+    fn tag(self) -> u8 {
+        self as u8
+    }
+
+    fn differs_from(self, other: Self) -> bool {
+        (self ^ other) >> TAG_BITS != 0
+    }
+
+    fn entry(self, doors: Doors) -> [u8; RANKED] {
+        (self >> TAG_BITS << TAG_BITS | Self::from(doors.0)).to_le_bytes()
+    }
+}
+
+impl Number<SHORT> for u128 {
+    fn new(key: &[u8; SHORT], tag: u8) -> Self {
+        make_room(Self::from_be_bytes(*key)) | Self::from(tag)
+    }
+
+    fn tag(self) -> u8 {
+        self as u8
+    }
+
+    fn differs_from(self, other: Self) -> bool {
+        (self ^ other) >> TAG_BITS != 0
+    }
+
+    fn entry(self, doors: Doors) -> [u8; SHORT] {
+        with_doors(take_room(self), doors)
+    }
+}
+
+impl Number<LONG> for [u128; 2] {
+    fn new(key: &[u8; LONG], tag: u8) -> Self {
+        let [first, last]: [[u8; SHORT]; 2] = bytemuck::cast(*key);
+        [u128::from_be_bytes(first), u128::new(&last, tag)]
+    }
+
+    fn tag(self) -> u8 {
+        self[1].tag()
+    }
+
+    fn differs_from(self, other: Self) -> bool {
+        (self[0] != other[0]) | self[1].differs_from(other[1])
+    }
+
+    fn entry(self, doors: Doors) -> [u8; LONG] {
+        bytemuck::cast([with_doors(self[0], doors), self[1].entry(doors)])
+    }
+
+    /// Pairs compare faster than arrays.
+    fn sort(numbers: &mut [Self]) {
+        numbers.sort_unstable_by_key(|&[first, last]| (first, last));
+    }
+}
+
+#[inline]
+fn with_doors(cells: u128, doors: Doors) -> [u8; SHORT] {
+    let spread = u128::from(doors.spread());
+    (cells.swap_bytes() | spread << 64 | spread).to_le_bytes()
 }
 
 /// Each step of packing eight cells of six bits: the lower of each two fields, and the gap above it.

@@ -12,7 +12,7 @@ use crate::lanes::PIECE;
 use crate::shape::{LONG, Shape};
 
 /// Part of a table's name.
-pub(crate) const TABLE_VERSION: u32 = 1;
+pub(crate) const TABLE_VERSION: u32 = 2;
 
 /// The depths between two layers come from the lower one, through short words.
 pub(crate) const LAYER_GAP: u32 = 3;

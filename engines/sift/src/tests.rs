@@ -92,6 +92,27 @@ fn no_unit_depends_on_the_radius() {
 }
 
 #[test]
+fn a_leaf_that_crowds_its_slots_is_counted_in_more() {
+    let job = job("5x5", Metric::Stm, Some(17));
+    let sift = Sift::new(&job, &resources(Kernel::best(), Some(12))).unwrap();
+    let mut largest = 0;
+    for &unit in &sift.plan.order(0)[..300] {
+        let visit = |ground: &Ground, leaf: &Leaf, sieve: &mut Sieve, _: &mut Sorter| {
+            let mut expected = [0; 18];
+            sieve.count(Kernel::Plain, ground, leaf, &mut expected);
+            largest = largest.max(expected.iter().sum());
+            for kernel in Kernel::available() {
+                let (cutter, mut counts) = (&mut Default::default(), [0; 18]);
+                fifteen_machine::dispatch!(wide kernel, |lanes| slots::count(lanes, cutter, ground, leaf, &mut [0; 3], &mut counts));
+                assert_eq!(counts, expected, "unit {unit}, {kernel}");
+            }
+        };
+        sift.for_each_leaf(unit, usize::MAX, &Watch::default(), visit).unwrap();
+    }
+    assert!(largest > 12, "no leaf outgrew its slots twice");
+}
+
+#[test]
 fn a_table_is_the_same_on_any_number_of_threads_and_is_kept() {
     let (job, folder) = (job("5x5", Metric::Stm, Some(16)), tempfile::tempdir().unwrap());
     let provenance = |threads, cache| {

@@ -4,11 +4,16 @@ use std::ops::Range;
 
 use fifteen_shared::Cell;
 
-use crate::shape::{CELL_BITS, ROOT_TOKENS, Shape};
+use crate::shape::{MOST_UNSTORED, ROOT_TOKENS, Shape};
 use crate::table::{Node, Root, UNDIVIDED};
 
 /// The cells of the tokens that an entry does not hold, and where the entries that have them end.
-pub(crate) type Head = (Vec<Cell>, usize);
+pub(crate) type Head = ([Cell; MOST_UNSTORED], usize);
+
+/// `cells` are those of the first tokens.
+pub(crate) fn head(cells: &[Cell], end: usize) -> Head {
+    (std::array::from_fn(|place| cells.get(place).copied().unwrap_or(0)), end)
+}
 
 /// A root with its own nodes, which are numbered from 1.
 pub(crate) struct Branch {
@@ -79,12 +84,13 @@ impl<const E: usize> Tree<'_, E> {
     fn first_cell(&self, place: usize, range: Range<usize>) -> (Cell, usize) {
         if place < self.shape.unstored() {
             let heads = &self.heads[self.heads.partition_point(|&(_, end)| end <= range.start)..];
-            let alike = heads.partition_point(|(cells, _)| cells[..=place] == heads[0].0[..=place]);
-            return (heads[0].0[place], heads[alike - 1].1);
+            let cell = heads[0].0[place];
+            let alike = heads.partition_point(|&(cells, end)| end <= range.end && cells[place] == cell);
+            return (cell, heads[alike - 1].1);
         }
-        let (entries, byte) = (&self.entries[range.clone()], self.shape.byte_of(place));
-        let cell = entries[0][byte] & CELL_BITS;
-        let is_alike = |entry: &[u8; E]| entry[byte] & CELL_BITS == cell;
+        let (entries, field) = (&self.entries[range.clone()], self.shape.field_of(place));
+        let cell = field.of(&entries[0]);
+        let is_alike = |entry: &[u8; E]| field.of(entry) == cell;
         let alike =
             if entries.last().is_some_and(is_alike) { entries.len() } else { entries.partition_point(is_alike) };
         (cell, range.start + alike)

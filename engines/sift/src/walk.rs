@@ -10,7 +10,7 @@ use fifteen_shared::{Cell, MAX_WIDE_CELLS, Numbering};
 
 use crate::shape::{CELL_BITS, ROOT_TOKENS, Shape};
 use crate::table::{UNDIVIDED, View};
-use crate::words::{WORD_BITS, Words};
+use crate::words::{Ranks, TAKEN, WORD_BITS, Word, Words};
 
 /// How many runs ahead a node or an entry is fetched.
 const AHEAD: usize = 16;
@@ -64,11 +64,13 @@ struct Standing {
 
 /// A coset that lies wholly within the scope.
 pub(crate) struct Leaf<'a> {
-    /// The cells of the tokens that it places. An entry holds those of all the others.
+    /// The cells of the tokens that the coset places. An entry holds those of all the others.
     pub cells: &'a [Cell],
     pub weight: u8,
     /// In order of depth.
     pub runs: &'a [Run],
+    /// Those that the runs name.
+    pub words: &'a [Word],
     /// Their entries. It is above the walk's limit only if every token is placed.
     pub size: usize,
 }
@@ -89,7 +91,7 @@ impl Ground<'_> {
         for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
             let (roots, length) = self.table.stage(depth);
             for (shelf, roots) in roots.chunks(self.shape.cosets()).enumerate() {
-                let doors = self.shape.doors_of(shelf);
+                let doors = self.shape.doors_of(shelf).spread();
                 for word in self.words.of_length(length) {
                     let sources = &self.words.sources[word];
                     let root = roots[self.shape.coset_of(cells.map(|cell| sources[usize::from(cell)]))];
@@ -110,6 +112,8 @@ pub(crate) struct Trail {
     runs: Vec<Run>,
     /// The runs of a coset's children, each with its cell, before they are sorted by that.
     unsorted: Vec<(Run, Cell)>,
+    /// The ranked words of the coset of the unstored tokens that the walk is in.
+    ranked: Vec<Word>,
 }
 
 pub(crate) struct Walk<'a, F> {
@@ -175,6 +179,9 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         if size == 0 {
             return Ok(());
         }
+        if shape.is_ranked(cells.len()) && cells.len() == shape.unstored() {
+            self.rank_words(cells, runs.clone());
+        }
         let is_divided_by_scope =
             cells.len() < self.scope.prefix.len() || standing.part != Part::WHOLE || standing.weight.is_none();
         if let Some(weight) = standing.weight
@@ -182,7 +189,8 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
             && cells.len() >= shape.unstored()
             && (size <= self.limit || cells.len() == shape.length())
         {
-            return (self.visit)(&Leaf { cells, weight, runs: &self.trail.runs[runs], size });
+            let words = if shape.is_ranked(cells.len()) { &self.trail.ranked } else { &self.ground.words.list };
+            return (self.visit)(&Leaf { cells, weight, runs: &self.trail.runs[runs], words, size });
         }
         let mut wanted = u64::MAX;
         if is_divided_by_scope && runs.len() >= MANY_RUNS {
@@ -206,17 +214,31 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         Ok(())
     }
 
+    /// Gives each run a ranked word in place of its own.
+    fn rank_words(&mut self, cells: &[Cell], runs: Range<usize>) {
+        let (Ground { shape, words, .. }, Trail { runs: stack, ranked, .. }) = (self.ground, &mut *self.trail);
+        let mut ranks: Ranks = [TAKEN; _];
+        shape.free_cells(cells).zip(0..).for_each(|(cell, rank)| ranks[usize::from(cell)] = rank);
+        ranked.clear();
+        ranked.extend(stack[runs].iter_mut().zip(0..).map(|(run, number)| {
+            let word = words.list[run.word()].ranked(shape.board().cells(), &ranks);
+            run.depth_and_word = run.depth_and_word >> WORD_BITS << WORD_BITS | number;
+            word
+        }));
+    }
+
     /// Divides runs by the cell that their products have the token at `place` on. Those of the `wanted` cells take
     /// their place on the stack, the first cell's on top. Returns where each cell's runs end, and how many entries they
     /// have.
     fn split(&mut self, runs: Range<usize>, place: usize, wanted: u64) -> ([usize; 64], [usize; 64]) {
         let Ground { shape, table, words } = self.ground;
-        let Trail { runs: stack, unsorted } = self.trail;
+        let Trail { runs: stack, unsorted, ranked } = self.trail;
+        let words = if shape.is_ranked(place) { &ranked[..] } else { &words.list[..] };
         let (bottom, runs, width) = (runs.start, &stack[runs], shape.entry_bytes);
         let (mut next, mut sizes, mut made) = ([0; 64], [0; 64], 0);
         for (index, run) in runs.iter().enumerate() {
             if let Some(ahead) = runs.get(index + AHEAD) {
-                prefetch_at(&words.list, ahead.word());
+                prefetch_at(words, ahead.word());
                 let entry = |entry: u32| table.entries.as_ptr().wrapping_add(entry as usize * width);
                 let node = |step: usize| table.nodes.as_ptr().wrapping_add(ahead.children as usize + step).cast();
                 let is_divided = ahead.children != UNDIVIDED;
@@ -230,7 +252,7 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
             if unsorted.len() < made + MAX_WIDE_CELLS {
                 unsorted.resize(made + 16 * MAX_WIDE_CELLS, Default::default());
             }
-            let (word, unsorted, mut start) = (&words.list[run.word()], &mut unsorted[..], run.start);
+            let (word, unsorted, mut start) = (&words[run.word()], &mut unsorted[..], run.start);
             let mut add = |child: Run, cell: Cell| {
                 let cell = word.target(cell) & CELL_BITS;
                 unsorted[made] = (child, cell);
@@ -240,7 +262,8 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
                 sizes[usize::from(cell)] += child.size();
             };
             if run.children == UNDIVIDED {
-                let cell_of = |entry: u32| table.entries[entry as usize * width + shape.byte_of(place)] & CELL_BITS;
+                let field = shape.field_of(place);
+                let cell_of = |entry: u32| field.of(&table.entries[entry as usize * width..]);
                 let last = cell_of(run.end - 1);
                 while cell_of(start) != last {
                     let cell = cell_of(start);

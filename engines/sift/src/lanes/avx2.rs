@@ -6,8 +6,8 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
 
-use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE};
-use crate::shape::SHORT;
+use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
+use crate::shape::{RANK_BITS, RANKED, SHORT};
 use crate::words::Word;
 
 /// For each set of eight lanes, its members in order.
@@ -22,6 +22,16 @@ static MEMBERS: [[u8; 8]; 256] = {
         set += 1;
     }
     members
+};
+
+/// For each set of four ranked keys, the halves of its members in order.
+static HALVES: [[u32; 8]; 16] = {
+    let (mut halves, mut at) = ([[0; 8]; 16], 0);
+    while at < 16 * 8 {
+        halves[at / 8][at % 8] = 2 * MEMBERS[at / 8][at % 8 / 2] as u32 + at as u32 % 2;
+        at += 1;
+    }
+    halves
 };
 
 /// For each set of eight short keys, the bytes that its members before each key take.
@@ -84,6 +94,63 @@ impl Lanes for Avx2 {
             }
         }
         kept.count_ones() as usize
+    }
+
+    #[inline(always)]
+    fn multiply_ranked(self, word: &Word, entries: &RankedPiece, count: usize, out: &mut RankedPiece) -> usize {
+        let (wanted, mut made) = ((1usize << count) - 1, 0);
+        for (index, vector) in entries.as_flattened().as_chunks::<32>().0.iter().enumerate() {
+            // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
+            let (products, kept) = unsafe {
+                let (vector, nibbles) = (cast(*vector), _mm256_set1_epi8(15));
+                let shared = _mm256_and_si256(vector, _mm256_set1_epi64x(word.first_moves as i64));
+                let leading_on = _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(shared, _mm256_setzero_si256())));
+                let kept = leading_on as usize & wanted >> (4 * index);
+                let targets = _mm256_broadcastsi128_si256(cast(word.targets[1]));
+                let low = _mm256_shuffle_epi8(targets, _mm256_and_si256(vector, nibbles));
+                let high = _mm256_and_si256(_mm256_srli_epi16::<4>(vector), nibbles);
+                let ranks = _mm256_or_si256(low, _mm256_shuffle_epi8(_mm256_slli_epi16::<4>(targets), high));
+                let products = _mm256_and_si256(ranks, _mm256_set1_epi64x(RANK_BITS as i64));
+                (_mm256_permutevar8x32_epi32(products, cast(HALVES[kept])), kept)
+            };
+            out[made..][..4].copy_from_slice(&cast::<_, [[u8; RANKED]; 4]>(products));
+            made += kept.count_ones() as usize;
+        }
+        made
+    }
+
+    #[inline(always)]
+    fn slots_of(self, keys: &[u64; OCTET], slots: u32) -> [u64; OCTET] {
+        let mut vectors: [__m256i; 2] = cast(*keys);
+        for vector in &mut vectors {
+            // SAFETY: as above.
+            *vector = unsafe {
+                let sums = _mm256_madd_epi16(*vector, _mm256_set1_epi64x(cast(SLOT_FACTORS)));
+                let sums = _mm256_add_epi32(sums, _mm256_srli_epi64::<32>(sums));
+                let hashes = _mm256_mul_epu32(sums, _mm256_set1_epi64x((GOLDEN >> 32) as i64));
+                _mm256_srli_epi64::<32>(_mm256_mul_epu32(hashes, _mm256_set1_epi64x(slots.into())))
+            };
+        }
+        cast(vectors)
+    }
+
+    #[inline(always)]
+    fn settle(self, keys: &[u64; OCTET], found: &[u64; OCTET], out: &mut [u64; OCTET]) -> (usize, usize) {
+        let (keys, found): ([__m256i; 2], [__m256i; 2]) = (cast(*keys), cast(*found));
+        let (mut new, mut waiting) = (0, 0);
+        for (keys, found) in keys.into_iter().zip(found) {
+            // SAFETY: as above.
+            unsafe {
+                let empty = _mm256_cmpeq_epi64(found, _mm256_setzero_si256());
+                let kept = _mm256_movemask_pd(cast(_mm256_or_si256(empty, _mm256_cmpeq_epi64(found, keys)))) ^ 15;
+                let next = _mm256_add_epi64(keys, _mm256_set1_epi64x(1));
+                let next: [u64; 4] = cast(_mm256_permutevar8x32_epi32(next, cast(HALVES[kept as usize])));
+                out[waiting..][..4].copy_from_slice(&next);
+                new += _mm256_movemask_pd(cast(empty)).count_ones() as usize;
+                waiting += kept.count_ones() as usize;
+            }
+        }
+        (new, waiting)
     }
 
     #[inline(always)]

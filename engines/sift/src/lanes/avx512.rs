@@ -1,15 +1,46 @@
-//! The vector steps with AVX-512, where a word is one register and a byte permutation applies it.
+//! The vector steps with AVX-512. Its two kernels differ only in how a word is applied to cells.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
-use fifteen_machine::kernel::{Avx512, Instructions};
+use fifteen_machine::kernel::{Avx512, Avx512Bw, Instructions};
 
-use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, PIECE};
+use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
+use crate::shape::{RANK_BITS, RANKED};
 use crate::words::Word;
 
-impl Lanes for Avx512 {
+/// Only sets that have AVX-512BW and VL may implement this.
+pub(crate) trait Wide: Instructions<Narrow: Lanes> {
+    /// Sends cells, which are less than `CELLS`, through a word. Each byte's top bit is clear, and the next is ignored.
+    fn targets<const CELLS: usize>(self, word: &Word, cells: __m512i) -> __m512i;
+}
+
+impl Wide for Avx512 {
+    #[inline(always)]
+    fn targets<const CELLS: usize>(self, word: &Word, cells: __m512i) -> __m512i {
+        // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
+        unsafe { _mm512_permutexvar_epi8(cells, cast(*word)) }
+    }
+}
+
+impl Wide for Avx512Bw {
+    #[inline(always)]
+    fn targets<const CELLS: usize>(self, word: &Word, cells: __m512i) -> __m512i {
+        // SAFETY: as above.
+        unsafe {
+            let mut targets = _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(word.targets[0])), cells);
+            for part in 1..CELLS / 16 {
+                let in_part = _mm512_test_epi8_mask(cells, _mm512_set1_epi8(16 * part as i8));
+                targets =
+                    _mm512_mask_shuffle_epi8(targets, in_part, _mm512_broadcast_i32x4(cast(word.targets[part])), cells);
+            }
+            targets
+        }
+    }
+}
+
+impl<Set: Wide> Lanes for Set {
     #[inline(always)]
     fn multiply<const K: usize, const CELLS: usize>(
         self,
@@ -21,16 +52,61 @@ impl Lanes for Avx512 {
         // Every eight bytes of an entry hold its doors, so one test gives the mask that packs them.
         let (wanted, out, mut eighths) = ((1u64 << (count * K / 8)) - 1, out.as_flattened_mut(), 0);
         for (index, vector) in entries.as_flattened().as_chunks::<64>().0.iter().enumerate() {
-            // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
+            // SAFETY: as above.
             let (products, kept) = unsafe {
                 let (vector, first_moves) = (cast(*vector), _mm512_set1_epi64(word.first_moves as i64));
                 let kept = _mm512_mask_testn_epi64_mask((wanted >> (8 * index)) as u8, vector, first_moves);
-                (_mm512_maskz_compress_epi64(kept, _mm512_permutexvar_epi8(vector, cast(*word))), kept)
+                (_mm512_maskz_compress_epi64(kept, self.targets::<CELLS>(word, vector)), kept)
             };
             out[8 * eighths..][..64].copy_from_slice(bytemuck::bytes_of(&products));
             eighths += kept.count_ones() as usize;
         }
         eighths * 8 / K
+    }
+
+    #[inline(always)]
+    fn multiply_ranked(self, word: &Word, entries: &RankedPiece, count: usize, out: &mut RankedPiece) -> usize {
+        let (wanted, mut made) = ((1u32 << count) - 1, 0);
+        for (index, vector) in entries.as_flattened().as_chunks::<64>().0.iter().enumerate() {
+            // SAFETY: as above.
+            let (products, kept) = unsafe {
+                let (vector, nibbles) = (cast(*vector), _mm512_set1_epi8(15));
+                let first_moves = _mm512_set1_epi64(word.first_moves as i64);
+                let kept = _mm512_mask_testn_epi64_mask((wanted >> (8 * index)) as u8, vector, first_moves);
+                let targets = _mm512_broadcast_i32x4(cast(word.targets[1]));
+                let low = _mm512_shuffle_epi8(targets, _mm512_and_si512(vector, nibbles));
+                let high = _mm512_and_si512(_mm512_srli_epi16::<4>(vector), nibbles);
+                let ranks = _mm512_or_si512(low, _mm512_shuffle_epi8(_mm512_slli_epi16::<4>(targets), high));
+                let products = _mm512_and_si512(ranks, _mm512_set1_epi64(RANK_BITS as i64));
+                (_mm512_maskz_compress_epi64(kept, products), kept)
+            };
+            out[made..][..8].copy_from_slice(&cast::<_, [[u8; RANKED]; 8]>(products));
+            made += kept.count_ones() as usize;
+        }
+        made
+    }
+
+    #[inline(always)]
+    fn slots_of(self, keys: &[u64; OCTET], slots: u32) -> [u64; OCTET] {
+        // SAFETY: as above.
+        cast(unsafe {
+            let sums = _mm512_madd_epi16(cast(*keys), _mm512_set1_epi64(cast(SLOT_FACTORS)));
+            let sums = _mm512_add_epi32(sums, _mm512_srli_epi64::<32>(sums));
+            let hashes = _mm512_mul_epu32(sums, _mm512_set1_epi64((GOLDEN >> 32) as i64));
+            _mm512_srli_epi64::<32>(_mm512_mul_epu32(hashes, _mm512_set1_epi64(slots.into())))
+        })
+    }
+
+    #[inline(always)]
+    fn settle(self, keys: &[u64; OCTET], found: &[u64; OCTET], out: &mut [u64; OCTET]) -> (usize, usize) {
+        // SAFETY: as above.
+        unsafe {
+            let (keys, found) = (cast(*keys), cast(*found));
+            let taken = _mm512_test_epi64_mask(found, found);
+            let waiting = _mm512_mask_cmpneq_epi64_mask(taken, keys, found);
+            *out = cast(_mm512_maskz_compress_epi64(waiting, _mm512_add_epi64(keys, _mm512_set1_epi64(1))));
+            (OCTET - taken.count_ones() as usize, waiting.count_ones() as usize)
+        }
     }
 
     #[inline(always)]

@@ -9,14 +9,20 @@ mod neon;
 
 use fifteen_machine::kernel::{Instructions, Plain};
 
-use crate::shape::doors_in;
+use crate::shape::{RANK_BITS, RANKED, doors_in};
 use crate::words::Word;
 
 /// Entries are multiplied this many at a time.
 pub(crate) const PIECE: usize = 8;
+pub(crate) const RANKED_PIECE: usize = 16;
+
+pub(crate) type RankedPiece = [[u8; RANKED]; RANKED_PIECE];
 
 /// Keys are hashed, and values kept or dropped, this many at a time.
 pub(crate) const BATCH: usize = 16;
+
+/// Ranked keys are given their slots, and settled, this many at a time.
+pub(crate) const OCTET: usize = 8;
 
 /// The mark of a value that [`Lanes::keep`] drops.
 pub(crate) const DROP: u16 = u16::MAX;
@@ -28,9 +34,12 @@ const FACTORS: [u16; 16] = [
     0xdb0d, 0x47b5,
 ];
 
+#[cfg(target_arch = "x86_64")]
+const SLOT_FACTORS: [u16; 4] = [FACTORS[0], FACTORS[1], FACTORS[2], FACTORS[3]];
+
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// `K` is the size of a key, 16 or 32 bytes.
+/// `K` is the size of a key.
 pub(crate) trait Lanes: Instructions {
     /// Sends the first `count` entries through a word, but for those that it would lead nearer the goal. Writes the
     /// products from the start of `out`, whose rest may be spoilt, and returns their number. The board has at most
@@ -51,7 +60,38 @@ pub(crate) trait Lanes: Instructions {
         made
     }
 
-    /// A hash of `bits` bits for each key. Each kernel may have its own, since no count depends on it.
+    /// The same for ranked entries and a ranked word.
+    #[inline(always)]
+    fn multiply_ranked(self, word: &Word, entries: &RankedPiece, count: usize, out: &mut RankedPiece) -> usize {
+        let (target, mut made) = (|rank: u8| word.targets[1][usize::from(rank)], 0);
+        for entry in &entries[..count] {
+            let product = entry.map(|ranks| target(ranks >> 4) << 4 | target(ranks & 15));
+            out[made] = (u64::from_le_bytes(product) & RANK_BITS).to_le_bytes();
+            made += usize::from(leads_on(word, entry));
+        }
+        made
+    }
+
+    /// One of so many slots for each ranked key. Each kernel may have its own hash, since no count depends on it.
+    #[inline(always)]
+    fn slots_of(self, keys: &[u64; OCTET], slots: u32) -> [u64; OCTET] {
+        keys.map(|key| ((key.wrapping_mul(GOLDEN) >> 32) * u64::from(slots)) >> 32)
+    }
+
+    /// Given what each key `found` in its slot, returns how many found zero, and how many another key. Writes those,
+    /// plus one, from the start of `out`, whose rest may be spoilt.
+    #[inline(always)]
+    fn settle(self, keys: &[u64; OCTET], found: &[u64; OCTET], out: &mut [u64; OCTET]) -> (usize, usize) {
+        let (mut new, mut waiting) = (0, 0);
+        for (&key, &found) in keys.iter().zip(found) {
+            out[waiting] = key.wrapping_add(1);
+            new += usize::from(found == 0);
+            waiting += usize::from((found != 0) & (found != key));
+        }
+        (new, waiting)
+    }
+
+    /// A hash of `bits` bits for each key, which may also be the kernel's own.
     #[inline(always)]
     fn hash<const K: usize>(self, keys: &[[u8; K]; BATCH], bits: u32) -> [u32; BATCH] {
         let mix = |state: u64, part: &[u8; 8]| (state.rotate_left(29) ^ u64::from_le_bytes(*part)).wrapping_mul(GOLDEN);
