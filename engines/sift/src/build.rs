@@ -119,6 +119,7 @@ impl Builder<'_> {
         let scope = Scope { prefix, part: Part::WHOLE, numbering: None };
         let depths = below.depth.saturating_sub(2 * LAYER_GAP)..=below.depth;
         Walk {
+            kernel: self.kernel,
             ground,
             scope,
             depths,

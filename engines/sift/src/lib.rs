@@ -174,7 +174,7 @@ impl Sift {
                 visit(&ground, leaf, sieve, sorter);
                 watch.advance()
             };
-            Walk { ground, scope, depths: 0..=self.depth, limit, trail, visit }.run()
+            Walk { kernel: self.kernel, ground, scope, depths: 0..=self.depth, limit, trail, visit }.run()
         })
     }
 }

@@ -3,12 +3,15 @@
 use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
 
+use bytemuck::Zeroable;
 use fifteen_bfs::Part;
-use fifteen_machine::Error;
+use fifteen_machine::kernel::Instructions;
 use fifteen_machine::prefetch::{prefetch, prefetch_at};
+use fifteen_machine::{Error, Kernel, dispatch};
 use fifteen_shared::{Cell, MAX_WIDE_CELLS, Numbering};
 
-use crate::shape::{CELL_BITS, ROOT_TOKENS, Shape};
+use crate::lanes::Lanes;
+use crate::shape::{CELL_BITS, Doors, ROOT_TOKENS, Shape};
 use crate::table::{UNDIVIDED, View};
 use crate::words::{Ranks, TAKEN, WORD_BITS, Word, Words};
 
@@ -117,6 +120,7 @@ pub(crate) struct Trail {
 }
 
 pub(crate) struct Walk<'a, F> {
+    pub kernel: Kernel,
     pub ground: Ground<'a>,
     pub scope: Scope<'a>,
     pub depths: RangeInclusive<u32>,
@@ -219,12 +223,20 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
         let (Ground { shape, words, .. }, Trail { runs: stack, ranked, .. }) = (self.ground, &mut *self.trail);
         let mut ranks: Ranks = [TAKEN; _];
         shape.free_cells(cells).zip(0..).for_each(|(cell, rank)| ranks[usize::from(cell)] = rank);
-        ranked.clear();
-        ranked.extend(stack[runs].iter_mut().zip(0..).map(|(run, number)| {
-            let word = words.list[run.word()].ranked(shape.board().cells(), &ranks);
-            run.depth_and_word = run.depth_and_word >> WORD_BITS << WORD_BITS | number;
-            word
-        }));
+        if ranked.len() < runs.len() {
+            ranked.resize(runs.len(), Word::zeroed());
+        }
+        dispatch!(self.kernel, |lanes| lanes.enter(
+            #[inline(always)]
+            || {
+                for ((run, ranked), number) in stack[runs].iter_mut().zip(ranked).zip(0..) {
+                    let word = &words.list[run.word()];
+                    lanes.rank(word, &ranks, &mut ranked.targets);
+                    (ranked.first_moves, ranked.doors) = (Doors::gather(word.first_moves).0.into(), word.doors);
+                    run.depth_and_word = run.depth_and_word >> WORD_BITS << WORD_BITS | number;
+                }
+            }
+        ));
     }
 
     /// Divides runs by the cell that their products have the token at `place` on. Those of the `wanted` cells take

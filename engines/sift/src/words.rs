@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use fifteen_shared::{Board, Cell, Direction, MAX_WIDE_CELLS, Metric};
 use twox_hash::XxHash3_64;
 
-use crate::shape::{CELL_BITS, Doors, RANKS};
+use crate::shape::{CELL_BITS, Doors};
 
 /// A run has this many bits for the number of its word.
 pub(crate) const WORD_BITS: u32 = 24;
@@ -28,7 +28,7 @@ pub(crate) const TAKEN: u8 = u8::MAX;
 #[repr(C, align(64))]
 pub(crate) struct Word {
     /// Where the token on each cell ends up, in the three parts that a byte shuffle can hold. A
-    /// [ranked](Self::ranked) word has there the cell that each rank ends up on, and then that cell's rank.
+    /// [ranked](crate::lanes::Lanes::rank) word has there the cell that each rank ends up on, and then that cell's rank.
     pub targets: [[Cell; 16]; 3],
     /// The moves that it can start with, as entries hold their doors. An entry with such a door gives nothing new.
     pub first_moves: u64,
@@ -40,22 +40,6 @@ impl Word {
     #[inline(always)]
     pub fn target(&self, cell: Cell) -> Cell {
         bytemuck::bytes_of(self)[usize::from(cell & CELL_BITS)]
-    }
-
-    /// The word as it acts on the ranked entries that it sends into one coset. `ranks` has the rank of each cell that
-    /// the coset leaves free, and [`TAKEN`] for the others.
-    #[inline]
-    pub fn ranked(&self, cells: usize, ranks: &Ranks) -> Self {
-        let (mut targets, mut found) = ([[0; 2 * RANKS], [RANKS as u8 - 1; 2 * RANKS]], 0);
-        for &target in &self.targets.as_flattened()[..cells] {
-            let rank = ranks[usize::from(target & CELL_BITS)];
-            (targets[0][found % (2 * RANKS)], targets[1][found % (2 * RANKS)]) = (target, rank);
-            found += usize::from(rank != TAKEN);
-        }
-        targets[1][found] = RANKS as u8 - 1;
-        let [cells, ranks] = targets.map(|targets| std::array::from_fn(|rank| targets[rank]));
-        let first_moves = Doors::gather(self.first_moves).0.into();
-        Self { targets: [cells, ranks, [0; RANKS]], first_moves, doors: self.doors }
     }
 }
 

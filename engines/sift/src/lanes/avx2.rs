@@ -5,10 +5,11 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
+use fifteen_shared::Cell;
 
 use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
-use crate::shape::{RANK_BITS, RANKED, SHORT};
-use crate::words::Word;
+use crate::shape::{RANK_BITS, RANKED, RANKS, SHORT};
+use crate::words::{Ranks, Word};
 
 /// For each set of eight lanes, its members in order.
 static MEMBERS: [[u8; 8]; 256] = {
@@ -94,6 +95,33 @@ impl Lanes for Avx2 {
             }
         }
         kept.count_ones() as usize
+    }
+
+    #[inline(always)]
+    fn rank(self, word: &Word, ranks: &Ranks, out: &mut [[Cell; RANKS]; 3]) {
+        // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
+        let (packed, sets) = unsafe {
+            let cells: __m256i = cast([word.targets[0], word.targets[1]]);
+            let parts = ranks.as_chunks::<16>().0;
+            let from = |part: usize| _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(parts[part])), cells);
+            let ranks = _mm256_blendv_epi8(from(0), from(1), _mm256_slli_epi16::<3>(cells));
+            let sets = (!_mm256_movemask_epi8(ranks)).to_le_bytes();
+            let members = cast(sets.map(|set| MEMBERS[usize::from(set)]));
+            let members = _mm256_add_epi8(members, cast([[0u8; 8], [8; 8], [0; 8], [8; 8]]));
+            ([_mm256_shuffle_epi8(cells, members), _mm256_shuffle_epi8(ranks, members)], sets)
+        };
+        // Each eight cells are packed on their own, and then written over the rest of the eight before.
+        let (out, mut found) = (out.as_flattened_mut(), 0);
+        for (part, eights) in cast::<_, [[[u8; 8]; 4]; 2]>(packed).iter().enumerate() {
+            found = 0;
+            for (eight, set) in eights.iter().zip(sets) {
+                out[part * RANKS + found..][..8].copy_from_slice(eight);
+                found += set.count_ones() as usize;
+            }
+        }
+        if found < RANKS {
+            out[2 * RANKS - 1] = RANKS as u8 - 1;
+        }
     }
 
     #[inline(always)]

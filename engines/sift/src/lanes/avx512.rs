@@ -5,10 +5,11 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::{Avx512, Avx512Bw, Instructions};
+use fifteen_shared::Cell;
 
 use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
-use crate::shape::{RANK_BITS, RANKED};
-use crate::words::Word;
+use crate::shape::{RANK_BITS, RANKED, RANKS};
+use crate::words::{Ranks, Word};
 
 /// Only sets that have AVX-512BW and VL may implement this.
 pub(crate) trait Wide: Instructions<Narrow: Lanes> {
@@ -62,6 +63,11 @@ impl<Set: Wide> Lanes for Set {
             eighths += kept.count_ones() as usize;
         }
         eighths * 8 / K
+    }
+
+    #[inline(always)]
+    fn rank(self, word: &Word, ranks: &Ranks, out: &mut [[Cell; RANKS]; 3]) {
+        self.narrow().rank(word, ranks, out);
     }
 
     #[inline(always)]

@@ -8,9 +8,10 @@ mod avx512;
 mod neon;
 
 use fifteen_machine::kernel::{Instructions, Plain};
+use fifteen_shared::Cell;
 
-use crate::shape::{RANK_BITS, RANKED, doors_in};
-use crate::words::Word;
+use crate::shape::{RANK_BITS, RANKED, RANKS, doors_in};
+use crate::words::{Ranks, TAKEN, Word};
 
 /// Entries are multiplied this many at a time.
 pub(crate) const PIECE: usize = 8;
@@ -60,7 +61,18 @@ pub(crate) trait Lanes: Instructions {
         made
     }
 
-    /// The same for ranked entries and a ranked word.
+    /// Writes a word's targets as it acts on the ranked entries that it sends into one coset. `ranks` has the rank of
+    /// each cell that the coset leaves free, and [`TAKEN`] for the others. The targets of other ranks may be spoilt.
+    #[inline(always)]
+    fn rank(self, word: &Word, ranks: &Ranks, [cells_out, ranks_out, _]: &mut [[Cell; RANKS]; 3]) {
+        let targets = word.targets[..2].as_flattened().iter().map(|&cell| (cell, ranks[usize::from(cell)]));
+        ranks_out[RANKS - 1] = RANKS as u8 - 1;
+        for (found, target) in targets.filter(|&(_, rank)| rank != TAKEN).enumerate() {
+            (cells_out[found], ranks_out[found]) = target;
+        }
+    }
+
+    /// [`multiply`](Self::multiply) for ranked entries and a ranked word.
     #[inline(always)]
     fn multiply_ranked(self, word: &Word, entries: &RankedPiece, count: usize, out: &mut RankedPiece) -> usize {
         let (target, mut made) = (|rank: u8| word.targets[1][usize::from(rank)], 0);
