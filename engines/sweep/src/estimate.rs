@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use fifteen_machine::{Error, Resources, Watch};
+use fifteen_machine::{Error, Resources, Watch, host};
 use fifteen_shared::{FileId, FileName};
 use rayon::prelude::*;
-use rustix::time::{ClockId, clock_gettime};
 
 use super::block_ops::BlockOps;
 use super::forecast::LIST_OVERHEAD_ENTRIES;
@@ -161,7 +160,7 @@ impl Sampler<'_> {
                 Ok(Arc::clone(&files[place % files.len()]))
             };
             for ids in unit.targets.chunks(at_once).take(if units == 1 { 1 } else { usize::MAX }) {
-                let started = cpu_seconds();
+                let started = host::cpu_time();
                 let targets = ids.iter().map(|&id| Target::new(self.plan, self.ops, id, source).map(Some));
                 build_files(
                     &targets.collect::<Result<Vec<_>, _>>()?,
@@ -171,7 +170,7 @@ impl Sampler<'_> {
                     &Watch::default(),
                 )?;
                 if sample > 0 {
-                    seconds += cpu_seconds() - started;
+                    seconds += (host::cpu_time() - started).as_secs_f64();
                     blocks += ids.len() * self.ops.shape.blocks;
                 }
             }
@@ -209,8 +208,4 @@ impl Sampler<'_> {
         let reading = started.elapsed().as_secs_f64() / f64::from(count);
         Ok(StoreSpeed { write: file.bytes() as f64 / writing, read: file.bytes() as f64 / reading, per_file })
     }
-}
-
-fn cpu_seconds() -> f64 {
-    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default().as_secs_f64()
 }
