@@ -45,7 +45,7 @@ impl Sorter {
         keys.resize(keys.len().max((leaf.size + piece_size(E)) * E), 0);
         numbers.resize(numbers.len().max((leaf.size * E).div_ceil(size_of::<u128>()).next_multiple_of(2)), 0);
         let (keys, numbers): (_, &mut [N]) = (keys.as_chunks_mut::<E>().0, bytemuck::cast_slice_mut(numbers));
-        let tag = |run: &Run| DEEP * u8::from(run.depth() == depth as usize) | leaf.words[run.word()].doors as u8;
+        let tag = |run: &Run| (DEEP * u8::from(run.depth() == depth as usize)) | leaf.words[run.word()].doors as u8;
         let mut products = cutter.cut::<E>(ground, leaf, |run, next| tag(run) == tag(next));
         while let Some(run) = products.next_group() {
             let start = products.made;
