@@ -10,8 +10,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly sweeps=target/sweeps
-records=target/records
+readonly sweeps=target/sweeps records=target/records
 patterns=("${@:-*}")
 if [[ ${1:-} != --list && -z ${FIFTEEN:-} ]]; then
     cargo build --release --quiet
@@ -115,14 +114,6 @@ $(cat "$folder/radius$2.tsv")"
     rm -r "$folder"
 }
 
-# deeper NAME RADIUS RADIUS ARGUMENTS...: a record that is wanted only as deeper/NAME.
-deeper() {
-    [[ ${patterns[0]} == --list || ${patterns[*]} == *deeper/* ]] || return 0
-    is_wanted "deeper/$1" "${@:4}" --radius "$2" || return 0
-    local patterns=("$1") records=$records/deeper
-    record "$@"
-}
-
 # b_file SEQUENCE NAME: writes results/NAME.tsv in the form that the OEIS takes for a sequence, such as b090031.
 b_file() {
     [[ ${patterns[0]} != --list && -f results/$2.tsv ]] || return 0
@@ -168,32 +159,18 @@ confirm 4x4-mtm-edge count --depth 20 --blank 14 "${on_disk[@]}"
 result 4x4-mtm-centre count --depth 24 --blank 10 --engine scatter
 confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
 
-# Wide boards, the cheapest first.
-record 5x4-mtm 11 10 count --board 5x4 --metric mtm --depth 15
-record 5x5-stm-blank18 17 16 count --board 5x5 --metric stm --depth 23 --blank 18
-record 5x5-stm-blank12 17 16 count --board 5x5 --metric stm --depth 23 --blank 12
-record 5x5-stm-blank23 17 16 count --board 5x5 --metric stm --depth 23 --blank 23
-record 5x4-stm 20 19 count --board 5x4 --metric stm --depth 26
-record 5x5-stm-blank22 17 16 count --board 5x5 --metric stm --depth 23 --blank 22
+# Wide boards, the cheapest first. The last needs 12 GiB of memory and 8 of disk.
 record 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
-record 6x6-mtm 10 9 count --board 6x6 --metric mtm --depth 13
-record 6x6-stm 18 17 count --board 6x6 --metric stm --depth 24
-record 5x5-stm-blank17 17 16 count --board 5x5 --metric stm --depth 23 --blank 17
 record 6x3-stm 23 22 count --board 6x3 --metric stm --depth 30
-record 5x5-mtm 12 11 count --board 5x5 --metric mtm --depth 16
-
-# Deeper ones, which take the place of those above. They run only when a pattern starts with `deeper/`.
-deeper 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
-deeper 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
-deeper 5x5-stm-blank18 20 19 count --board 5x5 --metric stm --blank 18 --depth 27
-deeper 5x5-stm-blank12 20 19 count --board 5x5 --metric stm --blank 12 --depth 27
-deeper 5x5-stm-blank23 20 19 count --board 5x5 --metric stm --blank 23 --depth 27
-deeper 5x5-stm-blank22 20 19 count --board 5x5 --metric stm --blank 22 --depth 27
-deeper 5x5-stm-blank17 20 19 count --board 5x5 --metric stm --blank 17 --depth 27
-deeper 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
-deeper 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18
-deeper 6x6-stm 20 19 count --board 6x6 --metric stm --depth 28
-deeper 5x5-stm 24 23 count --board 5x5 --metric stm --depth 33
+for blank in 18 12 23 22 17; do
+    record "5x5-stm-blank$blank" 20 19 count --board 5x5 --metric stm --blank "$blank" --depth 27
+done
+record 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
+record 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
+record 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
+record 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18
+record 6x6-stm 21 20 count --board 6x6 --metric stm --depth 28
+record 5x5-stm 25 24 count --board 5x5 --metric stm --depth 33
 b_file b090031 5x5-stm
 b_file b090032 6x6-stm
 
