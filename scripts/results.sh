@@ -159,7 +159,7 @@ confirm 4x4-mtm-edge count --depth 20 --blank 14 "${on_disk[@]}"
 result 4x4-mtm-centre count --depth 24 --blank 10 --engine scatter
 confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
 
-# Wide boards, the cheapest first. The last needs 12 GiB of memory and 8 of disk.
+# Wide boards, the cheapest first. The last needs 13 GiB of memory and 8 of disk.
 record 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
 record 6x3-stm 23 22 count --board 6x3 --metric stm --depth 30
 for blank in 18 12 23 22 17; do
