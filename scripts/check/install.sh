@@ -10,6 +10,13 @@ trap 'rm -rf "$work"' EXIT
 # The installs share the compiled dependencies.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/target}
 
+# Cargo takes a crate that it built from another copy of the workspace to be fresh, and would install that.
+install_anew() {
+    cargo clean --quiet --workspace
+    cargo clean --quiet --workspace --release
+    cargo install --quiet "$@"
+}
+
 try() {
     local output
     output=$(cd "$work" && "$1/bin/fifteen" count --depth 16 --cache "$1/cache")
@@ -18,12 +25,12 @@ try() {
 }
 
 git clone --quiet . "$work/repository"
-cargo install --quiet --locked --git "file://$work/repository" --root "$work/from-git" "$@" fifteen
+install_anew --locked --git "file://$work/repository" --root "$work/from-git" "$@" fifteen
 try "$work/from-git" "From git"
 
 mkdir "$work/context"
 sed -n 's/^!//p' .dockerignore | xargs git archive HEAD | tar -x -C "$work/context"
-cargo install --quiet --locked --path "$work/context" --root "$work/from-context" "$@"
+install_anew --locked --path "$work/context" --root "$work/from-context" "$@"
 try "$work/from-context" "From the image's sources"
 
 (cd "$work/repository" && cargo package --quiet --workspace --no-verify --target-dir "$work/packaged")
@@ -38,5 +45,5 @@ for folder in "$work"/crates/fifteen-[a-z]*; do
     name=$(basename "$folder")
     patches+=(--config "patch.crates-io.${name%-*}.path=\"$folder\"")
 done
-cargo install --quiet --path "$work"/crates/fifteen-[0-9]* --root "$work/from-crates" "${patches[@]}" "$@"
+install_anew --path "$work"/crates/fifteen-[0-9]* --root "$work/from-crates" "${patches[@]}" "$@"
 try "$work/from-crates" "From the packaged crates"
