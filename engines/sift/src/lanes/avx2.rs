@@ -35,12 +35,12 @@ static HALVES: [[u32; 8]; 16] = {
     halves
 };
 
-/// For each set of eight short keys, the bytes that its members before each key take.
-static OFFSETS: [[u8; PIECE]; 256] = {
-    let (mut offsets, mut at) = ([[0; PIECE]; 256], 0);
+/// For each set of eight short keys, the bytes that its members before each key take, as the bytes of one number.
+static OFFSETS: [u64; 256] = {
+    let (mut offsets, mut at) = ([0; 256], 0);
     while at < 256 * PIECE {
         let (set, key) = (at / PIECE, at % PIECE);
-        offsets[set][key] = (set % (1 << key)).count_ones() as u8 * SHORT as u8;
+        offsets[set] |= ((set % (1 << key)).count_ones() as u64 * SHORT as u64) << (8 * key);
         at += 1;
     }
     offsets
@@ -77,11 +77,12 @@ impl Lanes for Avx2 {
         out: &mut [[u8; K]; PIECE],
     ) -> usize {
         let vectors = entries.as_flattened().as_chunks::<32>().0;
-        let kept = leading_on::<K>(self, word, vectors) & ((1u32 << count) - 1) as u8;
-        let offsets = &OFFSETS[usize::from(kept)];
-        for (index, vector) in vectors.iter().enumerate() {
+        let (wanted, mut products) = (((1u32 << count) - 1) as u8, [[0; K]; PIECE]);
+        let kept = leading_on::<K>(self, word, vectors) & wanted;
+        // Everything is read before anything is written: on Zen 3, a load waits behind a store whose place is not known.
+        for (products, vector) in products.as_flattened_mut().as_chunks_mut::<32>().0.iter_mut().zip(vectors) {
             // SAFETY: `self` exists only if the processor has these features, and nothing here touches memory.
-            let products: [u8; 32] = cast(unsafe {
+            *products = cast(unsafe {
                 let cells: __m256i = cast(*vector);
                 let from =
                     |part: usize| _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(word.targets[part])), cells);
@@ -89,10 +90,15 @@ impl Lanes for Avx2 {
                 let low = _mm256_blendv_epi8(from(0), from(1), _mm256_slli_epi16::<3>(cells));
                 if CELLS <= 32 { low } else { _mm256_blendv_epi8(low, from(2), _mm256_slli_epi16::<2>(cells)) }
             });
-            for (&offset, product) in offsets[index * 32 / K..].iter().zip(products.as_chunks::<K>().0) {
-                // SAFETY: an offset is that of one of eight short keys, so this is one of the eight keys of `out`.
-                unsafe { out.as_mut_ptr().byte_add(usize::from(offset) * (K / SHORT)).write(*product) };
-            }
+        }
+        // Boards this small come here only in MTM, whose shelves leave few entries to drop.
+        if CELLS <= 32 && kept == wanted {
+            *out = products;
+            return count;
+        }
+        for (offset, product) in OFFSETS[usize::from(kept)].to_le_bytes().into_iter().zip(products) {
+            // SAFETY: an offset is that of one of eight short keys, so this is one of the eight keys of `out`.
+            unsafe { out.as_mut_ptr().byte_add(usize::from(offset) * (K / SHORT)).write(product) };
         }
         kept.count_ones() as usize
     }
