@@ -37,6 +37,16 @@ fn shards_of_any_radius_merge_into_the_plain_search() {
 }
 
 #[test]
+fn a_table_of_the_goal_alone_loses_no_position() {
+    let sandbox = Sandbox::new();
+    for job in ["--board 5x5 --depth 6 --radius 0", "--board 2x2 --depth 6"] {
+        let count = |engine| sandbox.run(&format!("count {job} --engine {engine} --format tsv")).succeeded();
+        assert_eq!(count("sift").data(), count("bfs").data(), "{job}");
+    }
+    assert_eq!(sandbox.run("list --board 5x5 --depth 6 --radius 0").succeeded().data().len(), 8191);
+}
+
+#[test]
 fn on_sixteen_cells_sift_equals_scatter_unit_by_unit() {
     for job in ["--depth 12", "--metric stm --depth 19 --blank 5 --fixed 0,12,15"] {
         let sandbox = Sandbox::new();

@@ -1,3 +1,7 @@
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use fifteen_bfs::listing::Listing;
 use fifteen_bfs::{self as bfs, Bfs};
 use fifteen_shared::{Board, Engine, FixedSet, Metric, Puzzle, Unit};
 use proptest::prelude::*;
@@ -90,6 +94,30 @@ fn each_kind_of_layout_matches_the_plain_search() {
                 Engine::Scatter,
             );
             check(&job.unwrap(), radius);
+        }
+    }
+}
+
+#[test]
+fn every_radius_counts_and_lists_what_the_plain_search_does() {
+    for (board, blank, depths) in
+        [("2x2", 3, [6, 6, 3]), ("3x2", 1, [19, 18, 8]), ("3x3", 4, [12, 9, 4]), ("4x3", 11, [9, 7, 3])]
+    {
+        for (metric, depth) in [Metric::Stm, Metric::Mtm, Metric::Hmm].into_iter().zip(depths) {
+            let puzzle = Puzzle::new(board.parse().unwrap(), blank).unwrap();
+            let job = Job::new(puzzle, metric, Some(depth), None, Engine::Scatter).unwrap();
+            let level = HashSet::<_>::from_iter(bfs::levels_of(puzzle, metric).nth(depth as usize).unwrap());
+            for radius in 1..=stages::reach(&job).unwrap() {
+                check(&job, radius);
+                let scatter = Scatter::with_radius(&job, &resources(Kernel::best()), radius).unwrap();
+                let listed = Mutex::new(HashSet::new());
+                let count = Listing::new(&job, &scatter, &|| {}).all(|positions| {
+                    listed.lock().unwrap().extend(positions.iter().copied());
+                    true
+                });
+                let is_level = count.unwrap() == level.len() as u64 && listed.into_inner().unwrap() == level;
+                assert!(is_level, "{job}, radius {radius}");
+            }
         }
     }
 }

@@ -159,7 +159,7 @@ impl Shape {
         if self.metric == Metric::Stm { 1 } else { 2 }
     }
 
-    /// The doors that all the entries on a shelf have.
+    /// The doors that all the entries on a shelf have, unless they are the goal.
     #[inline]
     pub fn doors_of(&self, shelf: usize) -> Doors {
         Doors(if self.metric == Metric::Stm { 0 } else { 1 << shelf })

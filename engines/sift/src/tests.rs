@@ -1,5 +1,9 @@
 //! Every kernel is held to the plain search, unit by unit.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use fifteen_bfs::listing::Listing;
 use fifteen_bfs::{Bfs, levels_of};
 use fifteen_shared::{Board, Engine, FixedSet, MAX_WIDE_CELLS, Metric, Puzzle};
 
@@ -48,6 +52,38 @@ fn equals_the_plain_search_on_every_shape_of_board() {
         let job = Job::new(puzzle, metric, Some(depth), fixed, Engine::Sift).unwrap();
         let limits = Limits { leaf: 1 << random.u32(..9), undivided: 1 << random.u32(..4) };
         assert_exact(&job, Some(random.u32(depth * 2 / 3..=depth)), limits);
+    }
+}
+
+/// Each kind of entry is here. In MTM a word first has spellings along both axes at length 6, so each depth reaches that.
+#[test]
+fn every_radius_counts_and_lists_what_the_plain_search_does() {
+    let mut kernels = Kernel::available().collect::<Vec<_>>().into_iter().cycle();
+    for (board, blank, stm_depth, mtm_depth) in [
+        ("2x2", 3, 6, 6),
+        ("3x2", 1, 19, 18),
+        ("3x3", 4, 12, 9),
+        ("4x4", 15, 9, 7),
+        ("7x3", 9, 7, 6),
+        ("9x3", 26, 7, 6),
+    ] {
+        for (metric, depth) in [(Metric::Stm, stm_depth), (Metric::Mtm, mtm_depth)] {
+            let puzzle = Puzzle::new(board.parse().unwrap(), blank).unwrap();
+            let job = Job::new(puzzle, metric, Some(depth), None, Engine::Sift).unwrap();
+            let expected = Bfs::search(&job, &Resources::in_memory(MEMORY)).unwrap();
+            let level = HashSet::<_>::from_iter(levels_of(puzzle, metric).nth(depth as usize).unwrap());
+            for (radius, kernel) in (0..=depth).zip(&mut kernels) {
+                let case = format!("{job}, radius {radius}, {kernel}");
+                let sift = Sift::new(&job, &resources(kernel, Some(radius))).unwrap();
+                assert_eq!(first_difference(&sift, &expected).unwrap(), None, "{case}");
+                let listed = Mutex::new(HashSet::new());
+                let count = Listing::new(&job, &sift, &|| {}).all(|positions| {
+                    listed.lock().unwrap().extend(positions.iter().copied());
+                    true
+                });
+                assert!(count.unwrap() == level.len() as u64 && listed.into_inner().unwrap() == level, "{case}");
+            }
+        }
     }
 }
 

@@ -93,8 +93,11 @@ impl Ground<'_> {
     pub fn for_each_run(&self, cells: [Cell; ROOT_TOKENS], depths: RangeInclusive<u32>, mut visit: impl FnMut(Run)) {
         for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
             let (roots, length) = self.table.stage(depth);
-            for (shelf, roots) in roots.chunks(self.shape.cosets()).enumerate() {
-                let doors = self.shape.doors_of(shelf).spread();
+            // The goal lies on every shelf but has no door, so every word reads it, and from one shelf only.
+            let is_goal = length == depth;
+            let shelves = if is_goal { 1 } else { self.shape.shelves() };
+            for (shelf, roots) in roots.chunks(self.shape.cosets()).enumerate().take(shelves) {
+                let doors = if is_goal { 0 } else { self.shape.doors_of(shelf).spread() };
                 for word in self.words.of_length(length) {
                     let sources = &self.words.sources[word];
                     let root = roots[self.shape.coset_of(cells.map(|cell| sources[usize::from(cell)]))];
