@@ -37,17 +37,21 @@ fn granted_memory() -> Option<u64> {
     cgroup_limit(Path::new("/sys/fs/cgroup"), &membership).into_iter().chain(slurm).min()
 }
 
-/// The tightest limit on this process's cgroup and those above it, in either version of cgroups.
+/// The tightest limit on this process's cgroup and those above it, in either version of cgroups. `memory.high`
+/// is one too, since the kernel throttles a process that passes it.
 fn cgroup_limit(root: &Path, membership: &str) -> Option<u64> {
     let limit = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (mount, file) = match controllers {
-            "" => (root.to_owned(), "memory.max"),
-            _ if controllers.split(',').any(|name| name == "memory") => (root.join("memory"), "memory.limit_in_bytes"),
+        let (mount, files) = match controllers {
+            "" => (root.to_owned(), &["memory.max", "memory.high"][..]),
+            _ if controllers.split(',').any(|name| name == "memory") => {
+                (root.join("memory"), &["memory.limit_in_bytes"][..])
+            }
             _ => return None,
         };
-        let read = |group: &Path| fs::read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok();
-        Path::new(group.trim_start_matches('/')).ancestors().filter_map(read).min()
+        let folders = Path::new(group.trim_start_matches('/')).ancestors().map(|group| mount.join(group));
+        let paths = folders.flat_map(|folder| files.iter().map(move |file| folder.join(file)));
+        paths.filter_map(|path| fs::read_to_string(path).ok()?.trim().parse().ok()).min()
     };
     membership.lines().filter_map(limit).min()
 }
@@ -144,6 +148,10 @@ mod tests {
         for (file, text) in [
             ("job/memory.max", "5000\n"),
             ("job/step/memory.max", "max\n"),
+            ("job/step/memory.high", "6000\n"),
+            ("job/throttled/memory.high", "4000\n"),
+            ("alone/memory.max", "max\n"),
+            ("alone/memory.high", "2000\n"),
             ("memory/old/memory.limit_in_bytes", "3000\n"),
         ] {
             let path = root.path().join(file);
@@ -151,6 +159,8 @@ mod tests {
             fs::write(path, text).unwrap();
         }
         assert_eq!(cgroup_limit(root.path(), "0::/job/step\n"), Some(5000));
+        assert_eq!(cgroup_limit(root.path(), "0::/job/throttled\n"), Some(4000));
+        assert_eq!(cgroup_limit(root.path(), "0::/alone/task\n"), Some(2000));
         assert_eq!(cgroup_limit(root.path(), "5:cpu:/job\n4:memory:/old/task\n"), Some(3000));
         assert_eq!(cgroup_limit(root.path(), "0::/\n"), None);
     }
