@@ -27,8 +27,10 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends qemu-user
       - run: scripts/portable.sh
       - run: scripts/check/portable.sh 20
+      # An artifact loses its files' modes, so the programs stay executable only inside an archive.
+      - run: tar --create --file target/portable/fifteen-linux.tar --directory target/portable dist
       - uses: actions/upload-artifact@v4
         with:
           name: fifteen-linux
-          path: target/portable/dist/
+          path: target/portable/fifteen-linux.tar
           if-no-files-found: error
