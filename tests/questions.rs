@@ -40,12 +40,12 @@ fn a_list_is_the_plain_searchs_level_and_a_sample_is_drawn_from_it() {
     for (board, blank, metric, depth, more) in JOBS {
         let list = format!("list --board {board} --blank {blank} --metric {metric} --depth {depth} {more}");
         let level = sorted(levels(board, blank, metric).nth(depth).unwrap());
-        assert_eq!(sorted(sandbox.run(&list).succeeded().stdout.lines()), level, "{list}");
+        assert_eq!(sorted(sandbox.run(&list).succeeded().data()), level, "{list}");
         let size = level.len().div_ceil(7);
-        let sample = sandbox.run(&format!("{list} --sample {size}")).succeeded().stdout;
+        let sample = sandbox.run(&format!("{list} --sample {size}")).succeeded();
         let different: HashSet<_> =
-            sample.lines().filter(|line| level.binary_search(&line.to_string()).is_ok()).collect();
-        assert_eq!((different.len(), sample.lines().count()), (size, size), "{list}");
+            sample.data().into_iter().filter(|line| level.binary_search(&line.to_string()).is_ok()).collect();
+        assert_eq!((different.len(), sample.data().len()), (size, size), "{list}");
     }
 }
 
@@ -67,7 +67,7 @@ fn a_sample_is_uniform() {
     for seed in 0..draws {
         let run = sandbox
             .run(&format!("list --board 3x3 --metric stm --depth 7 --sample {size} --seed {seed} --fixed 0,2,4"));
-        run.succeeded().stdout.lines().for_each(|line| *times.entry(line.to_owned()).or_default() += 1.0);
+        run.succeeded().data().into_iter().for_each(|line| *times.entry(line.to_owned()).or_default() += 1.0);
     }
     let chance = size as f64 / level as f64;
     let (mean, variance) = (draws as f64 * chance, draws as f64 * chance * (1.0 - chance));
@@ -88,7 +88,47 @@ fn listed_positions_solve_in_that_many_moves_to_any_goal() {
         assert_eq!(solved.data().iter().filter(|row| row.split('\t').nth(1) == Some("20")).count(), 30, "{solved:#?}");
     }
     let wide = "0,17,16,15,14,13/1,2,3,4,5,6/7,8,9,10,11,12";
-    assert_eq!(sandbox.run(&format!("list --goal {wide} --depth 0")).succeeded().stdout.trim(), wide.replace(',', " "));
+    assert_eq!(sandbox.run(&format!("list --goal {wide} --depth 0")).succeeded().data(), [wide.replace(',', " ")]);
+}
+
+fn lengths(solved: &Run) -> Vec<&str> {
+    solved.data()[1..].iter().map(|row| row.split('\t').nth(1).unwrap()).collect()
+}
+
+#[test]
+fn a_list_tells_solve_its_metric_and_its_goal() {
+    let sandbox = Sandbox::new();
+    let list = |job: &str| sandbox.run(&format!("list {job}")).succeeded().stdout;
+    let solve = |text: &str, flags: &str| {
+        sandbox.write("listed.txt", text);
+        sandbox.run(&format!("solve --file listed.txt --format tsv --quiet {flags}"))
+    };
+    let plain = list("--board 3x3 --metric stm --depth 20 --sample 3");
+    let snail = list("--board 3x3 --metric stm --goal snail --depth 20 --sample 3");
+    let oblong = list("--board 3x2 --metric stm --blank 0 --depth 21");
+    let hmm = list("--board 3x3 --metric hmm --blank 4 --depth 5 --sample 2");
+    assert!(snail.starts_with("# metric: stm\n# goal: 1 2 3/8 0 4/7 6 5\n"), "{snail}");
+    for (text, flags, expected) in [
+        (plain.clone(), "", &["20"; 3][..]),
+        (plain.clone(), "--metric stm --blank 8", &["20"; 3]),
+        (plain.repeat(2), "", &["20"; 6]),
+        (snail.clone() + &oblong, "", &["20", "20", "20", "21"]),
+        (hmm.clone(), "", &["5"; 2]),
+        ("# metric: my own\n# goal: to be quick\n1 2 3/4 5 6/0 7 8".into(), "", &["1"]),
+    ] {
+        let solved = solve(&text, flags).succeeded();
+        assert_eq!((&lengths(&solved)[..], &*solved.stderr), (expected, ""), "{text}");
+    }
+
+    let other = solve(&plain, "--metric mtm").succeeded();
+    assert!(
+        lengths(&other) == ["17", "15", "17"] && other.stderr.contains("line 1 gives the metric stm"),
+        "{other:#?}"
+    );
+    let other = solve(&plain, "--goal blank-first").succeeded();
+    assert!(lengths(&other) != ["20"; 3] && other.stderr.contains("line 2 gives the goal"), "{other:#?}");
+    solve(&(oblong + &hmm), "").failed(2, &["line 4 gives hmm", "--metric"]);
+    solve(&(plain + &snail), "").failed(2, &["line 7 gives the goal"]);
 }
 
 #[test]
@@ -99,7 +139,7 @@ fn a_goal_renames_a_counts_antipodes_and_a_cosets_tiles() {
         count.stdout.contains("the diameter is 30") && count.stdout.contains("the goal 1 2 3/8 0 4/7 6 5"),
         "{count:#?}"
     );
-    let deepest = sorted(sandbox.run(&format!("list {job} --depth 30")).succeeded().stdout.lines());
+    let deepest = sorted(sandbox.run(&format!("list {job} --depth 30")).succeeded().data());
     assert_eq!(sorted(std::fs::read_to_string(sandbox.path("last.txt")).unwrap().lines()), deepest);
 
     let coset = sandbox.run(&format!("coset {job} 1,2,3/8,0,*/*,*,* --deepest --format json")).succeeded();

@@ -10,8 +10,9 @@ use crate::exit::bad_input;
 #[command(next_help_heading = "Puzzle")]
 pub struct GoalArgs {
     /// stm (a tile is a move), mtm (a run of tiles is a move) or hmm (as mtm, with vertical moves free)
-    #[arg(long, default_value = "mtm")]
-    pub metric: Metric,
+    /// [default: mtm]
+    #[arg(long)]
+    pub metric: Option<Metric>,
 
     /// The board, where the input does not show it [default: the rows given, or a square]
     #[arg(long, value_name = "COLUMNSxROWS", value_parser = Board::read_narrow)]
@@ -27,6 +28,10 @@ pub struct GoalArgs {
 }
 
 impl GoalArgs {
+    pub fn metric(&self) -> Metric {
+        self.metric.unwrap_or(Metric::Mtm)
+    }
+
     pub fn goal(&self) -> Option<Goal> {
         self.goal.or(self.blank.map(Goal::BlankOn))
     }

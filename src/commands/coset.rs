@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     let renaming = args.goal.renaming(board.unwrap_or(Board::FIFTEEN).narrow().map_err(bad_input)?)?;
     let pattern = pattern.map(|pattern| pattern.renamed(|token| renaming.standard_token(token)));
     let fixed = args.fixed.map(|fixed| renaming.standard_set(fixed)).or(pattern.map(|pattern| pattern.fixed()));
-    let job = Job::new(renaming.puzzle(), args.goal.metric, args.depth, fixed, Engine::Scatter).map_err(bad_input)?;
+    let job = Job::new(renaming.puzzle(), args.goal.metric(), args.depth, fixed, Engine::Scatter).map_err(bad_input)?;
     let numbering = job.numbering();
     let index = match pattern {
         Some(pattern) => {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail};
 use fifteen_bfs::listing::{Listing, SAMPLED_BYTES};
 use fifteen_machine::{Device, Error};
-use fifteen_notation::position::Renaming;
+use fifteen_notation::position::{Renaming, list_heading};
 use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{ByteSize, Column, Engine, Job, WidePosition};
@@ -71,6 +71,12 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
+/// The heading lets `solve` measure the positions as they were listed.
+fn print_heading(job: &Job, renaming: &Renaming) -> Result<()> {
+    let goal: WidePosition = renaming.shown(&job.puzzle().goal_of());
+    output::print(&list_heading(job.metric(), &goal))
+}
+
 fn lines(positions: &[WidePosition], renaming: &Renaming) -> String {
     let mut text = String::new();
     positions.iter().for_each(|position| _ = writeln!(text, "{}", renaming.shown(position)));
@@ -78,6 +84,7 @@ fn lines(positions: &[WidePosition], renaming: &Renaming) -> String {
 }
 
 fn print_all(listing: &Listing, job: &Job, renaming: &Renaming) -> Result<()> {
+    print_heading(job, renaming)?;
     let fault = OnceLock::new();
     let listed = listing.all(|positions| {
         let text = lines(positions, renaming);
@@ -100,6 +107,7 @@ fn print_sample(listing: &Listing, job: &Job, renaming: &Renaming, size: u64, se
         return Err(bad_input(format!("cannot draw {size} different positions of {total}: leave out --sample")));
     }
     let sample = listing.sample(&census, size, seed)?;
+    print_heading(job, renaming)?;
     sample.chunks(LINES_AT_ONCE).try_for_each(|positions| output::print(&lines(positions, renaming)))
 }
 

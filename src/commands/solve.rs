@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fifteen_machine::{Device, Resources};
 use fifteen_notation::position::{Letters, NotationError, Problem, Reading, Survey};
-use fifteen_shared::{Board, ByteSize, Move, Position};
+use fifteen_shared::{Board, ByteSize, Metric, Move, Position};
 use fifteen_solve::Solver;
 use tempfile::SpooledTempFile;
 use tracing::{info, warn};
@@ -42,7 +42,8 @@ pub struct Args {
     #[arg(hide = true)]
     rest: Vec<String>,
 
-    /// A file of positions: one a line, grids, a spreadsheet's CSV or JSON; - is standard input
+    /// A file of positions: one a line, grids, a spreadsheet's CSV or JSON; - is standard input. A list from
+    /// `fifteen list` names its own metric and goal
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
 
@@ -75,7 +76,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let letters = if args.letters == Mover::Blank { Letters::Blank } else { Letters::Tile };
-    let reading = Reading { board: args.goal.board, column: args.column.clone(), letters, goal: args.goal.goal() };
+    let (board, column, goal) = (args.goal.board, args.column.clone(), args.goal.goal());
+    let reading = Reading { board, column, letters, goal, ..Reading::default() };
     let solved = match &args.file {
         Some(path) => solve_file(path, reading, &args).map_err(|error| match error.downcast::<NotationError>() {
             Ok(cause) => bad_input(cause).context(format!("cannot read {}", path.display())),
@@ -97,7 +99,7 @@ fn solve_argument(reading: &Reading, args: &Args) -> Result<()> {
         word if word.starts_with("--") => bad_input(format!("unexpected argument '{word}' found")),
         _ => bad_input(error),
     })?;
-    let mut batches = Batches::new(args, reading.letters, problem.start.board(), 1)?;
+    let mut batches = Batches::new(args, args.goal.metric(), reading.letters, problem.start.board(), 1)?;
     batches.add(None, problem)?;
     batches.finish()?.finish()
 }
@@ -105,7 +107,8 @@ fn solve_argument(reading: &Reading, args: &Args) -> Result<()> {
 fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
     let mut file = open(path)?;
     let survey = reading.survey(rewound(&mut file)?)?;
-    log_survey(&survey);
+    log_survey(&survey, &reading);
+    let metric = metric_of_file(&survey, &args.goal)?;
     if survey.starts == 0 {
         let example = "write one a line, such as 8 6 7/2 5 4/3 0 1";
         return Err(bad_input(format!("{} holds no position: {example}", path.display())));
@@ -123,7 +126,7 @@ fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
         Ok(())
     })?;
     let good = survey.starts.saturating_sub(refused);
-    let mut batches = Batches::new(args, reading.letters, largest, good)?;
+    let mut batches = Batches::new(args, metric, reading.letters, largest, good)?;
     let solve_all = || {
         let add = |line, problem: Result<_, _>| problem.map_or(Ok(()), |problem| batches.add(Some(line), problem));
         reading.problems(rewound(&mut file)?, add)?;
@@ -162,9 +165,33 @@ fn rewound<F: Seek>(file: &mut F) -> Result<&mut F> {
     file.rewind().context("cannot go back to the start of the file").map(|()| file)
 }
 
-fn log_survey(survey: &Survey) {
-    if let Some(goal) = survey.goal {
+/// The flag overrules the file, since positions that were listed in one metric may well be wanted in another.
+fn metric_of_file(survey: &Survey, args: &GoalArgs) -> Result<Metric> {
+    match (args.metric, &survey.metrics[..]) {
+        (None, []) => Ok(args.metric()),
+        (None, &[(_, metric)]) => {
+            info!("the file gives the metric {metric}");
+            Ok(metric)
+        }
+        (None, [(first_line, first), (line, second), ..]) => Err(bad_input(format!(
+            "line {first_line} gives the metric {first}, and line {line} gives {second}: choose one with --metric"
+        ))),
+        (Some(given), stated) => {
+            if let Some((line, other)) = stated.iter().find(|&&(_, metric)| metric != given) {
+                warn!("line {line} gives the metric {other}, which --metric overrules: the lengths are in {given}");
+            }
+            Ok(given)
+        }
+    }
+}
+
+fn log_survey(survey: &Survey, reading: &Reading) {
+    for goal in survey.goal.iter().chain(&reading.commented_goals) {
         info!("the file gives the goal {goal}");
+    }
+    if let Some((line, goal)) = survey.overruled_goal {
+        let rival = if survey.goal.is_some() { "the file's labelled goal" } else { "--goal or --blank" };
+        warn!("line {line} gives the goal {goal}, which {rival} overrules");
     }
     if let Some(lines) = survey.titles.named() {
         info!("taken as a title, a size or a serial number: {lines}");
@@ -180,6 +207,7 @@ fn log_survey(survey: &Survey) {
 /// Solves and prints problems as they come, some at a time.
 struct Batches<'a> {
     args: &'a Args,
+    metric: Metric,
     letters: Letters,
     resources: Resources,
     /// For the board of the problems that wait.
@@ -191,7 +219,7 @@ struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    fn new(args: &'a Args, letters: Letters, largest: Board, count: u64) -> Result<Self> {
+    fn new(args: &'a Args, metric: Metric, letters: Letters, largest: Board, count: u64) -> Result<Self> {
         let resources = args.compute.resources(None)?;
         if resources.device != Device::Cpu {
             return Err(bad_input("solve runs on the CPU only: use --device cpu"));
@@ -199,8 +227,8 @@ impl<'a> Batches<'a> {
         // Rows on a terminal show the progress themselves.
         let is_silent = args.longest || !io::stdout().is_terminal();
         let progress = (is_silent && count > 1).then(|| Meter::start("solving", count));
-        let output = Solutions::new(args.format, args.goal.metric, letters, largest, args.longest);
-        Ok(Self { args, letters, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
+        let output = Solutions::new(args.format, metric, letters, largest, args.longest);
+        Ok(Self { args, metric, letters, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
     }
 
     fn add(&mut self, line: Option<usize>, problem: Problem) -> Result<()> {
@@ -215,7 +243,7 @@ impl<'a> Batches<'a> {
     }
 
     fn solve_waiting(&mut self) -> Result<()> {
-        let (Some((_, first)), metric) = (self.waiting.first(), self.args.goal.metric) else { return Ok(()) };
+        let (Some((_, first)), metric) = (self.waiting.first(), self.metric) else { return Ok(()) };
         let solver = match &mut self.solver {
             Some(solver) => solver,
             vacant => vacant.insert(Solver::new(first.puzzle, metric, &self.resources)?),

@@ -6,6 +6,7 @@ use std::{iter, mem};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use fifteen_shared::{Board, Position};
 
+use super::comment::Comment;
 use super::grid::{Grid, Margins};
 use super::header::{self, Header};
 use super::json::{self, Part};
@@ -25,6 +26,7 @@ const SHORTEST_FLAT_FIELD: usize = 9;
 pub(super) enum Item {
     Start(Result<Position, NotationError>),
     Goal(Result<Position, NotationError>),
+    Comment(Comment),
     Title,
     /// A header, with the columns that are not read.
     Header(Vec<String>),
@@ -112,7 +114,7 @@ impl<E: From<NotationError>> Scanner<'_, E> {
             return Err(NotationError::LongLine(number).into());
         } else if rows::split(text).is_empty() {
             self.state.after_gap = true;
-            return Ok(());
+            return Comment::read(whole).map_or(Ok(()), |comment| (self.each)(number, Item::Comment(comment)));
         } else if is_at_top && self.is_heading(text) {
             let header = Header::read(whole, column.as_deref());
             let item = header.as_ref().map_or(Item::Title, |header| Item::Header(header.unread()));

@@ -1,5 +1,6 @@
 //! Positions, patterns and moves as people write them.
 
+mod comment;
 mod error;
 mod file;
 mod goal;
@@ -12,6 +13,7 @@ mod reading;
 mod renaming;
 mod rows;
 
+pub use comment::list_heading;
 pub use error::NotationError;
 use fifteen_shared::{BLANK, Board, Pattern, Position, PositionError};
 pub use goal::{Goal, Problem};

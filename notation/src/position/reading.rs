@@ -2,8 +2,9 @@
 
 use std::io::Read;
 
-use fifteen_shared::{Board, Position};
+use fifteen_shared::{Board, Metric, Position};
 
+use super::comment::Comment;
 use super::file::{Item, scan};
 use super::rows::{without_label, words};
 use super::{Goal, Letters, NotationError, Problem, read_position};
@@ -16,6 +17,8 @@ pub struct Reading {
     pub column: Option<String>,
     pub letters: Letters,
     pub goal: Option<Goal>,
+    /// The goals that a file's comments name. Where there is no `goal`, each holds for the positions of its board.
+    pub commented_goals: Vec<Position>,
 }
 
 /// What a file holds, and all that is passed over in it.
@@ -25,6 +28,10 @@ pub struct Survey {
     pub starts: u64,
     /// The goal that the file states.
     pub goal: Option<Position>,
+    /// The metrics that its comments name, each with its first line.
+    pub metrics: Vec<(usize, Metric)>,
+    /// The first goal that a comment names in vain, since another is given, with its line.
+    pub overruled_goal: Option<(usize, Position)>,
     /// Titles, sizes, counts and serial numbers on lines of their own.
     pub titles: LineNumbers,
     /// Lines that hold more than their positions.
@@ -71,13 +78,25 @@ impl Reading {
 
     /// Goes through a file, and adopts the goal that it states: that may stand below the positions that it is for.
     pub fn survey(&mut self, source: impl Read) -> Result<Survey, NotationError> {
-        let mut survey = Survey::default();
+        let (mut survey, mut commented) = (Survey::default(), Vec::<(usize, Position)>::new());
         scan(source, self, |line, item| {
             match item {
                 Item::Start(_) => survey.starts += 1,
                 Item::Title => survey.titles.add(line),
                 Item::Unread => survey.partly_read.add(line),
                 Item::Header(unread) => survey.unread_columns = unread,
+                Item::Comment(Comment::Metric(metric)) => {
+                    if survey.metrics.iter().all(|&(_, known)| known != metric) {
+                        survey.metrics.push((line, metric));
+                    }
+                }
+                Item::Comment(Comment::Goal(goal)) => {
+                    // Two goals for a board show a conflict, and keeping no more bounds the memory.
+                    let rivals = || commented.iter().filter(|(_, known)| known.board() == goal.board());
+                    if rivals().count() < 2 && rivals().all(|&(_, known)| known != goal) {
+                        commented.push((line, goal));
+                    }
+                }
                 Item::Goal(goal) => {
                     let goal = goal.map_err(|cause| NotationError::BadGoal { line, cause: Box::new(cause) })?;
                     let earlier = survey.goal.replace(goal).map(Goal::Given).or(self.goal);
@@ -89,7 +108,22 @@ impl Reading {
             Ok(())
         })?;
         self.goal = survey.goal.map(Goal::Given).or(self.goal);
+        for (line, goal) in commented {
+            match self.goal {
+                Some(given) if given.on(goal.board()) == Ok(goal) => {}
+                Some(_) => _ = survey.overruled_goal.get_or_insert((line, goal)),
+                None if self.commented_goals.iter().any(|known| known.board() == goal.board()) => {
+                    return Err(NotationError::SecondGoal { line, goal });
+                }
+                None => self.commented_goals.push(goal),
+            }
+        }
         Ok(survey)
+    }
+
+    fn goal_on(&self, board: Board) -> Goal {
+        let commented = || self.commented_goals.iter().find(|goal| goal.board() == board).copied().map(Goal::Given);
+        self.goal.or_else(commented).unwrap_or_default()
     }
 
     /// Passes each problem in a file that has been surveyed to `each`, with its line.
@@ -99,9 +133,7 @@ impl Reading {
         mut each: impl FnMut(usize, Result<Problem, NotationError>) -> Result<(), E>,
     ) -> Result<(), E> {
         scan(source, self, |line, item| match item {
-            Item::Start(start) => {
-                each(line, start.and_then(|start| Problem::new(start, self.goal.unwrap_or_default())))
-            }
+            Item::Start(start) => each(line, start.and_then(|start| Problem::new(start, self.goal_on(start.board())))),
             _ => Ok(()),
         })
     }
@@ -110,14 +142,14 @@ impl Reading {
     pub(super) fn scramble(&self, text: &str) -> Option<Result<Position, NotationError>> {
         let moves = self.letters.read(&words(without_label(text)).collect::<Vec<_>>().join(" ")).ok()?;
         let end = || {
-            let goal = self.goal.unwrap_or_default();
-            let board = self.board.or(if let Goal::Given(goal) = goal { Some(goal.board()) } else { None });
+            let board = self.board.or(if let Some(Goal::Given(goal)) = self.goal { Some(goal.board()) } else { None });
+            let board = board.ok_or(NotationError::MovesWithoutBoard)?;
             let step = |position: Position, (&slide, number)| {
                 position
                     .after(slide)
                     .ok_or_else(|| NotationError::NoRoom { number, slide: self.letters.write(&[slide]) })
             };
-            moves.iter().zip(1..).try_fold(goal.on(board.ok_or(NotationError::MovesWithoutBoard)?)?, step)
+            moves.iter().zip(1..).try_fold(self.goal_on(board).on(board)?, step)
         };
         (!moves.is_empty()).then(end)
     }
