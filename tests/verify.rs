@@ -53,22 +53,38 @@ fn what_cannot_be_compared_is_said_and_never_passes_alone() {
 }
 
 #[test]
-fn it_reads_every_format_that_count_prints() {
+fn it_reads_every_format_that_count_prints_with_its_job() {
     let sandbox = Sandbox::new();
-    for format in ["table", "tsv", "json", "bfile"] {
-        for cumulative in ["", "--cumulative"] {
-            sandbox.write(
-                "own",
-                sandbox
-                    .run(&format!("count --board 3x2 --metric stm --format {format} {cumulative}"))
-                    .succeeded()
-                    .stdout,
-            );
-            let job = if format == "table" { "--board 3x2 --metric stm" } else { "" };
-            let said = sandbox.run(&format!("verify own {job}")).succeeded().stdout;
-            assert!(said.contains("positions, depths 0 to 21: agrees with the published table 3x2-stm"), "{said}");
+    for (job, agreement) in [
+        ("--board 3x2 --metric stm", "depths 0 to 21: agrees with the published table 3x2-stm"),
+        ("--board 3x3 --blank 0 --depth 1", "depths 0 to 1: agrees with the published table 3x3-mtm"),
+        ("--board 5x5 --metric stm --depth 11 --fixed 0", "depths 0 to 11: agrees with the published table 5x5-stm"),
+    ] {
+        for format in ["table", "tsv", "json", "bfile"] {
+            let forms = ["", "--cumulative", "--by-blank", "--by-blank --cumulative"];
+            for form in &forms[..if format == "bfile" { 2 } else { 4 }] {
+                let own = sandbox.run(&format!("count {job} --format {format} {form}")).succeeded().stdout;
+                for text in [format!("My counts:\n\n```{format}\n{own}```\n\nAre they right?\n"), own] {
+                    let run = verify(&text, "");
+                    assert!(run.code == Some(0) && run.stdout.contains(agreement), "{text}{run:#?}");
+                }
+            }
         }
     }
+}
+
+#[test]
+fn its_own_outputs_are_still_held_to_the_published_table() {
+    let own = |flags: &str| Sandbox::new().run(&format!("count --depth 4 {flags}")).succeeded().stdout;
+    let table = own("--fixed stannic");
+    assert!(verify(&table, "").succeeded().stdout.contains("reduced, depths 0 to 4: agrees"));
+    verify(&table, "--metric stm").failed(1, &["depth 1"]);
+    verify(&own("--by-blank --format tsv").replace("\n1\t3\t1\n", "\n1\t3\t2\n"), "")
+        .failed(1, &["found 7, expected 6"]);
+    let fenced = format!("Mine:\n```json\n{}```\n", own("--format json"));
+    assert!(verify(&fenced, "").succeeded().stdout.contains("Not read, or only in part: lines 1."));
+    verify(&fenced.replace(": 162,", ": 163,"), "").failed(1, &["depth 4"]);
+    verify(&fenced.repeat(2), "").failed(2, &["trailing characters"]);
 }
 
 #[test]

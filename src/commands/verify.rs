@@ -20,7 +20,7 @@ use crate::output::{self, Format};
 const LARGEST_TEXT: ByteSize = ByteSize(1 << 20);
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "A ledger, and a table that this program printed as tsv, json or bfile, name their own job. \
+#[command(after_help = "A ledger, and a table that this program printed, name their own job. \
                         --depth leaves out the rows past it.")]
 pub struct Args {
     /// A ledger, or a table from a forum post, a spreadsheet or an OEIS b-file; - for standard input

@@ -55,9 +55,9 @@ pub fn columns(report: &Printout, cumulative: bool) -> Vec<Vec<String>> {
         let sum = grouped(cells.iter().sum());
         [label].into_iter().chain(cells.into_iter().map(grouped)).chain([sum]).collect()
     };
-    let first = if cumulative { "Within" } else { "Depth" }.to_owned();
+    let [first, last] = if cumulative { ["Up to depth", "All within"] } else { ["Depth", "All"] }.map(String::from);
     let cells = board.all_cells().map(|cell| format!("Cell {cell}"));
-    let mut lines = vec![[first].into_iter().chain(cells).chain(["All".to_owned()]).collect()];
+    let mut lines = vec![[first].into_iter().chain(cells).chain([last]).collect()];
     for depth in rows.chunks(board.cells()) {
         let figures = depth.iter().map(|row| if cumulative { row.cumulative } else { row.positions });
         lines.push(line(depth[0].depth.to_string(), figures.collect()));

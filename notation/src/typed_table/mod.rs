@@ -2,6 +2,7 @@
 
 mod cells;
 mod labelled;
+mod printed;
 mod roles;
 mod sheet;
 
@@ -54,14 +55,6 @@ pub struct TypedTable {
     pub unread_lines: Vec<u32>,
 }
 
-/// What this program prints as JSON.
-#[derive(serde::Deserialize)]
-struct Printed {
-    job: Job,
-    counts: DepthCounts,
-    complete: Option<bool>,
-}
-
 impl TypedTable {
     pub fn of(job: &Job, counts: &DepthCounts) -> Self {
         let series = Column::BOTH.map(|column| Series::of(counts, column, counts.deepest().unwrap_or(0)));
@@ -71,14 +64,15 @@ impl TypedTable {
     pub fn read(text: &str) -> Result<Self, TableError> {
         if text.contains('\0') {
             return Err(TableError::NotText);
-        } else if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
-            let printed: Printed = serde_json::from_str(text).map_err(|cause| TableError::Json(cause.to_string()))?;
-            return Ok(Self { is_partial: printed.complete == Some(false), ..Self::of(&printed.job, &printed.counts) });
+        } else if let Some(table) = printed::json(text) {
+            return table;
         }
-        let lines: Vec<&str> = if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() };
+        let mut lines: Vec<&str> =
+            if text.contains('\n') { text.lines().collect() } else { text.split('\r').collect() };
         if lines.len() > MAX_LINES {
             return Err(TableError::TooLarge);
         }
+        let job = printed::take_job(&mut lines);
         let sheet = Sheet::find(&lines)?;
         if sheet.rows.iter().any(|row| row.cells.len() > MAX_COLUMNS) {
             return Err(TableError::TooLarge);
@@ -95,17 +89,22 @@ impl TypedTable {
             return Err(row.fault("it has no depth"));
         }
 
-        let job = lines.iter().find_map(|line| Job::from_arguments(line.split_once("# job:")?.1));
+        // A table that is split by the blank's cell has rows for cell 0. Other such columns only name a goal.
+        let blank_column = sheet.header.iter().flatten().position(|heading| heading.eq_ignore_ascii_case("blank"));
+        let blank_column = blank_column.filter(|&index| body.iter().any(|row| row.cells[index] == "0"));
         let is_partial = lines.iter().any(|line| line.contains("This is only shard "));
         let mut table = Self { job, is_partial, unread_lines: sheet.unread_lines.clone(), ..Self::default() };
         let mut columns = Vec::new();
         for (index, role) in roles.iter().enumerate() {
             match *role {
                 Role::Count { column, cumulative } => {
-                    table.series.push(Series { column, cumulative, counts: counts(body, depth_column, index)? });
+                    let counts = counts(body, depth_column, blank_column, index)?;
+                    table.series.push(Series { column, cumulative, counts });
                     columns.push(index);
                 }
-                _ if index == depth_column || body.iter().all(|row| row.cells[index].is_empty()) => {}
+                _ if index == depth_column
+                    || Some(index) == blank_column
+                    || body.iter().all(|row| row.cells[index].is_empty()) => {}
                 _ => {
                     let heading = sheet.header.as_ref().map(|header| &header[index]).filter(|name| !name.is_empty());
                     table.unread_columns.push(heading.map_or((index + 1).to_string(), |name| format!("{name:?}")));
@@ -143,18 +142,29 @@ impl TypedTable {
     }
 }
 
-fn counts(rows: &[Record], depth_column: usize, column: usize) -> Result<BTreeMap<u32, u64>, TableError> {
-    let mut counts = BTreeMap::new();
+/// A column's counts by depth, each summed over the blank's cells if the rows are split by those.
+fn counts(
+    rows: &[Record],
+    depth_column: usize,
+    blank_column: Option<usize>,
+    column: usize,
+) -> Result<BTreeMap<u32, u64>, TableError> {
+    let mut parts = BTreeMap::new();
     for row in rows.iter().filter(|row| !row.cells[column].is_empty()) {
         let (depth, count) = (row.number(depth_column)?, row.number(column)?);
         if depth > MAX_DEPTH.into() {
             return Err(row.fault(format!("depth {depth} is past the limit of {MAX_DEPTH}")));
         }
-        if counts.insert(depth as u32, count).is_some_and(|earlier| earlier != count) {
+        let blank = blank_column.map(|index| row.number(index)).transpose()?;
+        if parts.insert((depth as u32, blank), count).is_some_and(|earlier| earlier != count) {
             return Err(row.fault(format!(
                 "depth {depth} is given twice, with different counts: if the file holds two tables, give one at a time"
             )));
         }
+    }
+    let mut counts = BTreeMap::new();
+    for ((depth, _), count) in parts {
+        counts.entry(depth).and_modify(|sum| *sum = count.saturating_add(*sum)).or_insert(count);
     }
     Ok(counts)
 }

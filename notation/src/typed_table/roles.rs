@@ -33,7 +33,11 @@ impl Heading {
         let has = |stems: &[&str]| words.iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)));
         let cumulative = has(&["cum", "running", "within"]);
         let count = |column| Self::Says(Role::Count { column, cumulative });
+        // "Number of moves" and "move count" are the depth, but "number solved in that many moves" is a count.
+        let counts_moves = has(&["move", "step"])
+            && !words.iter().any(|word| ["in", "at", "with", "within", "by", "per"].contains(word));
         if text.contains('%')
+            || matches!(words[..], ["blank"] | ["cell", _])
             || has(&["ratio", "percent", "share", "time", "sec", "note", "comment", "branch", "growth", "factor"])
         {
             Self::Says(Role::Other)
@@ -41,7 +45,8 @@ impl Heading {
             count(Column::Reduced)
         } else if has(&["total", "sum"]) && !cumulative {
             Self::Vague
-        } else if has(&["pos", "count", "state", "node", "number", "config", "unreduced", "new", "found"])
+        } else if has(&["pos", "state", "node", "config", "unreduced", "new", "found"])
+            || (has(&["count", "number"]) && !counts_moves)
             || words == ["a", "n"]
         {
             count(Column::Positions)
