@@ -196,7 +196,7 @@ fn a_result_says_how_it_was_made() {
     let run = Run::of(sandbox.command("count --board 3x2 --metric stm --format json --state").arg("it's a\nledger"));
     let result: Value = run.succeeded().stdout.parse().unwrap();
     let origin = &result["origin"];
-    assert_eq!(origin["command"], r"fifteen count --board 3x2 --metric stm --format json --state 'it'\''s a ledger'");
+    assert_eq!(origin["command"], "fifteen count --board 3x2 --metric stm --blank 5 --fixed 0 --engine scatter");
     assert!(
         result["oeis"] == "A090034" && origin["cpu_seconds"].as_f64() > Some(0.0) && origin["hosts"] == 1,
         "{result}"
@@ -209,6 +209,39 @@ fn a_result_says_how_it_was_made() {
             .all(|line| text.contains(line))
     );
     assert!(!text.contains("OEIS"), "{text}");
+}
+
+#[test]
+fn a_results_command_repeats_its_job_and_names_nothing_local() {
+    let sandbox = Sandbox::new();
+    let result = |arguments: &str| {
+        let mut result: Value = sandbox.run(&format!("{arguments} --format json")).succeeded().stdout.parse().unwrap();
+        let command = result["origin"].take()["command"].as_str().unwrap().to_owned();
+        result["checks"].take();
+        (command, result)
+    };
+    for arguments in [
+        "count --board 3x3 --metric stm --depth 9 --goal snail --state private.db --cache private",
+        "count --state private.db",
+        "merge private.db",
+        "serve --state private.db --listen 127.0.0.1:0 --address-file private.txt --audit none --exit-when-done",
+        "count --board 3x3 --depth 9 --shard 1/2 --state private-shard.db",
+        "count --state private-shard.db",
+        "count --board 3x2 --store private-store",
+        "coset 1,2,3/8,0,*/*,*,* --goal snail --metric stm --depth 20 --cache private",
+        "coset --board 3x3 --blank 1 --fixed 0,1,2,3 --sample 3 --seed 5 --cache private",
+    ] {
+        let first = result(arguments);
+        assert!(!first.0.contains("private"), "{arguments}: {}", first.0);
+        assert_eq!(result(first.0.strip_prefix("fifteen ").unwrap()), first, "{arguments}");
+    }
+    for format in ["table", "tsv", "bfile"] {
+        let text = sandbox.run(&format!("count --state private.db --format {format}")).succeeded().stdout;
+        assert!(
+            text.contains("fifteen count --board 3x3 --metric stm --depth 9") && !text.contains("private"),
+            "{text}"
+        );
+    }
 }
 
 #[test]

@@ -44,6 +44,10 @@ impl Coset<'_> {
         ]
     }
 
+    fn origin(&self) -> Origin {
+        origin(self.job, &self.renaming, &format!("--index {}", self.index))
+    }
+
     fn conclusion(&self) -> String {
         let (size, last) = (self.job.numbering().coset_size(), self.rows().len() - 1);
         if self.is_complete() {
@@ -80,11 +84,11 @@ pub fn render(solved: &Coset, format: Format) -> Result<String> {
             let about = solved.heading().into_iter().chain([solved.conclusion()]).chain(solved.deepest_heading());
             let about: Vec<String> = about.chain(members().map(|member| format!("deepest: {member}"))).collect();
             let rows: String = solved.rows().into_iter().map(|(depth, count)| format!("{depth}\t{count}\n")).collect();
-            comments(&about, &Origin::now()) + "depth\tpositions\n" + &rows
+            comments(&about, &solved.origin()) + "depth\tpositions\n" + &rows
         }
         Format::Json => {
             let row = |(depth, positions)| json!({ "depth": depth, "positions": positions });
-            let mut object = about(solved.job, &solved.renaming);
+            let mut object = about(solved.job, &solved.renaming, &solved.origin());
             object["pattern"] = solved.pattern.to_string().into();
             object["index"] = solved.index.into();
             object["complete"] = solved.is_complete().into();
@@ -95,11 +99,23 @@ pub fn render(solved: &Coset, format: Format) -> Result<String> {
     })
 }
 
+/// `which` has the arguments that choose among the job's cosets.
+pub(super) fn origin(job: &Job, renaming: &Renaming, which: &str) -> Origin {
+    let depth = job.depth().map(|depth| format!(" --depth {depth}")).unwrap_or_default();
+    let goal = match renaming.unusual_goal() {
+        // With commas for its spaces, the goal needs no quotes in any shell.
+        Some(goal) => format!("--goal {}", goal.to_string().replace(' ', ",")),
+        None => format!("--blank {}", job.puzzle().blank()),
+    };
+    let (board, metric, fixed) = (job.board(), job.metric(), renaming.shown_set(job.numbering().fixed()));
+    Origin::now(&format!("coset --board {board} --metric {metric}{depth} {goal} --fixed {fixed} {which}"))
+}
+
 /// The fields that a coset's JSON shares with a sample's.
-pub(super) fn about(job: &Job, renaming: &Renaming) -> serde_json::Value {
+pub(super) fn about(job: &Job, renaming: &Renaming, origin: &Origin) -> serde_json::Value {
     json!({
         "build": BUILD,
-        "origin": Origin::now(),
+        "origin": origin,
         "goal": renaming.shown(&job.puzzle().goal()).to_string(),
         "board": job.board(),
         "blank": job.puzzle().blank(),

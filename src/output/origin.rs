@@ -1,7 +1,7 @@
 //! How a result was made.
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
-use std::{env, fmt};
 
 use fifteen_machine::host;
 use fifteen_shared::text::duration;
@@ -27,18 +27,12 @@ fn seconds(time: Duration) -> f64 {
     time.as_millis() as f64 / 1000.0
 }
 
-/// An argument as a shell would take it, on one line.
-fn quoted(argument: &str) -> String {
-    let argument = argument.replace(char::is_control, " ");
-    let is_plain = !argument.is_empty() && argument.chars().all(|c| c.is_alphanumeric() || "-_=+.,:/%".contains(c));
-    if is_plain { argument } else { format!("'{}'", argument.replace('\'', r"'\''")) }
-}
-
 impl Origin {
-    pub fn now() -> Self {
-        let arguments = env::args_os().skip(1).map(|argument| format!(" {}", quoted(&argument.to_string_lossy())));
+    /// `arguments` are those that repeat the work. They come from the job and never from the command line, which may
+    /// hold local paths and secrets, and has no job after a resume.
+    pub fn now(arguments: &str) -> Self {
         Self {
-            command: "fifteen".to_owned() + &arguments.collect::<String>(),
+            command: format!("fifteen {arguments}"),
             date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             cpu_seconds: seconds(host::cpu_time()),
             hardware: host::hardware(),

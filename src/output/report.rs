@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use fifteen_ledger::Shard;
 use fifteen_notation::position::Renaming;
 use fifteen_notation::review::Review;
 use fifteen_shared::{Cell, DepthCounts, Engine, Job};
@@ -80,13 +81,16 @@ impl Printout {
     /// The counts of a finished job, checked against their total and the published table.
     pub fn whole(job: Job, counts: DepthCounts) -> Self {
         let review = Review::of(&job, &counts);
-        Self { job, counts, whole: true, review, by_blank: BTreeMap::new(), origin: Origin::now() }
+        let origin = Origin::now(&format!("count {job}"));
+        Self { job, counts, whole: true, review, by_blank: BTreeMap::new(), origin }
     }
 
-    /// The counts of part of a job, which nothing can be compared with; `part` says which.
-    pub fn partial(job: Job, counts: DepthCounts, part: String) -> Self {
+    /// The counts of one shard of a job, which nothing can be compared with.
+    pub fn partial(job: Job, counts: DepthCounts, shard: Shard) -> Self {
+        let part = format!("This is only shard {shard}: `fifteen merge` adds the shards up.");
         let review = Review { checks: vec![part], ..Review::default() };
-        Self { job, counts, whole: false, review, by_blank: BTreeMap::new(), origin: Origin::now() }
+        let origin = Origin::now(&format!("count {job} --shard {shard}"));
+        Self { job, counts, whole: false, review, by_blank: BTreeMap::new(), origin }
     }
 
     /// Adds a sentence on how the counts were checked.

@@ -9,8 +9,8 @@ use fifteen_solve::coset::{Mean, Sample, Verdict, mean_depth};
 use serde::Serialize;
 use serde_json::json;
 
-use super::coset::about;
-use super::{Format, Origin, comments, goal_line};
+use super::coset::{about, origin};
+use super::{Format, comments, goal_line};
 
 pub struct Sampled<'a> {
     pub job: &'a Job,
@@ -97,6 +97,7 @@ pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
             renaming.shown_set(job.numbering().fixed())
         ),
     ];
+    let origin = origin(job, renaming, &format!("--sample {} --seed {seed}", indices.len()));
     Ok(match format {
         Format::Table => {
             let mut lines =
@@ -107,12 +108,12 @@ pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
         Format::Tsv => {
             let lines: String =
                 rows.iter().map(|row| row.cells(|number| number.to_string()).join("\t") + "\n").collect();
-            comments(heading.iter().chain(&checks), &Origin::now())
+            comments(heading.iter().chain(&checks), &origin)
                 + "depth\tpositions\tstandard_error\tsampled\tpublished\n"
                 + &lines
         }
         Format::Json => {
-            let mut object = about(job, renaming);
+            let mut object = about(job, renaming, &origin);
             let mean = |mean: Mean| json!({ "value": mean.value, "standard_error": mean.standard_error });
             object["seed"] = (*seed).into();
             object["indices"] = json!(indices);
