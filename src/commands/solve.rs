@@ -253,11 +253,11 @@ impl<'a> Batches<'a> {
         }
         let positions: Vec<Position> = self.waiting.iter().map(|(_, problem)| problem.renamed).collect();
         let mut problems = self.waiting.drain(..);
-        solver.solve(&positions, |_, moves| {
+        let advance = || self.progress.iter().for_each(|progress| progress.advance(1));
+        solver.solve(&positions, advance, |_, moves| {
             let (line, problem) = problems.next().context("a solution has no position")?;
             let length = moves.iter().map(|&slide| metric.cost(slide)).sum();
             let moves = replayed_letters(&problem, moves, self.letters)?;
-            self.progress.iter().for_each(|progress| progress.advance(1));
             self.output.add(&Solution { line, position: problem.start.to_string(), length, moves })
         })
     }

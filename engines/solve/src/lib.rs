@@ -23,6 +23,8 @@ mod view;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use batch::Node;
 use checker::Checker;
@@ -65,9 +67,12 @@ impl Solver {
 
     /// Passes each position to `solved` with a shortest solution, in order. Every solution has been replayed,
     /// and its tables hashed since it was found. Each call ends with such a hash, so give many positions at a time.
+    ///
+    /// `progress` is called once for each position as its search ends, which may be long before its turn to be passed on.
     pub fn solve<Failure: From<Error>>(
         &mut self,
         positions: &[Position],
+        progress: impl Fn() + Sync,
         mut solved: impl FnMut(&Position, &[Move]) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let puzzle = self.graph.puzzle;
@@ -77,27 +82,47 @@ impl Solver {
             return Err(Error::Unsolvable { position: *stray, goal: puzzle.goal() }.into());
         }
         let checker = self.checker.clone();
+        // After damage to a table some searches end a second time.
+        let has_ended: Vec<AtomicBool> = positions.iter().map(|_| false.into()).collect();
         let work = |first: usize, is_retry, hold: &mut checker::Hold<Vec<Move>, Failure>| {
             if is_retry {
                 self.ladder.drop_tables();
             }
             let moves = |search: &PositionSearch| search.replayed()?.ok_or(Error::NoSolution(search.position));
-            self.solve_within(&positions[first..], 0..MOST_STEPS, |search| hold(search.map(moves).transpose()?))
+            let found = |index: usize| {
+                if !has_ended[first + index].swap(true, Relaxed) {
+                    progress();
+                }
+            };
+            self.solve_within(&positions[first..], 0..MOST_STEPS, &found, |search| hold(search.map(moves).transpose()?))
         };
         checker.vouch(work, |index, moves| solved(&positions[index], &moves))
     }
 
     /// Searches from positions that have no path of fewer `steps`, as [`Ladder::run`] does. Nothing is checked yet.
+    /// `found` is given a position's index as soon as it has a path.
     fn solve_within<Failure: From<Error>>(
         &mut self,
         positions: &[Position],
         steps: Range<u8>,
+        found: &(dyn Fn(usize) + Sync),
         mut finish: impl FnMut(Option<&PositionSearch>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         let goals = self.graph.goals();
-        for positions in positions.chunks(POSITIONS_AT_ONCE) {
-            let search = |&position| PositionSearch::new(&self.graph, &goals, position, &steps);
-            self.ladder.run(&mut positions.iter().map(search).collect::<Vec<_>>(), &mut finish)?;
+        let graph = &*self.graph;
+        for (first, positions) in (0..).step_by(POSITIONS_AT_ONCE).zip(positions.chunks(POSITIONS_AT_ONCE)) {
+            let search = |(index, &position): (usize, &Position)| PositionSearch {
+                graph,
+                goals: &goals,
+                position,
+                index,
+                found,
+                steps: graph.possible_steps(position.blank(), steps.start),
+                too_many_steps: steps.end,
+                forecast: PassCosts::default(),
+                path: None,
+            };
+            self.ladder.run(&mut (first..).zip(positions).map(search).collect::<Vec<_>>(), &mut finish)?;
         }
         Ok(())
     }
@@ -113,6 +138,9 @@ struct PositionSearch<'a> {
     graph: &'a Graph,
     goals: &'a [State],
     position: Position,
+    index: usize,
+    /// Is given `index` once there is a path.
+    found: &'a (dyn Fn(usize) + Sync),
     /// The steps of the next pass, or of the path once it is found.
     steps: u8,
     too_many_steps: u8,
@@ -120,12 +148,7 @@ struct PositionSearch<'a> {
     path: Option<Vec<usize>>,
 }
 
-impl<'a> PositionSearch<'a> {
-    fn new(graph: &'a Graph, goals: &'a [State], position: Position, steps: &Range<u8>) -> Self {
-        let (first, too_many_steps) = (graph.possible_steps(position.blank(), steps.start), steps.end);
-        Self { graph, goals, position, steps: first, too_many_steps, forecast: PassCosts::default(), path: None }
-    }
-
+impl PositionSearch<'_> {
     /// The solution's moves, once they have been seen to reach the goal at the length that the search proved.
     fn replayed(&self) -> Result<Option<Vec<Move>>, Error> {
         let Some(path) = &self.path else { return Ok(None) };
@@ -161,7 +184,9 @@ impl Search<Box<dyn Guide>> for PositionSearch<'_> {
         });
         self.forecast.note(result.effort);
         self.path = result.path;
-        if self.path.is_none() {
+        if self.path.is_some() {
+            (self.found)(self.index);
+        } else {
             self.steps = self.graph.possible_steps(self.position.blank(), self.steps + 1);
         }
         result.effort

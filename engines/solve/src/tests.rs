@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::AtomicUsize;
 
 use fifteen_bfs as bfs;
 use fifteen_machine::Kernel;
@@ -31,7 +32,9 @@ fn lengths(solver: &mut Solver, positions: &[Position]) -> Vec<u32> {
         lengths.push(moves.iter().map(|&slide| metric.cost(slide)).sum());
         Ok::<(), Error>(())
     };
-    solver.solve(positions, note).unwrap();
+    let ended = AtomicUsize::new(0);
+    solver.solve(positions, || _ = ended.fetch_add(1, Relaxed), note).unwrap();
+    assert_eq!(ended.into_inner(), positions.len(), "each search counts once, even if it is repeated");
     lengths
 }
 
@@ -121,10 +124,26 @@ fn climbs_to_larger_tables_only_for_hard_work() {
 }
 
 #[test]
+fn progress_counts_the_searches_whose_answers_wait_their_turn() {
+    let puzzle = puzzle("3x3", 8);
+    let (mut positions, _) = samples(puzzle, Metric::Stm, usize::MAX);
+    positions.reverse();
+    let (ended, mut seen) = (AtomicUsize::new(0), Vec::new());
+    let note = |_: &Position, _: &[Move]| {
+        seen.push(ended.load(Relaxed));
+        Ok::<(), Error>(())
+    };
+    let mut solver = solver_with(puzzle, Metric::Stm, 4, Kernel::best());
+    solver.solve(&positions, || _ = ended.fetch_add(1, Relaxed), note).unwrap();
+    assert_eq!(seen[0], positions.len());
+}
+
+#[test]
 fn refuses_an_unsolvable_position_and_too_little_memory() {
     let puzzle = puzzle("3x3", 8);
     let exchanged = Position::new(puzzle.board(), &[2, 1, 3, 4, 5, 6, 7, 8, 0]).unwrap();
-    let refusal = solver_with(puzzle, Metric::Mtm, 4, Kernel::best()).solve(&[exchanged], |_, _| Ok::<(), Error>(()));
+    let refusal =
+        solver_with(puzzle, Metric::Mtm, 4, Kernel::best()).solve(&[exchanged], || {}, |_, _| Ok::<(), Error>(()));
     assert!(matches!(refusal, Err(Error::Unsolvable { .. })));
 
     let with_memory = |memory| Solver::new(puzzle, Metric::Mtm, &Resources { memory, ..resources() });

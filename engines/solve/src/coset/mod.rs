@@ -200,7 +200,7 @@ fn try_members(part: &mut Part, members: &mut Solver) -> Result<(), Error> {
 fn solve_alone(part: &mut Part, codes: &[Code], members: &mut Solver) -> Result<(), Error> {
     let positions: Vec<Position> = codes.iter().map(|&code| part.member(code)).collect();
     let metric = members.graph.metric;
-    members.solve_within(&positions, part.steps..part.too_many_steps, |search| {
+    members.solve_within(&positions, part.steps..part.too_many_steps, &|_| {}, |search| {
         if let Some(search) = search {
             let length = search.replayed()?.map(|moves| moves.into_iter().map(|slide| metric.cost(slide)).sum());
             part.settle(&search.position, length);
