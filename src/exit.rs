@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use fifteen_worker::remote::RemoteError;
 
 use crate::advice;
+use crate::output::printable;
 
 const FAILURE: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -48,7 +49,7 @@ pub fn out_of_memory(bytes: usize) -> ! {
 pub fn conclude(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     // The message may quote a file or a peer, and must stay one line of plain text.
-    let message = advice::explain(error.as_ref()).replace(char::is_control, " ");
+    let message = printable(&advice::explain(error.as_ref()));
     let _ = writeln!(io::stderr(), "error: {message}");
     ExitCode::from(error.chain().find_map(code_of).unwrap_or(FAILURE))
 }

@@ -62,3 +62,30 @@ fn a_cache_on_tmpfs_counts_against_the_memory() {
         run(refusal.split("--memory ").nth(1).unwrap()).succeeded();
     }
 }
+
+#[test]
+fn names_of_files_and_folders_cannot_drive_the_terminal() {
+    let (sandbox, name) = (Sandbox::new(), "a\u{1b}[2J\u{9b}\u{202e}\nz");
+    fs::create_dir(sandbox.path(name)).unwrap();
+    sandbox.write(&format!("{name}/{name}.table"), "");
+    sandbox.write(&format!("{name}.txt"), "0 1\n1 6\n");
+    sandbox.write("plain.txt", "0 1\n1 6\n");
+    let shown = |arguments: &str, path: &str| {
+        let run = Run::of(sandbox.command(arguments).arg(path));
+        let text = run.stdout + &run.stderr;
+        assert!(text.is_ascii() && !text.contains('\u{1b}') && !text.contains("\nz"), "{arguments}: {text:?}");
+        text
+    };
+    let listed: serde_json::Value = shown("cache list --format json --cache", name).parse().unwrap();
+    assert!(listed["folder"] == name && listed["tables"][0]["table"] == name, "{listed}");
+    for (arguments, suffix) in [
+        ("cache list --cache", ""),
+        ("cache list --format tsv --cache", ""),
+        ("cache build --board 2x2 --cache", ""),
+        ("cache clear --cache", ""),
+        ("verify plain.txt --against", ".txt"),
+        ("solve --file", ".absent"),
+    ] {
+        assert!(shown(arguments, &format!("{name}{suffix}")).contains("a [2J   z"), "{arguments}");
+    }
+}

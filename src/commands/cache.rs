@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::args::{CacheArgs, ComputeArgs, JobArgs};
 use crate::engines::prepare;
 use crate::exit::bad_input;
-use crate::output::{self, Format};
+use crate::output::{self, Format, printable};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -46,7 +46,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::List { cache, format } => list(&cache.cache(), format),
         Command::Clear { cache } => {
             let cache = cache.cache();
-            output::print(&format!("Removed {} from {}.\n", summary(&cache.clear()?), folder(&cache)?))
+            output::print(&format!("Removed {} from {}.\n", summary(&cache.clear()?), printable(&folder(&cache)?)))
         }
     }
 }
@@ -63,7 +63,7 @@ fn summary(tables: &[Entry]) -> String {
 }
 
 fn build(job: &JobArgs, resources: &Resources) -> Result<()> {
-    let (job, folder) = (job.job(Engine::Scatter)?, folder(&resources.cache)?);
+    let (job, folder) = (job.job(Engine::Scatter)?, printable(&folder(&resources.cache)?));
     if !matches!(job.engine(), Engine::Scatter | Engine::Sift) {
         return Err(bad_input(format!("the {} engine uses no table: only scatter and sift do", job.engine())));
     }
@@ -77,13 +77,13 @@ fn list(cache: &Cache, format: Format) -> Result<()> {
         Format::Table => {
             let lines: String = tables
                 .iter()
-                .map(|table| format!("{:>10}  {}\n", ByteSize(table.bytes).to_string(), table.name))
+                .map(|table| format!("{:>10}  {}\n", ByteSize(table.bytes).to_string(), printable(&table.name)))
                 .collect();
-            format!("{lines}{} in {folder}.\n", summary(&tables))
+            format!("{lines}{} in {}.\n", summary(&tables), printable(&folder))
         }
-        Format::Tsv => tables
-            .iter()
-            .fold("table\tbytes\n".to_owned(), |text, table| text + &format!("{}\t{}\n", table.name, table.bytes)),
+        Format::Tsv => tables.iter().fold("table\tbytes\n".to_owned(), |text, table| {
+            text + &format!("{}\t{}\n", printable(&table.name), table.bytes)
+        }),
         Format::Json => {
             let tables: Vec<_> =
                 tables.iter().map(|table| json!({ "table": table.name, "bytes": table.bytes })).collect();

@@ -15,7 +15,7 @@ use tracing::{info, warn};
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
 use crate::output::solutions::{ReaderGone, SPOOL_BYTES, Solution, Solutions};
-use crate::output::{Format, Meter};
+use crate::output::{Format, Meter, printable};
 
 /// A file is read more than once, so a pipe is first copied to the temporary folder. It must not fill that.
 const LARGEST_PIPE: ByteSize = ByteSize(128 << 20);
@@ -120,7 +120,8 @@ fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
             Ok(Problem { start, .. }) => largest = std::cmp::max_by_key(largest, start.board(), |board| board.cells()),
             Err(reason) => {
                 (refused, first_refused) = (refused + 1, first_refused.or(Some(line)));
-                let _ = io::stderr().write_all(format!("error: line {line}: {}\n", bad_input(reason)).as_bytes());
+                let reason = printable(&bad_input(reason).to_string());
+                let _ = io::stderr().write_all(format!("error: line {line}: {reason}\n").as_bytes());
             }
         }
         Ok(())

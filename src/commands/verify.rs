@@ -14,7 +14,7 @@ use fifteen_shared::{ByteSize, Engine, FixedSet, Job, MAX_DEPTH, text};
 use crate::args::JobArgs;
 use crate::confirmed;
 use crate::exit::bad_input;
-use crate::output::{self, Format};
+use crate::output::{self, Format, printable};
 
 /// A whole table is a few kilobytes; this leaves room for the page that it was pasted with.
 const LARGEST_TEXT: ByteSize = ByteSize(1 << 20);
@@ -107,8 +107,7 @@ enum Body {
 impl Input {
     fn read(path: &Path) -> Result<Self> {
         let is_stdin = path == Path::new("-");
-        let name =
-            if is_stdin { "standard input".into() } else { path.to_string_lossy().replace(char::is_control, " ") };
+        let name = if is_stdin { "standard input".into() } else { printable(&path.to_string_lossy()) };
         if !is_stdin && Archive::is_ledger(path) {
             return Ok(Self { name, body: Body::Ledger(Box::new(Archive::read(path, crate::engines::plan)?)) });
         }
@@ -158,6 +157,7 @@ impl Input {
 
 fn render(verdict: &Verdict, units: Option<UnitComparison>, job: &Job, format: Format) -> Result<String> {
     let remarks = units.iter().map(|units| format!("Units: {units}.")).chain(verdict.notes.iter().cloned());
+    let remarks = remarks.map(|remark| printable(&remark));
     Ok(match format {
         Format::Table => {
             let columns = verdict.comparisons.iter().map(|comparison| format!("Column {comparison}."));

@@ -10,7 +10,7 @@ use tracing_subscriber::fmt::MakeWriter;
 use tracing_subscriber::fmt::format::debug_fn;
 use tracing_subscriber::prelude::*;
 
-use super::progress;
+use super::{printable, progress};
 
 /// Standard error, with any progress bar out of the way.
 struct Stderr;
@@ -56,7 +56,7 @@ fn subscriber(
     let filter = filter.with_default(usual);
     let fields = debug_fn(move |out, field, value| {
         // A value may quote a file or a worker, and must neither forge a line nor drive the terminal.
-        let text = format!("{value:?}").replace(char::is_control, " ");
+        let text = printable(&format!("{value:?}"));
         match field.name() {
             "message" => out.write_str(&text),
             name if is_detailed => write!(out, "{name}={text}"),
@@ -102,7 +102,7 @@ mod tests {
         let subscriber = subscriber(false, filter(text).unwrap(), Arc::new(file.reopen().unwrap()));
         tracing::subscriber::with_default(subscriber, || {
             let _unit = tracing::info_span!(target: "fifteen_worker", "unit", round = 2, worker = %"a\nb").entered();
-            info!(target: "fifteen_ledger", lease = 7, "{} joined", "\u{1b}[2Jx\nINFO");
+            info!(target: "fifteen_ledger", lease = 7, "{} joined", "\u{1b}[2Jx\u{202e}INFO");
             tracing::debug!(target: "fifteen_ledger", "granted");
             tracing::debug!(target: "h2", "frame");
         });

@@ -12,7 +12,7 @@ use fifteen_shared::{Cell, DepthCounts, Engine, Job};
 
 use super::depth_table::{self, TableFormat};
 use super::origin::Origin;
-use super::plot;
+use super::{plot, printable};
 use crate::exit::bad_input;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -93,9 +93,9 @@ impl Printout {
         Self { job, counts, whole: false, review, by_blank: BTreeMap::new(), origin }
     }
 
-    /// Adds a sentence on how the counts were checked.
+    /// Adds a sentence on how the counts were checked. It may quote a worker.
     pub fn with_check(mut self, sentence: String) -> Self {
-        self.review.checks.push(sentence);
+        self.review.checks.push(printable(&sentence));
         self
     }
 

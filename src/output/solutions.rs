@@ -10,6 +10,7 @@ use serde_json::json;
 use tempfile::SpooledTempFile;
 
 use super::Format;
+use super::foreign::escaped_json;
 use crate::BUILD;
 
 /// Text that must be kept goes to a temporary file once it is longer than this.
@@ -116,7 +117,7 @@ impl Solutions {
 
 /// The element at `index` of an array.
 fn json_element(index: u64, value: &impl Serialize) -> Result<String> {
-    Ok(format!("{}\n    {}", if index == 0 { "" } else { "," }, serde_json::to_string(value)?))
+    Ok(format!("{}\n    {}", if index == 0 { "" } else { "," }, escaped_json(&serde_json::to_string(value)?)))
 }
 
 fn to_standard_output(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<()> {
