@@ -141,7 +141,9 @@ impl Sheet {
         let first = rows.iter().find(is_row).ok_or(TableError::NoTable)?;
         let last = rows.iter().rfind(is_row).ok_or(TableError::NoTable)?;
 
+        // What stands above this program's own comments is a post's text, however much it looks like a header.
         let above = &all[..first.line - 1];
+        let above = &above[above.iter().rposition(|line| line.contains("# build: fifteen ")).unwrap_or(0)..];
         let header = above.iter().rev().find_map(|line| header_of(line, separator, Some(header_width)));
         if let Some(list) = Self::of_list(lines).filter(|_| header.is_none() && fold.is_none()) {
             return Ok(list);
