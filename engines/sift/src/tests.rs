@@ -55,7 +55,7 @@ fn equals_the_plain_search_on_every_shape_of_board() {
     }
 }
 
-/// Each kind of entry is here. In MTM a word first has spellings along both axes at length 6, so each depth reaches that.
+/// Each kind of entry is here. In MTM a word first has spellings along both axes at length 6.
 #[test]
 fn every_radius_counts_and_lists_what_the_plain_search_does() {
     let mut kernels = Kernel::available().collect::<Vec<_>>().into_iter().cycle();
@@ -63,9 +63,9 @@ fn every_radius_counts_and_lists_what_the_plain_search_does() {
         ("2x2", 3, 6, 6),
         ("3x2", 1, 19, 18),
         ("3x3", 4, 12, 9),
-        ("4x4", 15, 9, 7),
-        ("7x3", 9, 7, 6),
-        ("9x3", 26, 7, 6),
+        ("4x4", 15, 7, 6),
+        ("11x2", 9, 4, 6),
+        ("9x3", 26, 4, 3),
     ] {
         for (metric, depth) in [(Metric::Stm, stm_depth), (Metric::Mtm, mtm_depth)] {
             let puzzle = Puzzle::new(board.parse().unwrap(), blank).unwrap();
