@@ -1,56 +1,19 @@
-//! Counts that the release left unfinished go on from where they were, and end in the plain search's table.
-
-use std::collections::BTreeSet;
-use std::process::Command;
+//! Counts that a release left unfinished go on from where they were, and end in the plain search's table.
 
 use crate::common::background::Served;
-use crate::common::{Run, Sandbox};
-use crate::{fixture, read};
+use crate::unpacked::{assert_exact, assert_resumes, results, unpack};
+use crate::{FIRST, SECOND, read};
 
 const STORE_LEDGER: &str = "store/ledger.sqlite";
 
-/// A fixture's folder, and its job's arguments.
-fn unpack(name: &str) -> (Sandbox, String) {
-    let sandbox = Sandbox::new();
-    let archive = fixture(&format!("{name}.tar.gz"));
-    Run::of(Command::new("tar").arg("-xzmf").arg(archive).current_dir(sandbox.path(""))).succeeded();
-    let job = read(sandbox.path("job"));
-    (sandbox, job)
-}
-
-/// The round and unit of each result, from the release's host or from any other.
-fn results(sandbox: &Sandbox, ledger: &str, by_release: bool) -> BTreeSet<(u32, u32)> {
-    const QUERY: &str = "SELECT round, unit FROM results JOIN workers ON workers.id = worker
-                         WHERE set_aside IS NULL AND (host = 'released') = ?1";
-    let connection = rusqlite::Connection::open(sandbox.path(ledger)).unwrap();
-    let mut query = connection.prepare(QUERY).unwrap();
-    query.query_map([by_release], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
-}
-
-#[track_caller]
-fn assert_resumes(sandbox: &Sandbox, ledger: &str, finish: impl FnOnce() -> Run) -> Run {
-    let before = results(sandbox, ledger, true);
-    let run = finish().succeeded();
-    let added = results(sandbox, ledger, false);
-    assert_eq!(results(sandbox, ledger, true), before, "the release's results were dropped");
-    assert!(added.is_disjoint(&before), "the release's units were done again");
-    assert_eq!(added.first().unwrap().0, before.last().unwrap().0, "both must have worked in one round");
-    run
-}
-
-#[track_caller]
-fn assert_exact(sandbox: &Sandbox, run: &Run) {
-    assert_eq!(crate::outputs::tsv_faults("table", &read(sandbox.path("table.tsv")), &run.stdout), [""; 0]);
-}
-
-fn count(name: &str, ledger: &str, place: &str) {
-    let (sandbox, job) = unpack(name);
+fn count(release: &str, name: &str, ledger: &str, place: &str) {
+    let (sandbox, job) = unpack(release, name);
     let run = assert_resumes(&sandbox, ledger, || sandbox.run(&format!("count {job} {place} --format tsv")));
     assert_exact(&sandbox, &run);
 }
 
 fn serve(name: &str, ledger: &str, store: &str) {
-    let (sandbox, job) = unpack(name);
+    let (sandbox, job) = unpack(FIRST, name);
     let run = assert_resumes(&sandbox, ledger, || {
         let mut served = Served::start(&sandbox, &format!("{job} --state {ledger} {store} --audit none --format tsv"));
         served.work(store);
@@ -61,12 +24,12 @@ fn serve(name: &str, ledger: &str, store: &str) {
 
 #[test]
 fn a_scatter_ledger_resumes() {
-    count("scatter", "ledger.db", "--state ledger.db");
+    count(FIRST, "scatter", "ledger.db", "--state ledger.db");
 }
 
 #[test]
 fn a_finished_shard_merges_with_a_resumed_one_and_a_new_one() {
-    let (sandbox, job) = unpack("scatter");
+    let (sandbox, job) = unpack(FIRST, "scatter");
     let shard = |index| sandbox.run(&format!("count {job} --shard {index}/3 --state shard-{index}.db"));
     assert_resumes(&sandbox, "shard-1.db", || shard(1));
     shard(2).succeeded();
@@ -76,14 +39,51 @@ fn a_finished_shard_merges_with_a_resumed_one_and_a_new_one() {
 #[test]
 fn small_stores_resume_in_every_metric() {
     for name in ["3x3-mtm", "3x3-stm", "3x3-hmm", "5x2-mtm", "2x4-stm", "4x3-hmm"] {
-        count(&format!("sweep-{name}"), STORE_LEDGER, "--store store");
+        count(FIRST, &format!("sweep-{name}"), STORE_LEDGER, "--store store");
     }
 }
 
 #[test]
 fn stores_of_full_size_blocks_resume() {
     for name in ["sweep-7x2-stm", "sweep-4x4-mtm"] {
-        count(name, STORE_LEDGER, "--store store");
+        count(FIRST, name, STORE_LEDGER, "--store store");
+    }
+}
+
+#[test]
+fn packed_stores_resume_in_every_metric() {
+    for name in ["4x3-mtm-lz4", "4x3-hmm-zstd", "3x3-stm-lz4", "7x2-mtm-zstd"] {
+        count(SECOND, &format!("packed-{name}"), STORE_LEDGER, "--store store");
+    }
+}
+
+#[test]
+fn a_store_of_full_size_blocks_that_the_mirror_pairs_resumes() {
+    count(SECOND, "paired-4x4-stm", STORE_LEDGER, "--store store");
+}
+
+#[test]
+fn a_count_that_was_killed_goes_on_from_its_last_saved_level() {
+    let (sandbox, job) = unpack(SECOND, "unsaved");
+    // The killed count still owns its ledger, and its heartbeat must look old whatever this machine's clock says.
+    let ledger = rusqlite::Connection::open(sandbox.path(STORE_LEDGER)).unwrap();
+    ledger.execute("UPDATE job SET heartbeat = 0", []).unwrap();
+    let note = read(sandbox.path("store/unsaved.txt"));
+    let first_unsaved: u32 = note.lines().nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let mut saved = results(&sandbox, STORE_LEDGER, true);
+    assert!(!saved.split_off(&(first_unsaved, 0)).is_empty() && !saved.is_empty());
+
+    let run = sandbox.run(&format!("count {job} --store store --format tsv")).succeeded();
+    assert_exact(&sandbox, &run);
+    assert!(!run.stderr.contains("damaged"), "{run:#?}");
+    assert_eq!(results(&sandbox, STORE_LEDGER, true), saved);
+    assert_eq!(results(&sandbox, STORE_LEDGER, false).first(), Some(&(first_unsaved, 0)));
+}
+
+#[test]
+fn sift_ledgers_resume() {
+    for name in ["sift-stm", "sift-mtm"] {
+        count(SECOND, name, "ledger.db", "--state ledger.db");
     }
 }
 
@@ -95,9 +95,9 @@ fn a_server_resumes_a_ledger_and_a_store() {
 
 /// A unit's digest covers every byte of its files, so equal digests mean that each build reads the other's matrices.
 #[test]
-fn full_size_matrices_have_the_released_digests() {
-    for name in ["dense-stm", "dense-mtm"] {
-        let (sandbox, job) = unpack(name);
+fn matrices_have_the_released_digests() {
+    for (release, name) in [(FIRST, "dense-stm"), (FIRST, "dense-mtm"), (SECOND, "dense-3x3-stm")] {
+        let (sandbox, job) = unpack(release, name);
         assert_exact(
             &sandbox,
             &sandbox.run(&format!("count {job} --store store --keep none --format tsv")).succeeded(),
