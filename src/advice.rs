@@ -195,7 +195,16 @@ fn remote(error: &RemoteError) -> Option<String> {
     let remedy = match error {
         RemoteError::Unauthenticated { .. } => "set FIFTEEN_TOKEN or --token-file",
         RemoteError::Untrusted { .. } => "check its name, and give its authority with --tls-ca",
-        RemoteError::NoTls(_) => "use http://, or start the server with --tls-cert",
+        RemoteError::NoTls(_) | RemoteError::NoCertificate(_) => "use http://, or start the server with --tls-cert",
+        RemoteError::NoTlsForToken(_) => {
+            "leave out --token-file and FIFTEEN_TOKEN if it has none, or give --no-tls if it has that"
+        }
+        RemoteError::OtherToken(_) => {
+            "give a copy of its --token-file or FIFTEEN_TOKEN; a link's key is no token, so give status the whole link as --server"
+        }
+        RemoteError::Stranger(_) => {
+            "use an https URL for a TLS proxy, or for a server with --tls-cert, and leave the token out if it has none"
+        }
         RemoteError::AuthorityWithoutTls(_) => "leave out --tls-ca",
         RemoteError::SetAside(_) => "`fifteen serve --reinstate` lets a host or a table be used again",
         RemoteError::Unreached(_) => {

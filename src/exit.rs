@@ -27,9 +27,17 @@ fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
             RemoteError::Refused(_)
             | RemoteError::SetAside(_)
             | RemoteError::Unreached(_)
+            | RemoteError::OtherToken(_)
+            | RemoteError::Stranger(_)
             | RemoteError::Unauthenticated { .. },
         ) => Some(REFUSED),
-        Some(RemoteError::Settings(_) | RemoteError::NoTls(_) | RemoteError::AuthorityWithoutTls(_)) => Some(BAD_INPUT),
+        Some(
+            RemoteError::Settings(_)
+            | RemoteError::NoTls(_)
+            | RemoteError::NoTlsForToken(_)
+            | RemoteError::NoCertificate(_)
+            | RemoteError::AuthorityWithoutTls(_),
+        ) => Some(BAD_INPUT),
         _ => (cause.is::<BadInput>()
             || cause.downcast_ref().is_some_and(fifteen_ledger::Error::is_bad_input)
             || cause.downcast_ref().is_some_and(fifteen_machine::Error::is_bad_input))

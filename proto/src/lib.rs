@@ -1,18 +1,20 @@
-//! What passes between a server and its workers: the gRPC protocol, the token and the address file.
+//! What passes between a server and its workers: the gRPC protocol, the token, its TLS and the address file.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface. The `.proto` files do.
 
 mod address_file;
 mod convert;
 pub mod failure;
-pub mod levels;
+mod levels;
+pub mod peer;
+pub mod tls;
 mod token;
 
 use std::time::Duration;
 
 pub use address_file::{AddressFile, AddressFileError};
 pub use convert::Malformed;
-pub use token::{Token, TokenError, is_unguarded};
+pub use token::{Token, TokenError, is_beyond_loopback, is_unguarded};
 
 /// The code generated from the `.proto` files.
 pub mod v1 {

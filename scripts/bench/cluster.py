@@ -27,6 +27,8 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 class Bench(Scratch):
     missed = False
+    # The flags by which a sweep's server and its holders know one another.
+    access = ""
 
     def __init__(self, program: str, parent: Path, depth: int, kernel: str | None) -> None:
         super().__init__([program], parent)
@@ -92,8 +94,9 @@ def overhead(bench: Bench) -> None:
 def hold(bench: Bench, job: str, workers: list[str]) -> tuple[float, float, float]:
     """A sweep on workers that hold its levels: its seconds, its CPU seconds, and the bytes fetched over those made."""
     started = time.perf_counter()
-    server, url = bench.serve(f"{job} --engine sweep --compress none --exit-when-done --format tsv")
-    crew = [bench.start(f"work --server {url} --threads 1 {more}") for more in workers]
+    sweep = f"{job} --engine sweep --compress none --holder-timeout 5m"
+    server, url = bench.serve(f"{sweep} {bench.access} --exit-when-done --format tsv")
+    crew = [bench.start(f"work --server {url} {bench.access} --threads 1 {more}") for more in workers]
     cpu = sum(finish(process).cpu for process in [*crew, server])
     took = time.perf_counter() - started
     finish(bench.start(f"verify served {job}"))
@@ -215,10 +218,12 @@ def main() -> None:
     arguments.add_argument("benchmark", choices=benchmarks)
     arguments.add_argument("--depth", type=int, default=23, help="of the 4x4 MTM count")
     arguments.add_argument("--kernel", help="default: the best")
+    arguments.add_argument("--tls", action="store_true", help="give workers that hold levels a token, and so TLS")
     options = arguments.parse_args()
     for side, program in builds(options, with_old=benchmarks[options.benchmark] not in HOLDING).items():
         print(side, flush=True)
         with Bench(program, options.scratch, options.depth, options.kernel) as bench:
+            bench.access = "--token-file token" if options.tls else ""
             benchmarks[options.benchmark](bench)
     sys.exit("the new build missed a goal" if bench.missed else 0)
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use fifteen_ledger::{Ledger, Refusal};
 use fifteen_proto::v1::{self, coordinator_server};
-use fifteen_proto::{Malformed, PROTOCOL, Token, failure, levels};
+use fifteen_proto::{Malformed, PROTOCOL, Token, failure, peer};
 use fifteen_shared::exchange::{MAX_NAME_BYTES, Report};
-use fifteen_shared::holding::Orders;
+use fifteen_shared::holding::{Holding, Orders};
 use tonic::{Request, Response, Status};
 use tracing::info;
 
@@ -19,6 +19,7 @@ pub struct Coordinator {
     handle: LedgerHandle,
     offer: v1::GetJobResponse,
     token: Option<Token>,
+    has_tls: bool,
 }
 
 impl Coordinator {
@@ -38,18 +39,23 @@ impl Coordinator {
         }
     }
 
-    pub fn new(handle: LedgerHandle, offer: v1::GetJobResponse, token: Option<Token>) -> Self {
-        Self { handle, offer, token }
+    pub fn new(handle: LedgerHandle, offer: v1::GetJobResponse, token: Option<Token>, has_tls: bool) -> Self {
+        Self { handle, offer, token, has_tls }
     }
 
     /// Calls a new holder as the other workers will, before any of them depends on it.
     async fn check_reachable(&self, report: &Report) -> Result<(), Status> {
         let first = report.holding.as_ref().filter(|holding| holding.obeyed == 0 && self.offer.workers_hold_levels);
-        let Some((peer, _)) = first.and_then(|holding| holding.inventory.as_ref()) else { return Ok(()) };
-        let unreached = |reason| refused(Refusal::Unreached { url: peer.url.clone(), reason });
-        let channel = levels::channel(peer).map_err(|cause| unreached(cause.to_string()))?;
-        let answer = levels::fetch(channel, self.token.as_ref(), self.offer.run, None).await;
-        answer.map(drop).map_err(|status| unreached(failure::reason(&status)))
+        let Some(Holding { id, inventory: Some((holder, _)), .. }) = first else { return Ok(()) };
+        let unreached = |reason| refused(Refusal::Unreached { url: holder.url.clone(), reason });
+        if self.has_tls && !peer::has_tls(holder) {
+            return Err(Status::failed_precondition(
+                "this job runs over TLS, and the worker serves its files in clear",
+            ));
+        }
+        let token = self.token.as_ref();
+        let channel = peer::channel(holder, token).map_err(|cause| unreached(cause.to_string()))?;
+        peer::probe(channel, token, self.offer.run, *id).await.map_err(|status| unreached(failure::reason(&status)))
     }
 
     fn check_protocol(&self, protocol: u32, worker: &str) -> Result<(), Status> {

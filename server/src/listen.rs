@@ -1,4 +1,4 @@
-//! Accepting connections, with or without TLS.
+//! Accepting connections, in TLS and in clear on one port.
 
 use std::io;
 use std::net::SocketAddr;
@@ -6,13 +6,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fifteen_proto::Token;
+use fifteen_proto::tls::{self, ASKS_FOR_TOKEN_KEY, HTTP2};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::rustls::server::{ClientHello, ResolvesServerCert};
+use tokio_rustls::rustls::sign::CertifiedKey;
 use tokio_rustls::server::TlsStream;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tracing::warn;
@@ -27,8 +31,12 @@ const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
 /// Each worker takes a file descriptor, and the usual limit is 1,024.
 const WANTED_DESCRIPTORS: u64 = 16_384;
 
+/// A TLS handshake starts with this byte, and no HTTP request does.
+const TLS_HANDSHAKE: u8 = 0x16;
+
+/// A certificate that the operator gives, with its key.
 #[derive(Clone)]
-pub struct Tls(TlsAcceptor);
+pub struct Tls(Arc<CertifiedKey>);
 
 impl Tls {
     pub fn from_pem_files(certificate: &Path, key: &Path) -> Result<Self, Error> {
@@ -37,22 +45,42 @@ impl Tls {
         let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect);
         let chain = chain.map_err(|cause| unreadable("certificate", certificate, cause))?;
         let secret = PrivateKeyDer::from_pem_file(key).map_err(|cause| unreadable("private key", key, cause))?;
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is what the workers use")]
-        let provider = Arc::new(crypto::ring::default_provider());
-        let mut config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret))
-            .map_err(|cause| {
-                Error::Tls(format!("cannot use {} with the key {}: {cause}", certificate.display(), key.display()))
-            })?;
-        // tonic's own TLS offers only HTTP/2, which many clients of the status lack.
-        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-        Ok(Self(TlsAcceptor::from(Arc::new(config))))
+        let certified = CertifiedKey::from_der(chain, secret, &tls::provider()).map_err(|cause| {
+            Error::Tls(format!("cannot use {} with the key {}: {cause}", certificate.display(), key.display()))
+        })?;
+        Ok(Self(Arc::new(certified)))
     }
+}
 
-    pub(crate) async fn handshake(self, stream: TcpStream) -> Option<TlsStream<TcpStream>> {
-        tokio::time::timeout(HANDSHAKE_TIMEOUT, self.0.accept(stream)).await.ok()?.ok()
+#[derive(Debug)]
+struct Certificates {
+    given: Option<Arc<CertifiedKey>>,
+    of_token: Option<Arc<CertifiedKey>>,
+}
+
+impl ResolvesServerCert for Certificates {
+    fn resolve(&self, hello: ClientHello) -> Option<Arc<CertifiedKey>> {
+        let asks = hello.alpn().is_some_and(|mut protocols| protocols.any(|name| name == ASKS_FOR_TOKEN_KEY));
+        let (first, second) = if asks { (&self.of_token, &self.given) } else { (&self.given, &self.of_token) };
+        first.clone().or_else(|| second.clone())
     }
+}
+
+/// `None` if there is neither a certificate nor a token to serve TLS with.
+pub fn acceptor(given: Option<Tls>, token: Option<&Token>) -> Option<TlsAcceptor> {
+    if given.is_none() && token.is_none() {
+        return None;
+    }
+    let certificates =
+        Certificates { given: given.map(|given| given.0), of_token: token.map(|token| token.key().certified()) };
+    let mut config = ServerConfig::builder_with_provider(tls::provider())
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions")
+        .with_no_client_auth()
+        .with_cert_resolver(Arc::new(certificates));
+    // tonic's own TLS offers only HTTP/2, which many clients of the status lack.
+    config.alpn_protocols = vec![HTTP2.to_vec(), b"http/1.1".to_vec()];
+    Some(TlsAcceptor::from(Arc::new(config)))
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -68,20 +96,30 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// The connections that get through `handshake`. A slow one holds up no other.
-pub fn incoming<Stream: Send + 'static, Handshake: Future<Output = Option<Stream>> + Send + 'static>(
+type Incoming<Stream> = UnboundedReceiverStream<io::Result<Stream>>;
+
+/// The connections in clear, and those that get through the handshake of TLS. A slow one holds up no other.
+pub fn incoming(
     listener: TcpListener,
-    handshake: impl Fn(TcpStream) -> Handshake + Send + 'static,
-) -> UnboundedReceiverStream<io::Result<Stream>> {
-    let (ready, connections) = mpsc::unbounded_channel();
+    tls: Option<TlsAcceptor>,
+) -> (Incoming<TcpStream>, Incoming<TlsStream<TcpStream>>) {
+    let ((clear, in_clear), (encrypted, in_tls)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     tokio::spawn(async move {
-        while !ready.is_closed() {
+        while !clear.is_closed() {
             match listener.accept().await {
                 Ok((stream, _)) => {
                     // Only a connection that is already broken refuses this.
                     let _ = stream.set_nodelay(true);
-                    let (ready, handshake) = (ready.clone(), handshake(stream));
-                    tokio::spawn(async move { handshake.await.map(|stream| ready.send(Ok(stream)).is_ok()) });
+                    let (tls, clear, encrypted) = (tls.clone(), clear.clone(), encrypted.clone());
+                    tokio::spawn(tokio::time::timeout(HANDSHAKE_TIMEOUT, async move {
+                        match tls {
+                            Some(tls) if starts_tls(&stream).await => {
+                                _ = encrypted.send(Ok(tls.accept(stream).await?))
+                            }
+                            _ => _ = clear.send(Ok(stream)),
+                        }
+                        io::Result::Ok(())
+                    }));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(cause) => {
@@ -91,5 +129,10 @@ pub fn incoming<Stream: Send + 'static, Handshake: Future<Output = Option<Stream
             }
         }
     });
-    UnboundedReceiverStream::new(connections)
+    (UnboundedReceiverStream::new(in_clear), UnboundedReceiverStream::new(in_tls))
+}
+
+async fn starts_tls(stream: &TcpStream) -> bool {
+    let mut first = [0];
+    stream.peek(&mut first).await.is_ok() && first == [TLS_HANDSHAKE]
 }

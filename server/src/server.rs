@@ -12,9 +12,11 @@ use fifteen_proto::v1::coordinator_server::CoordinatorServer;
 use fifteen_proto::{DESCRIPTORS, KEEP_ALIVE, MAX_REQUEST_BYTES, is_unguarded};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::sync::oneshot;
+use tokio::sync::watch;
+use tokio_rustls::TlsAcceptor;
 use tonic::service::Routes;
 
+use crate::access::Guard;
 use crate::grpc::Coordinator;
 use crate::ledger_thread::{LedgerHandle, LedgerThread};
 use crate::{Access, Error, Event, Stopper, Tls, access, http, listen};
@@ -30,6 +32,7 @@ const DRAIN_TIME: Duration = Duration::from_millis(500);
 pub struct Config {
     pub listen: SocketAddr,
     pub access: Access,
+    /// Without a certificate, the token alone gives the server its TLS.
     pub tls: Option<Tls>,
     pub build: String,
     pub exit_when_done: bool,
@@ -92,10 +95,13 @@ impl Server {
         let offer =
             fifteen_proto::v1::GetJobResponse { compression, ..Coordinator::offer(ledger, &config.build, no_token) };
         let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
-        let routes = runtime.block_on(routes(Coordinator::new(handle.clone(), offer, token), handle, config.access));
+        let tls = listen::acceptor(config.tls, token.as_ref().filter(|_| !config.access.no_tls));
+        let guard = Guard { access: config.access, has_tls: tls.is_some() };
+        let coordinator = Coordinator::new(handle.clone(), offer, token, guard.has_tls);
+        let routes = runtime.block_on(routes(coordinator, handle, guard));
         let routes = routes.map_err(|cause| Error::Start(cause.to_string()))?;
-        let (serving, ended) = oneshot::channel::<()>();
-        let network = runtime.spawn(answer(listener, config.tls, routes, ended));
+        let (serving, ended) = watch::channel(());
+        let network = runtime.spawn(answer(listener, tls, routes, ended));
 
         let result = ledger_thread.run(&stopper, config.exit_when_done, observe);
         drop(serving);
@@ -106,7 +112,7 @@ impl Server {
     }
 }
 
-async fn routes(coordinator: Coordinator, handle: LedgerHandle, access: Access) -> Result<Routes, Box<dyn StdError>> {
+async fn routes(coordinator: Coordinator, handle: LedgerHandle, guard: Guard) -> Result<Routes, Box<dyn StdError>> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<CoordinatorServer<Coordinator>>().await;
     let reflection = || {
@@ -122,32 +128,29 @@ async fn routes(coordinator: Coordinator, handle: LedgerHandle, access: Access) 
         .merge(http::routes(handle))
         // gRPC clients read this as UNIMPLEMENTED.
         .fallback(async || (StatusCode::NOT_FOUND, "The routes are /, /status.json and /metrics.\n"))
-        .layer(middleware::from_fn_with_state(Arc::new(access), access::guard));
+        .layer(middleware::from_fn_with_state(Arc::new(guard), access::guard));
     Ok(router.into())
 }
 
 async fn answer(
     listener: TcpListener,
-    tls: Option<Tls>,
+    tls: Option<TlsAcceptor>,
     routes: Routes,
-    ended: oneshot::Receiver<()>,
+    ended: watch::Receiver<()>,
 ) -> Result<(), tonic::transport::Error> {
-    let router = tonic::transport::Server::builder()
-        .accept_http1(true)
-        .http2_keepalive_interval(Some(KEEP_ALIVE))
-        .http2_keepalive_timeout(Some(KEEP_ALIVE))
-        .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
-        .add_routes(routes);
-    let ended = async { drop(ended.await) };
-    match tls {
-        Some(tls) => {
-            let incoming = listen::incoming(listener, move |stream| tls.clone().handshake(stream));
-            router.serve_with_incoming_shutdown(incoming, ended).await
-        }
-        None => {
-            router
-                .serve_with_incoming_shutdown(listen::incoming(listener, |stream| async { Some(stream) }), ended)
-                .await
-        }
-    }
+    let router = || {
+        tonic::transport::Server::builder()
+            .accept_http1(true)
+            .http2_keepalive_interval(Some(KEEP_ALIVE))
+            .http2_keepalive_timeout(Some(KEEP_ALIVE))
+            .max_concurrent_streams(MAX_STREAMS_PER_CONNECTION)
+            .add_routes(routes.clone())
+    };
+    let end = |mut ended: watch::Receiver<()>| async move { _ = ended.changed().await };
+    let (in_clear, in_tls) = listen::incoming(listener, tls);
+    let (clear, encrypted) = tokio::join!(
+        router().serve_with_incoming_shutdown(in_clear, end(ended.clone())),
+        router().serve_with_incoming_shutdown(in_tls, end(ended)),
+    );
+    clear.and(encrypted)
 }

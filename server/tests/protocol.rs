@@ -142,7 +142,7 @@ async fn oversized_and_impossible_reports_are_refused() {
 
 #[tokio::test]
 async fn health_and_reflection_need_no_token() {
-    let server = Running::start(Access { token: "sesame".parse().ok(), open_status: false }).await;
+    let server = Running::start(Access { token: "sesame".parse().ok(), ..Access::default() }).await;
     assert_refused(server.client().get_status(v1::GetStatusRequest {}).await, Code::Unauthenticated, "token");
     for service in ["", "fifteen.v1.Coordinator"] {
         let health =

@@ -1,55 +1,31 @@
 //! The arguments that lead to a server.
 
-use std::fmt::Display;
+use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Result;
 use fifteen_proto::Token;
+use fifteen_proto::tls::Authorities;
 use fifteen_shared::text;
-use fifteen_worker::remote::{Client, Connection, Locator, ServerUrl, UrlError};
+use fifteen_worker::remote::{Client, Connection, Locator, Secret, ServerUrl, UrlError};
 
+use super::TokenArgs;
 use crate::exit::bad_input;
 
 /// Room for a whole bundle of certificates.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-#[derive(Debug, Clone, clap::Args)]
-pub struct TokenArgs {
-    /// A file with the secret that the server and its workers share; or put the secret in FIFTEEN_TOKEN
-    #[arg(long, value_name = "FILE", env = "FIFTEEN_TOKEN_FILE")]
-    token_file: Option<PathBuf>,
-}
-
-impl TokenArgs {
-    /// The token itself is never an argument, since every user of a machine can see those.
-    pub fn token(&self) -> Result<Option<Token>> {
-        let (origin, text) = match (&self.token_file, env::var_os("FIFTEEN_TOKEN")) {
-            (Some(path), _) => (path.display().to_string(), read_text(path)?),
-            (None, Some(text)) if !text.is_empty() => ("FIFTEEN_TOKEN".to_owned(), text.to_string_lossy().into_owned()),
-            (None, _) => return Ok(None),
-        };
-        text.parse().map(Some).map_err(|error| bad_input(format!("cannot use {origin}: {error}")))
-    }
-}
-
-pub fn token_needed(address: impl Display) -> anyhow::Error {
-    bad_input(format!(
-        "other machines can reach {address}, so it needs a token: set FIFTEEN_TOKEN or --token-file, or give --no-token"
-    ))
-}
-
-fn read_text(path: &Path) -> Result<String> {
+pub(super) fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
     read.map_err(|cause| bad_input(format!("cannot read {}: {cause}", path.display())))?;
     Ok(text::decode(&bytes))
 }
 
-fn read_certificates(path: &Path) -> Result<Vec<u8>> {
-    let pem = Some(read_text(path)?).filter(|pem| pem.contains("-----BEGIN CERTIFICATE-----"));
-    pem.map(String::into_bytes).ok_or_else(|| bad_input(format!("{} holds no PEM certificate", path.display())))
+fn read_certificates(path: &Path) -> Result<Authorities> {
+    Authorities::from_pem(read_text(path)?.as_bytes())
+        .ok_or_else(|| bad_input(format!("{} holds no PEM certificate", path.display())))
 }
 
 /// A server, with the key if this is the link to its status page.
@@ -83,6 +59,7 @@ impl ConnectionArgs {
         let locator = url.map(Locator::Url).or(self.address_file.clone().map(Locator::File));
         let locator = locator.ok_or_else(|| bad_input("give --server or --address-file"))?;
         let authority = self.tls_ca.as_deref().map(read_certificates).transpose()?;
-        Ok(Client::new(Connection { locator, token: self.token.token()?.or(key.flatten()), authority })?)
+        let token = self.token.token()?.map(if self.token.no_tls { Secret::Bare } else { Secret::Guarded });
+        Ok(Client::new(Connection { locator, token: token.or(key.flatten().map(Secret::Bare)), authority })?)
     }
 }

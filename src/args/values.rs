@@ -1,6 +1,6 @@
 //! Parsers for the values of the cluster's settings.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -30,19 +30,58 @@ pub fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
     address(text, DEFAULT_PORT)
 }
 
-/// The same, where a host alone takes any free port.
-pub fn peer_address(text: &str) -> Result<SocketAddr, &'static str> {
-    address(text, 0)
+/// The same, where a host alone leaves the port open to choice.
+pub fn peer_address(text: &str) -> Result<(IpAddr, Option<u16>), &'static str> {
+    let address = address(text, 0)?;
+    let has_port = text.parse::<u16>().is_ok() || split_port(text).1.is_some();
+    Ok((address.ip(), has_port.then_some(address.port())))
 }
 
 fn address(text: &str, default_port: u16) -> Result<SocketAddr, &'static str> {
-    if let Ok(port) = text.trim_start_matches(':').parse() {
+    if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
-    let addresses = text.to_socket_addrs().or_else(|_| (text, default_port).to_socket_addrs());
+    let addresses = text.to_socket_addrs().or_else(|_| (text.trim_matches(['[', ']']), default_port).to_socket_addrs());
     // Of a name's addresses, the IPv4 one is likelier to be the one that workers try.
     let address = addresses.ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     address.ok_or("give HOST:PORT, such as 0.0.0.0:1515")
+}
+
+/// How other machines reach this one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Advertised {
+    /// The host as a URL has it.
+    pub host: String,
+    /// The port that they call, where that is mapped to the one listened on.
+    pub port: Option<u16>,
+}
+
+impl Advertised {
+    pub fn of_host(host: String) -> Self {
+        Self { host: bracketed(host), port: None }
+    }
+}
+
+/// `HOST` or `HOST:PORT`.
+pub fn advertised(text: &str) -> Result<Advertised, &'static str> {
+    const FORM: &str = "give HOST or HOST:PORT, such as node7, 10.0.0.7:4000 or [fd00::7]:4000";
+    let (host, port) = split_port(text);
+    let port = port.map(|port| port.parse().ok().filter(|&port| port != 0).ok_or(FORM)).transpose()?;
+    let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+    let is_name = (1..=MAX_NAME_BYTES).contains(&host.len())
+        && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
+    if !is_name && host.parse::<Ipv6Addr>().is_err() {
+        return Err(FORM);
+    }
+    Ok(Advertised { host: bracketed(host.to_owned()), port })
+}
+
+/// The colons of an IPv6 address come before no port.
+fn split_port(text: &str) -> (&str, Option<&str>) {
+    match text.rsplit_once(':') {
+        Some((host, port)) if host.ends_with(']') || !host.contains(':') => (host, Some(port)),
+        _ => (text, None),
+    }
 }
 
 /// An IPv6 address needs brackets before a port.
@@ -88,5 +127,28 @@ mod tests {
     fn an_address_without_a_host_is_on_loopback() {
         let addresses = ["9", ":9", "0.0.0.0", "[::1]:9"].map(|text| listen_address(text).unwrap().to_string());
         assert_eq!(addresses, ["127.0.0.1:9", "127.0.0.1:9", "0.0.0.0:1515", "[::1]:9"]);
+    }
+
+    #[test]
+    fn a_peers_port_is_left_open_only_if_none_is_given() {
+        let ports =
+            ["0.0.0.0", "::1", "[::1]", "0", ":0", "[::1]:0", "0.0.0.0:9"].map(|text| peer_address(text).unwrap().1);
+        assert_eq!(ports, [None, None, None, Some(0), Some(0), Some(0), Some(9)]);
+    }
+
+    #[test]
+    fn an_advertised_host_may_have_a_port() {
+        for (text, host, port) in [
+            ("node_7.lab", "node_7.lab", None),
+            ("10.0.0.7:4000", "10.0.0.7", Some(4000)),
+            ("fd00::7", "[fd00::7]", None),
+            ("[fd00::7]", "[fd00::7]", None),
+            ("[fd00::7]:4000", "[fd00::7]", Some(4000)),
+        ] {
+            assert_eq!(advertised(text), Ok(Advertised { host: host.to_owned(), port }));
+        }
+        for bad in ["", ":4000", "node:", "node:0", "node:99999", "http://node", "http://node:9", "a b", "node/x"] {
+            assert!(advertised(bad).is_err(), "{bad}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fifteen_proto::v1::Status;
-use fifteen_worker::remote::RemoteError;
+use fifteen_worker::remote::{CALL_DEADLINE, Outage, RemoteError};
 use tracing::{info, warn};
 
 use crate::args::{ConnectionArgs, values};
@@ -41,23 +41,29 @@ pub fn run(args: Args) -> Result<()> {
     if !args.watch {
         return output::print(&render(&client.status()?, &args)?);
     }
-    let mut last_answer = Instant::now();
+    let new_outage = || Outage::new(args.give_up_after, CALL_DEADLINE);
+    let mut outage = new_outage();
     loop {
-        match client.status() {
+        let began = Instant::now();
+        let pause = match client.status() {
             Ok(status) => {
-                last_answer = Instant::now();
+                outage = new_outage();
                 if !show(&render(&status, &args)?)? || status.complete {
                     return Ok(());
                 }
+                args.interval
             }
             Err(finished @ RemoteError::Finished) => {
                 info!("{finished}");
                 return Ok(());
             }
-            Err(RemoteError::Unreachable(reason)) if last_answer.elapsed() < args.give_up_after => warn!("{reason}"),
+            Err(RemoteError::Unreachable(reason)) if outage.goes_on_after(began.elapsed()) => {
+                warn!("{reason}");
+                outage.pause(args.interval)
+            }
             Err(error) => return Err(error.into()),
-        }
-        thread::sleep(args.interval);
+        };
+        thread::sleep(pause);
     }
 }
 

@@ -1,4 +1,7 @@
-//! Tokens, read-only links and TLS.
+//! Tokens and read-only links.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use rustix::process::Signal;
 
@@ -32,11 +35,14 @@ fn the_token_opens_everything_and_the_link_only_the_status() {
     for route in STATUS_ROUTES {
         let code = |query: &str, bearer| server.get(&format!("{route}{query}"), bearer).0;
         assert_eq!([code("", None), code("", Some("wrong")), code("?key=", None), code("?key=0", None)], [401; 4]);
-        assert_eq!([code("", Some("sesame")), code("", Some(&key)), code(&format!("?key={key}"), None)], [200; 3]);
+        assert_eq!([code("", Some(&key)), code(&format!("?key={key}"), None)], [200; 2]);
+        let (code, advice) = server.get(route, Some("sesame"));
+        assert!(code == 401 && advice.contains("only over TLS") && advice.contains("--no-tls"), "{advice}");
     }
     sandbox.run("status --address-file address").failed(3, &["needs a token"]);
     sandbox.run("work --address-file address").failed(3, &["needs a token"]);
-    with_token(&sandbox, &key, "status --address-file address").succeeded();
+    sandbox.run(&format!("status --server http://{}/?key={key}", server.address)).succeeded();
+    with_token(&sandbox, "sesame", "status --address-file address").succeeded();
     with_token(&sandbox, &key, "work --address-file address").failed(3, &["the token is wrong"]);
     with_token(&sandbox, "sesame", "work --address-file address").succeeded();
 
@@ -56,21 +62,42 @@ fn an_open_status_does_not_open_the_work() {
 }
 
 #[test]
-fn tls_is_served_from_pem_files_and_checked_by_workers() {
+fn a_token_that_could_be_guessed_is_refused_beyond_loopback() {
     let sandbox = Sandbox::new();
-    for name in ["server", "other"] {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        sandbox.write(&format!("{name}.pem"), made.cert.pem());
-        sandbox.write(&format!("{name}.key"), made.signing_key.serialize_pem());
+    sandbox.write("token", "fifteen-letters");
+    // The address file is refused next, so nothing ever listens there.
+    let serve = format!("serve {JOB} --state ledger.db --token-file token --listen 0.0.0.0:0 --address-file no/folder");
+    sandbox.run(&serve).failed(2, &["short enough to guess", "16 characters"]);
+    let _server = Server::start(&sandbox, "--board 3x2 --engine sweep --token-file token");
+    sandbox.run("work --address-file address --token-file token --peer-listen 0.0.0.0").failed(2, &["to guess"]);
+    sandbox.write("token", "sixteen-letters!");
+    sandbox.run(&serve).failed(2, &["no/folder"]);
+}
+
+#[test]
+fn only_a_server_makes_a_missing_token_file() {
+    let sandbox = Sandbox::new();
+    let token_of = |file: &str| {
+        drop(Server::start(&sandbox, &format!("{JOB} --token-file {file}")));
+        assert_eq!(sandbox.path(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        fs::read_to_string(sandbox.path(file)).unwrap()
+    };
+    let first = token_of("token");
+    assert!(first.trim().len() == 48 && token_of("token") == first && token_of("other") != first);
+    for command in ["work", "status"] {
+        sandbox.run(&format!("{command} --address-file address --token-file none")).failed(2, &["none", "copy"]);
     }
-    sandbox
-        .run(&format!("serve {JOB} --state s.db --tls-cert server.pem --tls-key other.key"))
-        .failed(2, &["other.key"]);
-    let server = Server::start(&sandbox, &format!("{JOB} --tls-cert server.pem --tls-key server.key --exit-when-done"));
-    sandbox.run("work --address-file address --tls-ca other.pem").failed(1, &["cannot trust", "--tls-ca"]);
-    sandbox.run("work --address-file address --tls-ca server.key").failed(2, &["server.key", "certificate"]);
-    sandbox.run(&format!("status --server {}", server.address)).failed(1, &["cannot reach"]);
-    sandbox.run(&format!("status --server {} --tls-ca server.pem", server.address)).failed(2, &["https"]);
-    sandbox.run("work --address-file address --tls-ca server.pem").succeeded();
-    assert!(server.process.finish().succeeded().stdout.contains("agrees"));
+    assert!(!sandbox.path("none").exists());
+    sandbox.run(&format!("serve {JOB} --state s.db --token-file no/folder")).failed(2, &["cannot make", "no/folder"]);
+}
+
+#[test]
+fn a_token_file_that_others_can_read_works_with_a_warning() {
+    let sandbox = Sandbox::new();
+    let _server = Server::start(&sandbox, &format!("{JOB} --token-file token"));
+    for (mode, is_exposed) in [(0o600, false), (0o640, true), (0o604, true)] {
+        fs::set_permissions(sandbox.path("token"), Permissions::from_mode(mode)).unwrap();
+        let run = sandbox.run("status -q --address-file address --token-file token").succeeded();
+        assert_eq!(run.stderr.contains("chmod 600"), is_exposed, "{run:#?}");
+    }
 }

@@ -3,14 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use fifteen_proto::levels;
-use fifteen_shared::FileName;
-use fifteen_shared::holding::Peer;
 use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::common::{Run, Sandbox};
-use crate::kit::{Process, Server, query, serve_arguments, wait_for, worker};
+use crate::kit::{Process, Server, query, serve_arguments, worker};
 
 /// Twelve units to a round, with levels that are freed.
 const JOB: &str = "--board 4x3 --depth 18 --engine sweep";
@@ -168,46 +165,6 @@ fn a_drained_worker_hands_its_files_over() {
     assert!(files_in(&sandbox, "a").is_empty());
     let late = holder(&sandbox, "late", "");
     assert!(!finish_exact(server, [b, heir, late]).stderr.contains("goes back"));
-}
-
-#[test]
-fn a_fetch_needs_the_token_the_run_and_the_servers_tls() {
-    let sandbox = Sandbox::new();
-    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    sandbox.write("cert.pem", own.cert.pem());
-    sandbox.write("key.pem", own.signing_key.serialize_pem());
-    sandbox.write("token", "sesame");
-    let secure = Server::start(
-        &sandbox,
-        &format!("{JOB} --token-file token --tls-cert cert.pem --tls-key key.pem --exit-when-done"),
-    );
-    let arguments = |name| format!("--token-file token --tls-ca cert.pem --scratch {name} --scratch-limit 20MiB");
-    let mut workers = ["a", "b", "c"].map(|name| holder(&sandbox, name, &arguments(name)));
-    assert!(workers[0].logged("serving them at ").starts_with("https://127.0.0.1:"));
-    assert!(secure.process.finish().succeeded().stdout.contains("agrees with the published table"));
-    assert!(query(&sandbox, "SELECT network_bytes FROM held_levels") > 0);
-
-    let sandbox = Sandbox::new();
-    sandbox.write("token", "sesame");
-    let _server = Server::start(&sandbox, &format!("{JOB} --token-file token"));
-    let mut lone = holder(&sandbox, "a", "--token-file token --scratch a --scratch-limit 6MiB");
-    let peer = Peer { url: lone.logged("serving them at "), certificate: String::new() };
-    let label = fs::read_to_string(sandbox.path("a/scratch.txt")).unwrap();
-    let run = u64::from_str_radix(&label.lines().nth(1).unwrap()[4..], 16).unwrap();
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let fetch = |token: &str, run| {
-        let name = FileName::parse(files_in(&sandbox, "a").pop()?.file_name()?.to_str()?);
-        Some(runtime.block_on(async {
-            let token = token.parse().ok();
-            let mut chunks = levels::fetch(levels::channel(&peer).unwrap(), token.as_ref(), run, name.as_ref()).await?;
-            chunks.message().await
-        }))
-    };
-    let chunk = wait_for("a file", || fetch("sesame", run)?.ok()?);
-    assert!(chunk.content.starts_with(b"15LEVEL"));
-    for (token, run, phrase) in [("", run, "token"), ("wrong", run, "token"), ("sesame", !run, "another run")] {
-        assert!(wait_for("a file", || fetch(token, run)).unwrap_err().message().contains(phrase));
-    }
 }
 
 #[test]

@@ -6,14 +6,19 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fifteen_ledger::Owner;
+use fifteen_ledger::{Ledger, Owner};
 use fifteen_proto::{AddressFile, DEFAULT_PORT, Token, is_unguarded};
 use fifteen_server::{Access, Config, Server, Tls};
 use tracing::{Level, info, warn};
 
 use crate::BUILD;
-use crate::args::{TokenArgs, token_needed, values};
+use crate::args::values::{self, Advertised};
+use crate::args::{TokenArgs, check_token_length, token_needed};
 use crate::exit::bad_input;
+
+const REMEDY_WITH_TOKEN: &str =
+    "give --no-tls to both ends or to neither; to read the status in clear, use the key of the read-only link";
+const REMEDY_WITHOUT_TOKEN: &str = "use its https URL";
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Network")]
@@ -33,7 +38,7 @@ pub struct NetworkArgs {
     #[arg(long)]
     open_status: bool,
 
-    /// Serve TLS with this PEM certificate chain
+    /// Serve TLS with this PEM certificate chain too, for browsers and callers with no token
     #[arg(long, value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
 
@@ -45,28 +50,46 @@ pub struct NetworkArgs {
     #[arg(long, value_name = "FILE")]
     address_file: Option<PathBuf>,
 
-    /// The name by which workers reach this machine [default: that of --listen, or the host name]
-    #[arg(long, value_name = "HOST", value_parser = values::name)]
-    advertise: Option<String>,
+    /// The name by which workers reach this machine, and the port if that is mapped [default: those of --listen, or the
+    /// host name]
+    #[arg(long, value_name = "HOST[:PORT]", value_parser = values::advertised)]
+    advertise: Option<Advertised>,
 }
 
 /// How a server is reached.
 pub struct Directions {
     scheme: &'static str,
-    host: String,
+    advertised: Advertised,
     address: SocketAddr,
     /// The path of the status page, with its key.
     page: String,
+    /// The flags with which a worker gets in, each after a space.
+    access_flags: String,
     file: Option<PathBuf>,
 }
 
 impl NetworkArgs {
     pub fn token(&self) -> Result<Option<Token>> {
-        self.token.token()
+        self.token.token_or_new()
+    }
+
+    fn access_flags(&self) -> String {
+        let is_one_word = |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        let file = self.token.token_file.as_deref().and_then(Path::to_str).filter(is_one_word).unwrap_or("FILE");
+        format!(" --token-file {file}{}", if self.token.no_tls { " --no-tls" } else { "" })
     }
 
     pub fn bind(self, token: Option<Token>, exit_when_done: bool) -> Result<(Server, Directions)> {
-        let access = Access { token, open_status: self.open_status };
+        let no_tls = self.token.no_tls;
+        if no_tls && self.tls_cert.is_some() {
+            return Err(bad_input("give --no-tls or --tls-cert, and not both"));
+        }
+        check_token_length(self.listen.ip(), token.as_ref())?;
+        let (access_flags, remedy_in_clear) = match token {
+            Some(_) => (self.access_flags(), REMEDY_WITH_TOKEN),
+            None => (String::new(), REMEDY_WITHOUT_TOKEN),
+        };
+        let access = Access { token, open_status: self.open_status, no_tls, remedy_in_clear };
         if is_unguarded(self.listen, access.token.as_ref()) {
             if !self.no_token {
                 return Err(token_needed(self.listen));
@@ -76,6 +99,7 @@ impl NetworkArgs {
         self.address_file.as_deref().map(check_address_file).transpose()?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(certificate, key)| Tls::from_pem_files(&certificate, &key));
         let tls = tls.transpose().map_err(bad_input)?;
+        // A browser would warn of the token's certificate, and workers that have the token use TLS whatever the scheme.
         let scheme = if tls.is_some() { "https" } else { "http" };
         let page = access.status_key().map_or_else(|| "/".to_owned(), |key| format!("/?key={key}"));
         let server =
@@ -83,8 +107,8 @@ impl NetworkArgs {
         let address = server.address();
         let own_name =
             || if address.ip().is_unspecified() { Owner::this_process().host } else { address.ip().to_string() };
-        let host = values::bracketed(self.advertise.unwrap_or_else(own_name));
-        Ok((server, Directions { scheme, host, address, page, file: self.address_file }))
+        let advertised = self.advertise.unwrap_or_else(|| Advertised::of_host(own_name()));
+        Ok((server, Directions { scheme, advertised, address, page, access_flags, file: self.address_file }))
     }
 }
 
@@ -100,18 +124,22 @@ fn check_address_file(path: &Path) -> Result<()> {
 
 impl Directions {
     fn url(&self) -> String {
-        format!("{}://{}:{}", self.scheme, self.host, self.address.port())
+        format!("{}://{}:{}", self.scheme, self.advertised.host, self.advertised.port.unwrap_or(self.address.port()))
     }
 
-    pub fn announce(&self) {
-        let Self { scheme, address, page, .. } = self;
+    pub fn announce(&self, ledger: &Ledger) {
+        let Self { scheme, address, page, access_flags, .. } = self;
         let (url, port, machine) = (self.url(), address.port(), Owner::this_process().host);
         let inside = if address.ip().is_unspecified() {
             "localhost".to_owned()
         } else {
             values::bracketed(address.ip().to_string())
         };
-        info!("listening on {address}; start workers with: fifteen work --server {url}");
+        let are_held = ledger.workers_hold_levels();
+        let scratch = if are_held { " --scratch DIR" } else { "" };
+        let has_store = if are_held { ledger.copies_levels() } else { ledger.plan().writes_files() };
+        let store = if has_store { " --store PLACE" } else { "" };
+        info!("listening on {address}; start workers with: fifteen work --server {url}{access_flags}{scratch}{store}");
         // There is no other way to learn the key, so even a quiet server says it.
         if tracing::enabled!(Level::INFO) {
             info!("the status page, read-only: {url}{page}");

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use fifteen_machine::{Fetcher, FileBytes};
-use fifteen_proto::levels::{self, FETCH_PATIENCE};
+use fifteen_proto::peer::{self, FETCH_PATIENCE};
 use fifteen_proto::{Token, failure, v1};
 use fifteen_shared::FileName;
 use fifteen_shared::holding::Peer;
@@ -18,9 +18,8 @@ use tokio::runtime::{Handle, Runtime};
 use tonic::transport::Channel;
 use tonic::{Status, Streaming};
 
-/// Two threads carry some gigabytes a second. Each file that is being sent has one of the others to read it.
+/// Two threads carry some gigabytes a second. Each file that is being sent has a further thread to read it.
 const NETWORK_THREADS: usize = 2;
-const MOST_FILES_SENT: usize = 12;
 
 const WAITING_STEP: Duration = Duration::from_millis(100);
 
@@ -33,6 +32,8 @@ struct Directory {
 #[derive(Clone)]
 struct Network {
     handle: Handle,
+    /// How long a holder may be silent.
+    patience: Duration,
     /// The bytes fetched, and the steps of fetching and waiting.
     counts: Arc<[AtomicU64; 2]>,
 }
@@ -40,7 +41,7 @@ struct Network {
 impl Network {
     fn wait<T>(&self, url: &str, call: impl Future<Output = Result<T, Status>>) -> io::Result<T> {
         let mut call = pin!(call);
-        for _ in 0..FETCH_PATIENCE.div_duration_f64(WAITING_STEP) as u32 {
+        for _ in 0..self.patience.div_duration_f64(WAITING_STEP) as u32 {
             self.counts[1].fetch_add(1, Relaxed);
             if let Ok(answer) = self.handle.block_on(async { tokio::time::timeout(WAITING_STEP, &mut call).await }) {
                 return answer.map_err(|status| io::Error::other(format!("{url}: {}", failure::reason(&status))));
@@ -61,15 +62,22 @@ pub struct Peers {
 
 impl Peers {
     pub fn new(token: Option<Token>, run: u64) -> io::Result<Self> {
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        Self::with_patience(token, run, FETCH_PATIENCE)
+    }
+
+    pub(super) fn with_patience(token: Option<Token>, run: u64, patience: Duration) -> io::Result<Self> {
         let runtime =
-            builder.worker_threads(NETWORK_THREADS).max_blocking_threads(MOST_FILES_SENT).enable_all().build()?;
-        let network = Network { handle: runtime.handle().clone(), counts: Arc::default() };
+            tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build()?;
+        let network = Network { handle: runtime.handle().clone(), patience, counts: Arc::default() };
         Ok(Self { token, run, directory: Mutex::default(), network, runtime: Some(runtime) })
     }
 
     pub(super) fn handle(&self) -> &Handle {
         &self.network.handle
+    }
+
+    pub(super) fn patience(&self) -> Duration {
+        self.network.patience
     }
 
     fn directory(&self) -> MutexGuard<'_, Directory> {
@@ -117,11 +125,11 @@ impl Peers {
                 None => directory
                     .channels
                     .entry(peer.clone())
-                    .or_insert(levels::channel(&peer).map_err(io::Error::other)?)
+                    .or_insert(peer::channel(&peer, self.token.as_ref()).map_err(io::Error::other)?)
                     .clone(),
             }
         };
-        let chunks = self.network.wait(&peer.url, levels::fetch(channel, self.token.as_ref(), self.run, Some(name)))?;
+        let chunks = self.network.wait(&peer.url, peer::fetch(channel, self.token.as_ref(), self.run, name))?;
         let mut download = Download { network: self.network.clone(), peer, chunks, chunk: Cursor::default() };
         let size = download.next_chunk()?;
         Ok((Box::new(download), size))
@@ -152,7 +160,13 @@ struct Download {
 impl Download {
     /// Returns the size of the file. Past its end the chunk is empty.
     fn next_chunk(&mut self) -> io::Result<u64> {
-        let chunk = self.network.wait(&self.peer.url, self.chunks.message())?.unwrap_or_default();
+        let chunk = loop {
+            match self.network.wait(&self.peer.url, self.chunks.message())? {
+                // The holder is alive, and busy with other readers.
+                Some(chunk) if chunk.content.is_empty() => {}
+                chunk => break chunk.unwrap_or_default(),
+            }
+        };
         self.network.counts[0].fetch_add(chunk.content.len() as u64, Relaxed);
         self.chunk = Cursor::new(chunk.content);
         Ok(chunk.file_bytes)

@@ -1,13 +1,12 @@
 //! Single calls to a server, from synchronous code.
 
-use std::io;
 use std::time::Duration;
 
+use fifteen_proto::tls::{Authorities, HandshakeError, Trust};
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::v1::{self};
 use fifteen_proto::{Token, failure};
 use tokio::runtime::Runtime;
-use tokio_rustls::rustls;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 
@@ -19,16 +18,56 @@ use crate::stop::STOP_POLL;
 /// Leases for a sweep name their sources, and the status lists thousands of workers.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
 
-pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(30);
+pub const CALL_DEADLINE: Duration = Duration::from_secs(30);
 
 pub(super) type Stub = CoordinatorClient<Channel>;
+
+/// What a caller shows the server.
+#[derive(Debug, Clone)]
+pub enum Secret {
+    /// It travels only in TLS, whatever the URL's scheme.
+    Guarded(Token),
+    /// It travels as the scheme says: a link's key, or a token whose user has said so.
+    Bare(Token),
+}
 
 #[derive(Debug, Clone)]
 pub struct Connection {
     pub locator: Locator,
-    pub token: Option<Token>,
-    /// The PEM text of the certificates to trust instead of the system's.
-    pub authority: Option<Vec<u8>>,
+    pub token: Option<Secret>,
+    /// Those to trust instead of the system's.
+    pub authority: Option<Authorities>,
+}
+
+impl Connection {
+    fn token(&self) -> Option<&Token> {
+        self.token.as_ref().map(|(Secret::Guarded(token) | Secret::Bare(token))| token)
+    }
+
+    fn guarded_token(&self) -> Option<&Token> {
+        if let Some(Secret::Guarded(token)) = &self.token { Some(token) } else { None }
+    }
+
+    fn has_tls(&self, url: &ServerUrl) -> bool {
+        url.is_https() || self.guarded_token().is_some()
+    }
+
+    /// Whom to accept at this URL; `None` if the calls go in clear.
+    fn trust(&self, url: &ServerUrl) -> Result<Option<Trust>, RemoteError> {
+        let name = url.as_str();
+        if !self.has_tls(url) {
+            return self
+                .authority
+                .as_ref()
+                .map_or(Ok(None), |_| Err(RemoteError::AuthorityWithoutTls(name.to_owned())));
+        }
+        let authorities = self.authority.clone().or_else(|| url.is_https().then(Authorities::of_system).flatten());
+        if authorities.is_none() && self.guarded_token().is_none() {
+            let reason = "this machine knows no certificate authority".to_owned();
+            return Err(RemoteError::Untrusted { url: name.to_owned(), reason });
+        }
+        Ok(Some(Trust::new(self.guarded_token(), authorities)))
+    }
 }
 
 /// A call that may succeed another time.
@@ -67,7 +106,12 @@ impl Client {
     }
 
     pub fn token(&self) -> Option<Token> {
-        self.connection.token.clone()
+        self.connection.token().cloned()
+    }
+
+    /// Whether the last call that was answered went over TLS.
+    pub fn has_tls(&self) -> bool {
+        self.url().is_some_and(|url| self.connection.has_tls(url))
     }
 
     /// One try at the server's status.
@@ -92,7 +136,7 @@ impl Client {
             Some(open) => open,
             None => match self.connection.locator.look()? {
                 Whereabouts::At { url, .. } => {
-                    let channel = url.endpoint(self.connection.authority.as_deref())?.connect_lazy();
+                    let channel = url.channel(self.connection.trust(&url)?)?;
                     (url, Stub::new(channel).max_decoding_message_size(MAX_RESPONSE_BYTES))
                 }
                 Whereabouts::Unknown(reason) => return Ok(Err(Miss::Unreachable(reason))),
@@ -101,6 +145,8 @@ impl Client {
         let request = self.request(message, deadline);
         let result = runtime.block_on(async {
             tokio::select! {
+                // After a freeze the answer and the deadline may both have come.
+                biased;
                 result = send(&mut stub, request) => Some(result),
                 () = tokio::time::sleep(deadline) => Some(Err(Status::deadline_exceeded("no answer in time"))),
                 () = stopped(stop) => None,
@@ -119,7 +165,7 @@ impl Client {
     fn request<Sent>(&self, message: Sent, deadline: Duration) -> Request<Sent> {
         let mut request = Request::new(message);
         request.set_timeout(deadline);
-        self.connection.token.iter().for_each(|token| token.sign(&mut request));
+        self.connection.token().inspect(|token| token.sign(&mut request));
         request
     }
 
@@ -128,6 +174,17 @@ impl Client {
         use Code::{FailedPrecondition, InvalidArgument, OutOfRange, PermissionDenied, Unauthenticated, Unimplemented};
         let url = url.as_str();
         let reason = failure::reason(status);
+        if let Some(failure) = HandshakeError::behind(status) {
+            let url = url.to_owned();
+            return Err(match failure {
+                HandshakeError::NoTls if self.connection.guarded_token().is_some() => RemoteError::NoTlsForToken(url),
+                HandshakeError::NoTls => RemoteError::NoTls(url),
+                HandshakeError::NoCertificate => RemoteError::NoCertificate(url),
+                HandshakeError::OtherKey => RemoteError::OtherToken(url),
+                HandshakeError::Stranger => RemoteError::Stranger(url),
+                HandshakeError::Untrusted(_) => RemoteError::Untrusted { url, reason },
+            });
+        }
         match status.code() {
             Unauthenticated => Err(RemoteError::Unauthenticated { url: url.to_owned(), reason }),
             PermissionDenied => Err(RemoteError::SetAside(format!("the server at {url} refuses: {reason}"))),
@@ -136,12 +193,6 @@ impl Client {
             }
             Code::NotFound => Err(RemoteError::Unreached(format!("the server at {url} refuses: {reason}"))),
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
-            _ if matches!(tls_error(status), Some(rustls::Error::InvalidMessage(_))) => {
-                Err(RemoteError::NoTls(url.to_owned()))
-            }
-            _ if matches!(tls_error(status), Some(rustls::Error::InvalidCertificate(_))) => {
-                Err(RemoteError::Untrusted { url: url.to_owned(), reason })
-            }
             _ => Ok(match self.connection.locator.look()? {
                 Whereabouts::At { done: true, .. } => Miss::Finished,
                 _ => Miss::Unreachable(format!("cannot reach the server at {url}: {reason}")),
@@ -157,10 +208,6 @@ impl Drop for Client {
             runtime.shutdown_background();
         }
     }
-}
-
-fn tls_error(status: &Status) -> Option<&rustls::Error> {
-    failure::innermost(status)?.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref()
 }
 
 async fn stopped(stop: &Stop) {

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use fifteen_proto::tls::{self, Trust};
 use fifteen_proto::{AddressFile, AddressFileError, DEFAULT_PORT, KEEP_ALIVE};
-use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Uri};
+use tonic::transport::{Channel, Uri};
 
 use super::RemoteError;
 
@@ -47,7 +48,7 @@ impl ServerUrl {
         &self.0
     }
 
-    pub fn has_tls(&self) -> bool {
+    pub(super) fn is_https(&self) -> bool {
         self.0.starts_with("https:")
     }
 
@@ -61,24 +62,16 @@ impl ServerUrl {
         Ok(socket.local_addr()?.ip())
     }
 
-    /// `authority` is the PEM text of the certificates to trust instead of the system's.
-    pub(super) fn endpoint(&self, authority: Option<&[u8]>) -> Result<Endpoint, RemoteError> {
-        let unusable = |error| RemoteError::Settings(format!("cannot use {}: {}", self.0, causes(&error)));
-        let endpoint = Endpoint::from_shared(self.0.clone())
-            .map_err(unusable)?
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(KEEP_ALIVE)
-            .keep_alive_timeout(KEEP_ALIVE)
-            .keep_alive_while_idle(true);
-        // An IPv6 address is named without its brackets.
-        let tls =
-            ClientTlsConfig::new().domain_name(endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']));
-        match (self.has_tls(), authority) {
-            (true, Some(pem)) => endpoint.tls_config(tls.ca_certificate(Certificate::from_pem(pem))).map_err(unusable),
-            (true, None) => endpoint.tls_config(tls.with_native_roots()).map_err(unusable),
-            (false, Some(_)) => Err(RemoteError::AuthorityWithoutTls(self.0.clone())),
-            (false, None) => Ok(endpoint),
-        }
+    /// The channel is in clear if there is no `trust`.
+    pub(super) fn channel(&self, trust: Option<Trust>) -> Result<Channel, RemoteError> {
+        let channel = tls::connect_lazily(&self.0, trust, |endpoint| {
+            endpoint
+                .connect_timeout(CONNECT_TIMEOUT)
+                .http2_keep_alive_interval(KEEP_ALIVE)
+                .keep_alive_timeout(KEEP_ALIVE)
+                .keep_alive_while_idle(true)
+        });
+        channel.map_err(|error| RemoteError::Settings(format!("cannot use {}: {}", self.0, causes(&error))))
     }
 }
 
