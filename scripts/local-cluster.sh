@@ -26,12 +26,17 @@ fifteen=$(command -v "${FIFTEEN:-fifteen}") || {
     exit 2
 }
 export FIFTEEN_THREADS=${FIFTEEN_THREADS:-1} FIFTEEN_LISTEN=${FIFTEEN_LISTEN:-127.0.0.1:0}
+# No worker is started again, so the job must not wait for a dead one's levels for ever.
+export FIFTEEN_HOLDER_TIMEOUT=${FIFTEEN_HOLDER_TIMEOUT:-5m}
 
-# The workers of a sweep use the server's store.
+# The workers use the server's store and token.
 previous=
 for argument; do
     [[ $previous == --store ]] && export FIFTEEN_STORE=$argument
     [[ $argument == --store=* ]] && export FIFTEEN_STORE=${argument#--store=}
+    [[ $previous == --token-file ]] && export FIFTEEN_TOKEN_FILE=$argument
+    [[ $argument == --token-file=* ]] && export FIFTEEN_TOKEN_FILE=${argument#--token-file=}
+    [[ $argument == --no-tls ]] && export FIFTEEN_NO_TLS=true
     previous=$argument
 done
 
@@ -41,6 +46,9 @@ if grep -qsx "done" "$dir/address"; then rm "$dir/address"; fi
 
 "$fifteen" serve --state "$dir/ledger.db" --address-file "$dir/address" --exit-when-done "$@" &
 server=$!
+running() { kill -0 "$1" 2> /dev/null; }
+# The server makes a missing token file, and a worker would not wait for it.
+while [[ ${FIFTEEN_TOKEN_FILE:-} && ! -e $FIFTEEN_TOKEN_FILE ]] && running "$server"; do sleep 0.1; done
 workers=()
 for ((number = 1; number <= count; number++)); do
     FIFTEEN_SCRATCH=${FIFTEEN_SCRATCH:-$dir}/scratch-$number \
@@ -48,7 +56,6 @@ for ((number = 1; number <= count; number++)); do
     workers+=($!)
 done
 
-running() { kill -0 "$1" 2> /dev/null; }
 a_worker_runs() {
     for worker in "${workers[@]}"; do running "$worker" && return; done
     return 1

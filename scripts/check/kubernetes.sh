@@ -78,7 +78,7 @@ work=("$fifteen" work --server http://127.0.0.1:1515 --threads 1 --memory 1GiB -
 env "${settings[@]}" unshare --pid --kill-child "${work[@]}" 2> "$dir/pod.log" &
 pod=$!
 daemons+=("$pod")
-await "levels in $dir/scratch, and serving them at http://127.0.0.9:" pod.log
+await "levels in $dir/scratch, and serving them at http://127.0.0.9:15150" pod.log
 await "waits for room" server.log
 nsenter --pid="/proc/$pod/ns/pid_for_children" "${hook[@]}" &
 daemons+=($!)

@@ -50,12 +50,9 @@ for argument; do
     previous=$argument
 done
 worker=worker.sbatch
-if [[ $copies || $sweep && -z ${FIFTEEN_STORE:-} ]]; then
-    worker=holder.sbatch
-    # Long enough for a requeued worker to get through the queue.
-    export FIFTEEN_HOLDER_TIMEOUT=${FIFTEEN_HOLDER_TIMEOUT:-30m}
-fi
+if [[ $copies || $sweep && -z ${FIFTEEN_STORE:-} ]]; then worker=holder.sbatch; fi
 
+# The server would make the token too, but a worker may start before it has.
 [[ -s $dir/token ]] || (umask 077 && od -An -N24 -tx1 /dev/urandom | tr -d ' \n' > "$dir/token")
 # A mark left by an earlier, finished job would send the new workers home.
 if grep -qsx "done" "$dir/address"; then rm "$dir/address"; fi

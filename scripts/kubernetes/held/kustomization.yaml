@@ -11,6 +11,8 @@ configMapGenerator:
       - FIFTEEN_BOARD=4x4
       - FIFTEEN_METRIC=mtm
       - FIFTEEN_ENGINE=sweep
+      # A pod that has gone never brings its files back. This outlasts the pause before a crashed worker restarts.
+      - FIFTEEN_HOLDER_TIMEOUT=10m
 generatorOptions:
   disableNameSuffixHash: true
 patches:

@@ -24,6 +24,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+          # It is alone at that address, so it gets the first port of its range.
+          ports:
+            - name: levels
+              containerPort: 15150
           lifecycle:
             # The worker is process 1. It exits once its files are handed over, which ends the wait too.
             # Failing that, SIGTERM follows shortly before the grace period is over.

@@ -1,5 +1,5 @@
 # A server and a Job of workers. First write a token beside this file:
-#   openssl rand -hex 24 > scripts/kubernetes/scatter/token
+#   (umask 077 && openssl rand -hex 24 > scripts/kubernetes/scatter/token)
 #   kubectl apply -k scripts/kubernetes/scatter
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization

@@ -48,6 +48,7 @@ spec:
           ports:
             - name: grpc
               containerPort: 1515
+          # The probe cannot speak TLS, and the server answers it in clear.
           readinessProbe:
             grpc:
               port: 1515
@@ -72,6 +73,8 @@ spec:
         - name: token
           secret:
             secretName: fifteen-token
+            # The program reads it through fsGroup.
+            defaultMode: 0440
   volumeClaimTemplates:
     - metadata:
         name: state

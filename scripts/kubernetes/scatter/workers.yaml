@@ -63,3 +63,5 @@ spec:
         - name: token
           secret:
             secretName: fifteen-token
+            # The program reads it through fsGroup.
+            defaultMode: 0440
