@@ -4,11 +4,11 @@ use std::error::Error;
 use std::io::ErrorKind;
 use std::iter;
 
-use fifteen_ledger::Error as LedgerError;
+use fifteen_ledger::{Error as LedgerError, Remedy};
 use fifteen_machine::{Error as EngineError, Need, host};
 use fifteen_notation::position::NotationError;
 use fifteen_shared::{ByteSize, Engine, FixedError, JobError};
-use fifteen_sweep::{ScratchError, StoreError, is_bucket};
+use fifteen_storage::{ScratchError, StoreError, is_bucket};
 use fifteen_worker::holder::ServeError;
 use fifteen_worker::remote::RemoteError;
 
@@ -143,17 +143,41 @@ fn notation(error: &NotationError) -> Option<String> {
 fn ledger(error: &LedgerError) -> Option<String> {
     let remedy = match error {
         LedgerError::NotNewest => "give the newest ledger as --state; if that is lost, start again with a new --store",
-        LedgerError::HasStore => "give the --store that it started with, and no --store-every",
-        LedgerError::HasHolders => "serve it with no --store, or with --store-every",
+        LedgerError::HasStore => "give the --store that it started with, and no --copy-every",
+        LedgerError::HasHolders => "use `fifteen serve`, with no --store or with --copy-every",
         _ => return None,
     };
     Some(remedy.into())
+}
+
+/// What the operator of a server can do about a wait.
+pub fn for_wait(remedy: &Remedy) -> Option<String> {
+    let give_up = |workers: &[u32]| {
+        let numbers = workers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        format!("to give the files up, start the server again with --give-up-worker {numbers}")
+    };
+    Some(match remedy {
+        Remedy::StartWorker => "Start one with `fifteen work`".into(),
+        Remedy::BringBack(workers) => {
+            format!("Start `fifteen work` again on that host, with the same --scratch; or, {}", give_up(workers))
+        }
+        Remedy::OpenRoute(worker) => format!(
+            "Open the way between them, or start worker {worker} again with another --peer-advertise; or, {}",
+            give_up(&[*worker])
+        ),
+        Remedy::UseNewestLedger => {
+            "Start the server again with the newest ledger as --state. If that is lost, stop the \
+                                    workers, and start again with a new ledger and empty folders"
+                .into()
+        }
+    })
 }
 
 fn scratch(error: &ScratchError) -> Option<String> {
     let remedy = match error {
         ScratchError::Unusable(..) => "give a --scratch that you can write to",
         ScratchError::InUse(_) => "give each worker a --scratch of its own",
+        ScratchError::IsStore(_) => "give a --scratch of its own",
         ScratchError::OtherRun(_) => "empty it if that run is over, or give another --scratch",
     };
     Some(remedy.into())
@@ -166,8 +190,8 @@ fn store(error: &StoreError) -> Option<String> {
         }
         StoreError::Unusable { .. } => "give a folder that you can write to",
         StoreError::NoCredentials(_) => {
-            "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; or neither, and FIFTEEN_INSTANCE_CREDENTIALS=true to use \
-             the role of this instance or pod"
+            "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; or neither, and AWS_PROFILE, or \
+             FIFTEEN_INSTANCE_CREDENTIALS=true to use the role of this instance or pod"
         }
         StoreError::NoLedger(_) => "add --state FILE",
         StoreError::OtherVersion(..) | StoreError::BadUrl(_) | StoreError::BadVariable { .. } => return None,

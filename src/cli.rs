@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::args::Kept;
 use crate::exit::bad_input;
 use crate::{BUILD, commands, output};
 
@@ -54,8 +55,20 @@ enum Command {
     Completions(commands::completions::Args),
 }
 
+/// Parses the command line, with the settings added that its ledger has kept.
+fn parse() -> Result<(Cli, Kept), clap::Error> {
+    let mut command = Cli::command();
+    let mut matches = command.try_get_matches_from_mut(std::env::args_os())?;
+    let subcommand = matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)));
+    let kept = subcommand.map(|(command, matches)| Kept::new(command, matches)).unwrap_or_default();
+    if kept.flags().next().is_some() {
+        matches = command.try_get_matches_from_mut(std::env::args_os().chain(kept.flags()))?;
+    }
+    Ok((Cli::from_arg_matches(&matches)?, kept))
+}
+
 pub fn run() -> Result<()> {
-    let cli = match Cli::try_parse() {
+    let (cli, kept) = match parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             return Err(bad_input(one_line(&error)));
@@ -64,12 +77,12 @@ pub fn run() -> Result<()> {
     };
     output::log::start(cli.quiet, cli.log);
     match cli.command {
-        Command::Count(args) => commands::count::run(args),
+        Command::Count(args) => commands::count::run(args, &kept),
         Command::List(args) => commands::list::run(args),
         Command::Coset(args) => commands::coset::run(args),
         Command::Solve(args) => commands::solve::run(args),
         Command::Merge(args) => commands::merge::run(args),
-        Command::Serve(args) => commands::serve::run(args),
+        Command::Serve(args) => commands::serve::run(args, &kept),
         Command::Work(args) => commands::work::run(args),
         Command::Status(args) => commands::status::run(args),
         Command::Verify(args) => commands::verify::run(args),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fifteen_bfs::listing::Lister;
-use fifteen_bfs::{Bfs, CosetPlan};
+use fifteen_cosets::listing::Lister;
+use fifteen_cosets::{Bfs, CosetPlan};
 use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_scatter::{self as scatter, Scatter, gpu};
 use fifteen_shared::{Engine, Job, Plan};

@@ -39,6 +39,8 @@ fn code_of(cause: &(dyn std::error::Error + 'static)) -> Option<u8> {
             | RemoteError::AuthorityWithoutTls(_),
         ) => Some(BAD_INPUT),
         _ => (cause.is::<BadInput>()
+            || cause.is::<fifteen_storage::StoreError>()
+            || cause.is::<fifteen_storage::ScratchError>()
             || cause.downcast_ref().is_some_and(fifteen_ledger::Error::is_bad_input)
             || cause.downcast_ref().is_some_and(fifteen_machine::Error::is_bad_input))
         .then_some(BAD_INPUT),

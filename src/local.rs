@@ -2,11 +2,11 @@
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use anyhow::{Result, bail};
-use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Settings, Steward, Totals};
+use anyhow::{Result, anyhow, bail};
+use fifteen_ledger::{Clock, HEARTBEAT_INTERVAL, Ledger, Owner, Progress, Settings, StoreThread, Totals};
 use fifteen_machine::{Device, Error as EngineError, Resources, UnitSolver};
 use fifteen_shared::Job;
 use fifteen_shared::exchange::Report;
@@ -14,41 +14,49 @@ use fifteen_shared::text::grouped;
 use fifteen_worker::{Answer, Ending, Source, Stop};
 use tracing::{info, warn};
 
+use crate::args::Kept;
 use crate::output::{Meter, log};
+use crate::unfinished::Unfinished;
 use crate::{BUILD, signals};
 
-/// How long a report waits for the store's chores: while the engine has other work, while it has none, and at the end.
+/// How long a report waits for the store's reply: while the engine has other work, while it has none, and at the end.
 const BUSY_PATIENCE: Duration = Duration::from_millis(20);
 const IDLE_PATIENCE: Duration = Duration::from_millis(200);
-pub const LAST_PATIENCE: Duration = Duration::from_secs(60);
+const LAST_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A count with no `--state` starts to write its ledger after this long. A shorter one is not worth the syncs.
+const WORTH_KEEPING: Duration = Duration::from_secs(2);
 
 /// Past this many, a changed table is the machine's fault, and another would change too.
 const MAX_TABLES: u32 = 3;
 
-/// Counts a job or a shard of it. With a `state` file, a count that was interrupted goes on where it stopped.
-pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings) -> Result<Totals> {
-    let (clock, owner) = (Clock::start(), Owner::this_process());
+/// Counts a job or a shard of it. A count that was interrupted goes on where it stopped.
+pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings, kept: &Kept) -> Result<Totals> {
+    let (clock, plan) = (Clock::start(), crate::engines::plan(job));
     let new_state = state.filter(|path| !path.exists());
-    let mut ledger = match state {
-        Some(path) => Ledger::open(path, crate::engines::plan(job), settings, &owner, clock.now())?,
-        None => Ledger::in_memory(crate::engines::plan(job), settings, clock.now()),
+    let (unfinished, mut ledger) = match state {
+        Some(path) => (None, Ledger::open(path, plan, settings, &Owner::this_process(), clock.now())?),
+        None => {
+            let (unfinished, ledger) = Unfinished::open(&resources.cache, plan, settings, clock.now());
+            (Some(unfinished), ledger)
+        }
     };
+    ledger.keep_options(kept.options.clone());
     log_resumption(&ledger, clock);
-    if ledger.is_complete() {
-        return Ok(ledger.table()?);
-    }
-    let mut runner = Runner { clock, steward: Steward::default(), can_resume: state.is_some(), stop: None };
-    let counted = with_fresh_tables(|| {
+    let mut runner = Runner::new(clock, StoreThread::default(), unfinished);
+    let attempt = || {
+        if ledger.is_complete() {
+            return Ok(());
+        }
         let solver = prepare(job, resources, &mut ledger, clock)?;
         log::engine(job, resources);
-        runner.drive(&mut ledger, solver)
-    });
-    if let Err(error) = counted {
-        drop(ledger);
-        new_state.filter(|_| runner.stop.is_none()).map(fs::remove_file).transpose()?;
-        return Err(error);
-    }
-    Ok(ledger.table()?)
+        runner.drive(&mut ledger, solver, |_| {})
+    };
+    let table = with_fresh_tables(attempt).and_then(|()| Ok(ledger.table()?));
+    let was_refused = table.is_err() && runner.stop.is_none();
+    runner.tidy(ledger);
+    new_state.filter(|_| was_refused).map(fs::remove_file).transpose()?;
+    table
 }
 
 /// Runs `attempt`, which prepares an engine and works with it, again if it ends with a changed table.
@@ -64,37 +72,88 @@ pub fn with_fresh_tables<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T>
     attempt()
 }
 
-/// Works ledgers on this machine.
+/// Saves what a stopped count needs beside its ledger, and then claims and commits the ledger.
+type Save = Box<dyn Fn(&mut Ledger) -> Result<()>>;
+
+/// Works a ledger on this machine.
 pub struct Runner {
     pub clock: Clock,
-    pub steward: Steward,
-    /// Whether a signal stops the work cleanly.
-    pub can_resume: bool,
-    /// `None` until work has begun.
-    pub stop: Option<Stop>,
+    store_thread: StoreThread,
+    /// It is `None` if the user has named a place for the ledger.
+    unfinished: Option<Unfinished>,
+    /// With this, an unfinished count is written only when it is stopped.
+    save: Option<Save>,
+    /// It is `None` until work has begun.
+    stop: Option<Stop>,
 }
 
 impl Runner {
-    /// Works a ledger to its end.
-    pub fn drive(&mut self, ledger: &mut Ledger, solver: Arc<dyn UnitSolver>) -> Result<()> {
-        let listens = self.can_resume && self.stop.is_none();
-        let (stop, steward, clock) = (&*self.stop.get_or_insert_default(), &self.steward, self.clock);
-        if listens {
+    pub fn new(clock: Clock, store_thread: StoreThread, unfinished: Option<Unfinished>) -> Self {
+        Self { clock, store_thread, unfinished, save: None, stop: None }
+    }
+
+    pub fn saving_at_stop(self, save: impl Fn(&mut Ledger) -> Result<()> + 'static) -> Self {
+        Self { save: Some(Box::new(save)), ..self }
+    }
+
+    /// Works a ledger to its end. `on_round` is called whenever a round has ended.
+    pub fn drive(&mut self, ledger: &mut Ledger, solver: Arc<dyn UnitSolver>, on_round: fn(&Progress)) -> Result<()> {
+        let is_first = self.stop.is_none();
+        let stop = self.stop.get_or_insert_default().clone();
+        if is_first {
             let stop = stop.clone();
             signals::on_stop(move || stop.request())?;
         }
-        let identity = fifteen_worker::identify("count", &Owner::this_process().host, BUILD, &*solver);
+        let (host, threads) = (Owner::this_process().host, rayon::current_num_threads());
+        let identity = fifteen_worker::identify("count", &host, BUILD, threads, &*solver);
         let instance = identity.instance;
-        ledger.join_alone(identity, clock.now())?;
+        ledger.join_alone(identity, self.clock.now())?;
         // This clears a sweep's store of what the last run left unfinished.
-        steward.commit(ledger, clock, LAST_PATIENCE)?;
-        let ending = fifteen_worker::work(&mut Local { ledger, steward, clock, instance, bar: None }, solver, stop);
-        let ending = ending.map_err(worker_error)?;
-        steward.commit(ledger, clock, LAST_PATIENCE)?;
-        if ending != Ending::Complete && !ledger.is_complete() {
-            bail!("stopped with {}: run the same command again to go on", units_done(&ledger.progress(clock.now())));
+        self.commit(ledger, LAST_PATIENCE, false)?;
+        let mut source = Local { ledger, runner: self, instance, started: Instant::now(), on_round, bar: None };
+        let ending = fifteen_worker::work(&mut source, solver, &stop).map_err(worker_error)?;
+        drop(source);
+        let is_stopped = ending != Ending::Complete && !ledger.is_complete();
+        self.commit(ledger, LAST_PATIENCE, is_stopped)?;
+        self.finish(ledger)?;
+        if is_stopped { Err(self.stopped(ledger)) } else { Ok(()) }
+    }
+
+    /// Commits, and waits that long for the store. With `keeps`, the ledger of an unfinished count is written from now on.
+    fn commit(&mut self, ledger: &mut Ledger, patience: Duration, keeps: bool) -> Result<()> {
+        let claimed = if keeps && self.save.is_none() { ledger.claim() } else { Ok(()) };
+        match (claimed.and_then(|()| self.store_thread.commit(ledger, self.clock, patience)), &mut self.unfinished) {
+            // The user did not ask for this ledger, so a full cache must not end the count.
+            (Err(error @ fifteen_ledger::Error::Unwritable { .. }), Some(unfinished)) => {
+                warn!("{error}; the count goes on, but cannot be resumed");
+                unfinished.abandon(ledger, error);
+                Ok(())
+            }
+            (committed, _) => Ok(committed?),
         }
-        Ok(())
+    }
+
+    /// Commits for the last time.
+    pub fn finish(&mut self, ledger: &mut Ledger) -> Result<()> {
+        Ok(self.store_thread.finish(ledger, self.clock, LAST_PATIENCE)?)
+    }
+
+    /// Saves a count that has been stopped, and returns the error that says how to go on.
+    fn stopped(&self, ledger: &mut Ledger) -> anyhow::Error {
+        let done = units_done(&ledger.progress(self.clock.now()));
+        let has_place = self.unfinished.as_ref().map_or(Ok(()), |it| it.folder().map(drop).map_err(str::to_owned));
+        let save = |()| self.save.as_ref().map_or(Ok(()), |save| save(ledger).map_err(|error| format!("{error:#}")));
+        match has_place.and_then(save) {
+            Ok(()) => anyhow!("stopped with {done}: run the same command again to go on"),
+            Err(reason) => anyhow!("stopped with {done}, and this run is not kept, since {reason}"),
+        }
+    }
+
+    /// Closes the ledger. One that the user did not ask for is removed, unless a later run could use it.
+    pub fn tidy(self, ledger: Ledger) {
+        if let Some(unfinished) = self.unfinished {
+            unfinished.tidy(ledger);
+        }
     }
 }
 
@@ -105,7 +164,7 @@ pub fn log_resumption(ledger: &Ledger, clock: Clock) {
     }
 }
 
-pub fn units_done(progress: &fifteen_ledger::Progress) -> String {
+pub fn units_done(progress: &Progress) -> String {
     let round = if progress.round > 0 { format!(" in round {}", progress.round) } else { String::new() };
     format!("{} of {} units done{round}", grouped(progress.units_solved), grouped(progress.units))
 }
@@ -143,9 +202,10 @@ fn prepare(job: &Job, resources: &Resources, ledger: &mut Ledger, clock: Clock) 
 
 struct Local<'a> {
     ledger: &'a mut Ledger,
-    steward: &'a Steward,
-    clock: Clock,
+    runner: &'a mut Runner,
     instance: u64,
+    started: Instant,
+    on_round: fn(&Progress),
     bar: Option<Bar>,
 }
 
@@ -157,10 +217,10 @@ struct Bar {
 }
 
 impl Local<'_> {
-    fn show_progress(&mut self, progress: &fifteen_ledger::Progress) {
-        let fifteen_ledger::Progress { round, work, work_solved, sweep, .. } = *progress;
+    fn show_progress(&mut self, progress: &Progress) {
+        let Progress { round, work, work_solved, sweep, .. } = *progress;
         if self.bar.take_if(|bar| bar.round != round).is_some() {
-            crate::sweep::log_depth(progress);
+            (self.on_round)(progress);
         }
         let bar = self.bar.get_or_insert_with(|| {
             let label = sweep.map_or("cosets".to_owned(), |sweep| format!("depth {}", sweep.depth));
@@ -175,24 +235,25 @@ impl Source for Local<'_> {
     type Error = anyhow::Error;
 
     fn exchange(&mut self, report: &Report) -> Result<Answer> {
-        let (mut report, clock) = (report.clone(), self.clock);
-        let is_idle = report.wants_work && report.held.is_empty();
+        let (mut report, clock) = (report.clone(), self.runner.clock);
+        let is_idle = report.wants_work && report.leased.is_empty();
         // Results go first, so that the lease can be of the round that they open, and use the room that they free.
         let taken = self.ledger.take_in(self.instance, &mut report, clock.now());
-        self.steward.commit(self.ledger, clock, if is_idle { IDLE_PATIENCE } else { BUSY_PATIENCE })?;
+        let patience = if is_idle { IDLE_PATIENCE } else { BUSY_PATIENCE };
+        self.runner.commit(self.ledger, patience, self.started.elapsed() >= WORTH_KEEPING)?;
         let reply = taken.and_then(|_| self.ledger.exchange(self.instance, report, clock.now()));
-        let is_waiting = self.ledger.is_waiting();
-        self.steward.commit(self.ledger, clock, Duration::ZERO)?;
+        let expects_news = self.ledger.expects_news();
+        self.runner.commit(self.ledger, Duration::ZERO, false)?;
         let reply = reply?;
         let progress = self.ledger.progress(clock.now());
         let has_abandoned = progress.units_abandoned > 0;
         self.show_progress(&progress);
         if let Some(obstacle) = self.ledger.obstacle() {
-            bail!(obstacle);
+            bail!(obstacle.reason);
         }
-        if has_abandoned || is_idle && reply.lease.is_none() && !reply.complete && !is_waiting {
+        if has_abandoned || is_idle && reply.lease.is_none() && !reply.complete && !expects_news {
             bail!(
-                "the count cannot go on: {}; with --state, each new run of this command is a new worker",
+                "the count cannot go on: {}; each new run of this command is a new worker",
                 self.ledger.problems().join("; ")
             );
         }

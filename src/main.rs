@@ -12,6 +12,7 @@ mod local;
 mod output;
 mod signals;
 mod sweep;
+mod unfinished;
 
 use std::process::ExitCode;
 

@@ -1,47 +1,49 @@
-//! Stopping in good order on SIGTERM or Ctrl-C.
+//! Stopping in good order on Ctrl-C, SIGTERM or SIGHUP.
 
-use std::{io, process, thread};
+use std::ffi::c_int;
+use std::{process, thread};
 
 use anyhow::{Context, Result};
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
+use signal_hook::iterator::Signals;
 use tracing::info;
 
-/// Calls `stop` at the first SIGTERM or Ctrl-C. A further Ctrl-C ends the process at once; a further SIGTERM does
-/// not, since schedulers send it to a job's processes more than once.
+/// Calls `stop` at the first of these signals. A further Ctrl-C ends the process at once. A further SIGTERM or SIGHUP
+/// does not, since schedulers and shells send those to a job's processes more than once.
 pub fn on_stop(stop: impl FnOnce() + Send + 'static) -> Result<()> {
-    listen(|| {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        Ok(async move {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-            info!("stopping");
-            stop();
-            interrupt.recv().await;
+    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    listen([SIGTERM, SIGINT].into_iter().chain(hangup), |signals| {
+        info!("stopping");
+        stop();
+        if signals.forever().any(|signal| signal == SIGINT) {
             process::exit(1)
-        })
+        }
     })
 }
 
 /// Calls `drain` at the first SIGUSR1, which Slurm can send ahead of a job's time limit.
 pub fn on_drain(drain: impl FnOnce() + Send + 'static) -> Result<()> {
-    listen(|| {
-        let mut user = signal(SignalKind::user_defined1())?;
-        Ok(async move {
-            user.recv().await;
-            info!("draining");
-            drain();
-        })
+    listen([SIGUSR1], |_| {
+        info!("draining");
+        drain();
     })
 }
 
-/// Runs a watch on a thread of its own. Its handlers are in place when this returns.
-fn listen<F: Future<Output = ()> + Send + 'static>(watch: impl FnOnce() -> io::Result<F>) -> Result<()> {
-    let start = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-        let watch = {
-            let _context = runtime.enter();
-            watch()?
-        };
-        thread::Builder::new().name("signals".to_owned()).spawn(move || runtime.block_on(watch)).map(drop)
+/// Runs `act` on a thread of its own once one of the signals has come. The handlers are in place when this returns.
+fn listen(signals: impl IntoIterator<Item = c_int>, act: impl FnOnce(&mut Signals) + Send + 'static) -> Result<()> {
+    let start = |mut signals: Signals| {
+        let wait = move || signals.forever().next().map(|_| act(&mut signals));
+        thread::Builder::new().name("signals".to_owned()).spawn(wait).map(drop)
     };
-    start().context("cannot listen for signals")
+    Signals::new(signals).and_then(start).context("cannot listen for signals")
+}
+
+/// Whether the process was started with a signal ignored. `nohup` does that with SIGHUP, and a handler would undo it.
+#[allow(unsafe_code)]
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes the present one there.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -17,7 +17,12 @@ fn run_limited(sandbox: &Sandbox, limits: &str, arguments: &str) -> Run {
 }
 
 fn only_table(sandbox: &Sandbox) -> std::path::PathBuf {
-    fs::read_dir(sandbox.path("cache")).unwrap().next().unwrap().unwrap().path()
+    tables(sandbox).remove(0)
+}
+
+fn tables(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
+    let paths = fs::read_dir(sandbox.path("cache")).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.is_file()).collect()
 }
 
 #[test]
@@ -26,7 +31,7 @@ fn a_table_that_cannot_be_written_stays_in_memory() {
     let run = run_limited(&sandbox, full, "count --depth 9 --format tsv").succeeded();
     assert!(run.stderr.contains("in memory, and not in the cache") && run.stdout.contains("9\t36046\t"), "{run:#?}");
     run_limited(&sandbox, full, "cache build --depth 9").failed(2, &["cannot write a table"]);
-    assert_eq!(fs::read_dir(sandbox.path("cache")).unwrap().count(), 0);
+    assert!(tables(&sandbox).is_empty());
 }
 
 #[test]

@@ -62,7 +62,7 @@ struct Count {
 
 impl Case {
     fn new(puzzle: Puzzle, metric: Metric, rng: Rng) -> Self {
-        Self { puzzle, metric, rng, levels: fifteen_bfs::levels(puzzle, metric).collect(), sandbox: Sandbox::new() }
+        Self { puzzle, metric, rng, levels: fifteen_cosets::levels(puzzle, metric).collect(), sandbox: Sandbox::new() }
     }
 
     fn check(mut self, on_disk: bool) {

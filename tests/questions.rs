@@ -5,7 +5,7 @@ mod common;
 use std::collections::{BTreeMap, HashSet};
 
 use common::{Run, Sandbox};
-use fifteen_bfs::levels_of;
+use fifteen_cosets::levels_of;
 use fifteen_shared::{MAX_WIDE_CELLS, Puzzle, WidePosition};
 use serde_json::Value;
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use fifteen_shared::{Job, Planner};
+use fifteen_shared::{Job, Planner, Tallies};
 
-use crate::book::Book;
-use crate::database::{Header, check_fingerprint, file};
-use crate::{Error, Settings, Shard, Totals};
+use crate::book::{Book, Totals};
+use crate::database::{Header, Options, Shell, check_fingerprint, extras, file};
+use crate::error::Error;
+use crate::settings::{Settings, Shard};
 
 pub struct Archive {
     pub(crate) path: PathBuf,
@@ -24,7 +25,7 @@ impl Archive {
         Ok(Self::header_at(path)?.map(|header| header.job))
     }
 
-    /// Likewise, its plan's fingerprint.
+    /// The fingerprint of that ledger's plan.
     pub fn fingerprint_at(path: &Path) -> Result<Option<u64>, Error> {
         Ok(Self::header_at(path)?.map(|header| header.fingerprint))
     }
@@ -38,6 +39,14 @@ impl Archive {
             return Ok(None);
         }
         file::read_header(&db, path).map(Some)
+    }
+
+    /// The settings that the ledger at a path has kept from its last start.
+    pub fn options_at(path: &Path) -> Result<Options, Error> {
+        if Self::header_at(path)?.is_none() {
+            return Ok(Options::new());
+        }
+        extras::read_options(&file::connect(path, false)?).map_err(|error| file::read_error(path, error))
     }
 
     /// The shard of the ledger at a path, where one has been started.
@@ -64,6 +73,21 @@ impl Archive {
 
     pub fn shard(&self) -> Shard {
         self.book.settings.shard
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.book.is_complete()
+    }
+
+    /// The summed tallies of each round.
+    pub fn tallies(&self) -> Vec<Tallies> {
+        self.book.tallies()
+    }
+
+    /// The deepest positions that the ledger has kept, deepest first.
+    pub fn antipodes(&self) -> Result<Vec<Shell>, Error> {
+        let antipodes = extras::read_antipodes(&file::connect(&self.path, false)?, self.job().board());
+        antipodes.map_err(|error| file::read_error(&self.path, error))
     }
 
     /// The table of a finished job or shard.

@@ -8,11 +8,15 @@ use fifteen_shared::exchange::Solved;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Cell, DepthCounts, Job, Outcome, Plan, Tallies, Task, Unit};
 
+use crate::clock::Time;
 use crate::database::Contents;
 use crate::evidence::Witness;
 use crate::roster::{Roster, WorkerId};
 use crate::round::{Entry, Round};
-use crate::{Settings, Shard, Time};
+use crate::settings::{Settings, Shard};
+
+/// Only a complete job shows a share of 1.
+const NEARLY_DONE: f64 = 0.999_999;
 
 /// The counts of a finished job or shard, added up from the ledger's rows.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,7 +24,7 @@ pub struct Totals {
     pub job: Job,
     pub shard: Shard,
     pub counts: DepthCounts,
-    /// The same by the blank's cell in their cosets, where units have one. A mirror image counts with its original.
+    /// The counts split by the blank's cell, where each unit has one such cell. A mirror image counts with its original.
     pub by_blank: BTreeMap<Cell, DepthCounts>,
     /// How long the units took their workers, over all runs, and on which hosts.
     pub took: Duration,
@@ -46,9 +50,9 @@ pub struct Book {
     pub roster: Roster,
     /// Leases up to this one were granted before the count last went back a round, so their sources are in doubt.
     pub void_lease: u64,
-    /// Never empty. All but the last are closed.
+    /// There is always at least one round, and all but the last are closed.
     rounds: Vec<Round>,
-    /// Kept with the rounds, since every exchange asks.
+    /// This is worked out when the rounds change, since every exchange asks for it.
     is_past_the_end: bool,
 }
 
@@ -155,6 +159,22 @@ impl Book {
     fn review_closed_rounds(&mut self) {
         let closed = self.rounds.len() - 1;
         self.is_past_the_end = closed > 0 && !self.plan.has_round_after(&self.tallies()[..closed]);
+    }
+
+    /// The share of the job that lies before a round, by the plan's forecast.
+    pub fn share_before(&self, round: u32) -> f64 {
+        match self.plan.round_costs() {
+            [] => round.min(1).into(),
+            costs => costs.iter().take(round as usize).fold(0.0, |sum, cost| sum + cost) / costs.iter().sum::<f64>(),
+        }
+    }
+
+    /// The share of the job that is done, audits included.
+    pub fn share_done(&self) -> f64 {
+        let (round, sums) = (self.current().number(), self.current().sums());
+        let (start, end) = (self.share_before(round), self.share_before(round + 1));
+        let done = 1.0 - sums.work_left as f64 / sums.work_due.max(1) as f64;
+        (start + done * (end - start)).clamp(0.0, NEARLY_DONE)
     }
 
     pub fn open_round(&mut self) {

@@ -6,7 +6,8 @@ use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, MAX_DEPTH, Outcome, Unit};
 use serde::Serialize;
 
-use crate::{Archive, Error};
+use crate::archive::Archive;
+use crate::error::Error;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct UnitComparison {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fifteen_shared::exchange::{MAX_HELD, MAX_NAME_BYTES};
+use fifteen_shared::exchange::{MAX_LEASED, MAX_NAME_BYTES};
 
 use crate::roster::MAX_ACTIVE_WORKERS;
 
@@ -12,7 +12,9 @@ pub enum Error {
     Unreadable { path: PathBuf, reason: String },
     #[error("{path} is not a ledger of fifteen's; it is left as it is")]
     Foreign { path: PathBuf },
-    #[error("{path} is a ledger of format {found}, and this build reads format {known}: use the build that wrote it")]
+    #[error(
+        "{path} is a ledger of format {found}, and this build reads up to format {known}: use the build that wrote it"
+    )]
     Format { path: PathBuf, found: i64, known: i64 },
     #[error("the ledger {path} is damaged ({reason}); it is left as it is: restore a copy, or start a new state file")]
     Damaged { path: PathBuf, reason: String },
@@ -42,7 +44,7 @@ pub enum Error {
     #[error("this ledger's sweep has its levels held by the workers")]
     HasHolders,
     #[error("the thread that looks after the store has failed")]
-    NoSteward,
+    StoreThreadEnded,
     #[error("{0}")]
     Unfinished(String),
     /// Ledgers that cannot be merged or compared.
@@ -53,7 +55,7 @@ pub enum Error {
 impl Error {
     /// Whether the files that were named are at fault, rather than something that happened on the way.
     pub fn is_bad_input(&self) -> bool {
-        !matches!(self, Self::TakenOver { .. } | Self::Unwritable { .. } | Self::Drift | Self::NoSteward)
+        !matches!(self, Self::TakenOver { .. } | Self::Unwritable { .. } | Self::Drift | Self::StoreThreadEnded)
     }
 }
 
@@ -65,11 +67,14 @@ pub enum Refusal {
     SetAside(String),
     #[error("this worker is turned away: {0}")]
     TurnedAway(String),
+    /// The worker should keep what it has, and call again.
+    #[error("{0}")]
+    NotYet(String),
     #[error("other machines cannot reach this worker at {url:?}: {reason}")]
     Unreached { url: String, reason: String },
     #[error("a worker's {0} must be at most {MAX_NAME_BYTES} bytes, with no control characters")]
     BadName(&'static str),
-    #[error("a worker may have 1 to {MAX_HELD} threads, and list at most that many units at once")]
+    #[error("a worker may have 1 to {MAX_LEASED} threads, and list at most that many units at once")]
     TooLarge,
     #[error("the server already has its limit of {MAX_ACTIVE_WORKERS} workers")]
     Full,

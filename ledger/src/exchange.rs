@@ -1,15 +1,24 @@
 //! The calls that workers make.
 
-use fifteen_shared::exchange::{Identity, MAX_HELD, MAX_NAME_BYTES, Reply, Report};
+use fifteen_shared::exchange::{Identity, MAX_LEASED, MAX_NAME_BYTES, Reply, Report};
 
+use crate::clock::Time;
 use crate::database::Change;
+use crate::error::Refusal;
+use crate::leases;
+use crate::ledger::Ledger;
+use crate::levels::{Levels, StoreIo};
 use crate::roster::{MAX_ACTIVE_WORKERS, Worker, WorkerId};
-use crate::{Ledger, Refusal, Time};
+use crate::wait::{Remedy, Wait};
+
+const OLDER_COPY: &str = "this ledger is an older copy of the one that its workers last worked for";
 
 impl Ledger {
     /// Enrols a worker, and returns its number. Joining twice is harmless.
     pub fn join(&mut self, identity: Identity, now: Time) -> Result<u32, Refusal> {
+        self.now = now;
         check_bounds(&identity)?;
+        self.check_is_newest()?;
         let id = match self.book.roster.find(identity.instance) {
             Some(known) => known,
             None => self.enrol(identity, now)?,
@@ -56,30 +65,56 @@ impl Ledger {
         Ok(())
     }
 
+    /// Stops a sweep whose ledger would take the newer levels for strays. Its workers keep all that they have.
+    pub(crate) fn halt_as_older_copy(&mut self) -> Refusal {
+        let reason = format!("{OLDER_COPY}, so it has halted and changes nothing");
+        self.halt(Wait::with_remedy(reason.clone(), Remedy::UseNewestLedger));
+        Refusal::NotYet(reason)
+    }
+
+    fn check_is_newest(&self) -> Result<(), Refusal> {
+        match self.levels.as_ref().and_then(|levels| levels.halted.as_ref()) {
+            Some(Wait { reason, remedy: Some(Remedy::UseNewestLedger), .. }) => Err(Refusal::NotYet(reason.clone())),
+            _ => Ok(()),
+        }
+    }
+
     /// Takes a worker's results, squares its leases, and gives it more work if it wants some.
     pub fn exchange(&mut self, instance: u64, mut report: Report, now: Time) -> Result<Reply, Refusal> {
-        let id = self.book.roster.find(instance).ok_or(Refusal::Unknown)?;
-        let _span = tracing::debug_span!("exchange", worker = id.0, round = self.book.current().number()).entered();
         let has_news = self.take_in(instance, &mut report, now)?;
+        let id = self.book.roster.find(instance).ok_or(Refusal::Unknown)?;
         Ok(self.reply(id, &report, has_news, now))
     }
 
-    /// The first half of an exchange: takes the results and failures out of a report, and says whether any result was new.
+    /// The first half of an exchange. It takes the results and failures out of a report, and says whether any result
+    /// was new.
     pub fn take_in(&mut self, instance: u64, report: &mut Report, now: Time) -> Result<bool, Refusal> {
+        self.now = now;
+        let knows_newer_ledger = self.database.as_ref().is_some_and(|database| report.mark > database.mark);
+        if knows_newer_ledger && self.levels.is_some() {
+            self.halt_as_older_copy();
+        }
+        self.check_is_newest()?;
         let id = self.book.roster.find(instance).ok_or(Refusal::Unknown)?;
-        if report.solved.len().max(report.failed.len()).max(report.held.len()) > MAX_HELD {
+        let _span = tracing::debug_span!("exchange", worker = id.0, round = self.book.current().number()).entered();
+        if report.solved.len().max(report.failed.len()).max(report.leased.len()) > MAX_LEASED {
             return Err(Refusal::TooLarge);
         }
         self.admit(id, now)?;
-        self.hear_holder(id, report, now)?;
+        if knows_newer_ledger && self.leases.of_newer_ledger.insert(id) {
+            self.note(format!("{OLDER_COPY}, so the units since then are computed again"));
+        }
+        self.take_storage(id, report, now)?;
+        let has_table = self.book.roster[id].table().is_some();
+        let through = report.checked_through.unwrap_or(if has_table { 0 } else { report.sequence });
         let session = self.leases.hear(id, &self.book.roster, now);
-        if let Some(through) = report.checked_through.filter(|&through| through > session.checked_through) {
+        if through > session.checked_through {
             session.checked_through = through;
-            for solved in self.leases.take_unchecked(id, through, &mut self.book) {
+            for solved in self.leases.pending.take_unchecked(id, through, &mut self.book) {
                 self.accept(id, solved, false, now)?;
             }
         }
-        let unchecked = report.checked_through.filter(|&through| through < report.sequence).map(|_| report.sequence);
+        let unchecked = (through < report.sequence).then_some(report.sequence);
         let mut has_news = false;
         for solved in std::mem::take(&mut report.solved) {
             has_news |= self.receive(id, solved, unchecked, now)?;
@@ -92,28 +127,23 @@ impl Ledger {
     }
 
     fn reply(&mut self, id: WorkerId, report: &Report, has_news: bool, now: Time) -> Reply {
-        self.free_held(has_news, now);
         let mut reply = Reply { complete: self.is_over(), ..Reply::default() };
         let session = self.leases.hear(id, &self.book.roster, now);
         // What an overtaken report says of leases is out of date.
         if report.sequence > session.sequence {
-            let progressed = has_news || report.progress > session.progress;
-            (session.sequence, session.progress) = (report.sequence, report.progress);
-            if progressed {
-                session.renewed = now;
-            }
-            session.stuck &= !progressed && !report.held.is_empty();
-            reply.withdrawn = session.reconcile(&report.held, progressed, &mut self.book, now);
+            reply.withdrawn = session.update(report, has_news, &mut self.book, now);
+            self.free_held_files(id, report, has_news, now);
             if report.wants_work && !report.leaving && !self.is_complete() {
-                reply.lease = self.leases.grant(id, &self.pace, &mut self.book, self.custody.as_mut(), now);
+                reply.lease =
+                    leases::grant(&mut self.leases, id, &self.pace, &mut self.book, self.levels.as_mut(), now);
             }
-            if let (Some(custody), Some(session)) = (&mut self.custody, self.leases.session(id)) {
-                reply.orders = custody.orders(id, report, &reply, custody.bound_of(&self.book, &session.held));
-            }
+            reply.orders = self.orders(id, report, reply.lease.as_ref());
         }
         let session = self.leases.hear(id, &self.book.roster, now);
-        let idle = session.held.len() < session.threads;
-        reply.report_after = self.leases.report_interval(idle, self.book.settings.lease_timeout);
+        let is_idle = session.idle() > 0;
+        reply.session = session.id;
+        reply.mark = self.database.as_ref().map(|database| database.mark).unwrap_or_default();
+        reply.report_after = self.leases.report_interval(is_idle, self.book.settings.lease_timeout);
         if report.leaving || reply.complete {
             self.leases.dismiss(id, &mut self.book);
         }
@@ -121,27 +151,26 @@ impl Ledger {
     }
 
     /// Whether there may be more to do once a check has ended, or room has been freed.
-    pub fn is_waiting(&self) -> bool {
-        self.leases.waiting().next().is_some()
-            || self.custody.as_ref().is_some_and(|custody| custody.is_short_of_room())
+    pub fn expects_news(&self) -> bool {
+        let levels = self.levels.as_ref();
+        self.leases.pending.all().next().is_some()
+            || levels.is_some_and(Levels::awaits_room)
+            || levels.and_then(Levels::io).is_some_and(StoreIo::is_failing)
     }
 
-    /// Lets time pass: leases without progress lapse. Call it a few times a second.
+    /// Lets time pass, so that leases without progress lapse. Call it a few times a second.
     pub fn tick(&mut self, now: Time) {
+        self.now = now;
+        self.incidents.expire(self.book.current().number(), now);
         self.review_holders(now);
         for (worker, units) in self.leases.expire(&mut self.book, now) {
             tracing::warn!("{} makes no progress; its {units} units go to others", self.book.roster[worker]);
         }
     }
-
-    /// How many workers are in touch, and have not been told that the job is over.
-    pub fn workers_in_touch(&self) -> usize {
-        self.leases.sessions().len()
-    }
 }
 
 fn check_bounds(identity: &Identity) -> Result<(), Refusal> {
-    let Identity { name, host, build, provenance, threads, .. } = identity;
+    let Identity { name, host, build, provenance, units_at_once, threads, .. } = identity;
     let names = [
         ("name", name),
         ("host", host),
@@ -154,5 +183,6 @@ fn check_bounds(identity: &Identity) -> Result<(), Refusal> {
     {
         return Err(Refusal::BadName(field));
     }
-    if (1..=MAX_HELD).contains(&(*threads as usize)) { Ok(()) } else { Err(Refusal::TooLarge) }
+    let is_sound = (1..=MAX_LEASED).contains(&(*units_at_once as usize)) && *threads as usize <= MAX_LEASED;
+    if is_sound { Ok(()) } else { Err(Refusal::TooLarge) }
 }

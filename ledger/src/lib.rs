@@ -1,4 +1,4 @@
-//! What is done and who holds what: results, leases, audits and merging, kept in SQLite.
+//! What is done and who is doing the rest: results, leases, audits, level files and merging, kept in SQLite.
 //!
 //! A ledger is synchronous, takes the time as an argument and touches no store, so any schedule can be replayed.
 //! This crate is internal to the `fifteen` program and has no stable interface.
@@ -7,35 +7,45 @@ mod archive;
 mod book;
 mod clock;
 mod compare;
-mod custody;
 mod database;
 mod error;
 mod evidence;
 mod exchange;
+mod holder_calls;
+mod incidents;
 mod leases;
 mod ledger;
+mod levels;
 mod merge;
-mod outlook;
 mod pace;
-pub mod placement;
 mod progress;
+mod recovery;
 mod results;
 mod roster;
 mod round;
 mod settings;
-mod steward;
+mod store_calls;
+mod store_thread;
+mod suspect;
+mod time_left;
 mod trust;
+mod wait;
+mod worker_progress;
 
 pub use archive::Archive;
 pub use book::Totals;
 pub use clock::{Clock, Time};
 pub use compare::{UnitComparison, UnitDifference, compare};
-pub use custody::{Chores, Findings, Inventory, Keep, SweepProgress};
-pub use database::{HEARTBEAT_INTERVAL, Mark, Owner};
+pub use database::{HEARTBEAT_INTERVAL, Options, Owner, Shell};
 pub use error::{Error, Refusal};
+pub use holder_calls::HeldRules;
 pub use ledger::Ledger;
+pub use levels::{Inventory, Keep, SweepProgress};
 pub use merge::merge;
-pub use progress::{Progress, WorkerProgress, WorkerState};
+pub use progress::Progress;
 pub use settings::{Audit, SettingError, Settings, Shard};
-pub use steward::Steward;
-pub use trust::Suspect;
+pub use store_thread::StoreThread;
+pub use suspect::Suspect;
+pub use time_left::TimeLeft;
+pub use wait::{Remedy, Wait};
+pub use worker_progress::{WorkerProgress, WorkerState};

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use fifteen_shared::{Cell, Planner, Tallies};
 
-use crate::{Archive, Error, Shard, Totals};
+use crate::archive::Archive;
+use crate::book::Totals;
+use crate::error::Error;
+use crate::settings::Shard;
 
 /// How many missing shards are named.
 const LISTED: usize = 20;

@@ -1,26 +1,21 @@
 //! A snapshot of a ledger. Its cost depends on the workers and the depths, never on the units.
 
-use std::fmt;
 use std::time::Duration;
 
-use fifteen_shared::exchange::Identity;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{DepthCounts, Unit};
 
-use crate::custody::{Custody, SweepProgress};
-use crate::leases::Session;
-use crate::roster::WorkerId;
-use crate::trust::describe_bar;
-use crate::{Ledger, Time};
-
-/// No rate is given until it rests on this many units, or on a twentieth of a smaller round.
-const UNITS_FOR_ESTIMATE: u64 = 200;
-const ROUND_PARTS_FOR_ESTIMATE: u64 = 20;
+use crate::clock::Time;
+use crate::ledger::Ledger;
+use crate::levels::SweepProgress;
+use crate::suspect::describe_bar;
+use crate::wait::{Remedy, Wait};
+use crate::worker_progress::WorkerProgress;
 
 /// How many disputed units, and how many problems of one kind, are listed.
 const LISTED: usize = 10;
 
-/// The figures for units, cosets and work are those of the current round.
+/// The figures for units, cosets and work are those of the open round.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Progress {
     pub counts: DepthCounts,
@@ -29,9 +24,11 @@ pub struct Progress {
     pub units: u64,
     pub units_solved: u64,
     pub units_recomputed: u64,
-    /// Those two over all rounds.
+    /// The same two figures over all rounds.
     pub job_units_solved: u64,
     pub job_units_recomputed: u64,
+    /// The units whose only results wait for a check, and so are not in the ledger's file yet.
+    pub units_unsaved: u64,
     pub units_disputed: u64,
     pub units_abandoned: u64,
     pub cosets: u64,
@@ -40,83 +37,27 @@ pub struct Progress {
     pub work_solved: u64,
     pub cosets_per_second: Option<f64>,
     pub time_left: Option<Duration>,
-    /// From 0 to 1, over all rounds. It falls only when work is lost, and is 1 only when the job is complete.
+    /// The share of all rounds that is done. It falls only when work is lost, and is 1 only when the job is complete.
     pub job_progress: f64,
     pub job_time_left: Option<Duration>,
-    /// What the job waits for, or whom, in a sentence.
-    pub waiting: Option<String>,
+    pub waiting: Option<Wait>,
     pub last_result: Option<Time>,
-    /// The first few.
+    /// The first few disputed units.
     pub disputed: Vec<Unit>,
     /// What the operator should know, a sentence each.
     pub problems: Vec<String>,
-    /// Those in touch, and then the last few that have gone.
     pub workers: Vec<WorkerProgress>,
     pub sweep: Option<SweepProgress>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct WorkerProgress {
-    pub id: u32,
-    pub identity: Identity,
-    pub state: WorkerState,
-    pub units_held: usize,
-    /// The size of the level files that it holds, where workers hold them.
-    pub held_bytes: Option<u64>,
-    pub cosets: u64,
-    /// The thread time that those cosets took.
-    pub seconds: f64,
-    pub last_result: Option<Time>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum WorkerState {
-    Working,
-    Idle,
-    /// It has missed some reports.
-    Silent,
-    /// It reports, and makes no progress.
-    Stuck,
-    Gone,
-    SetAside,
-}
-
-impl WorkerState {
-    pub fn is_active(self) -> bool {
-        matches!(self, Self::Working | Self::Idle)
-    }
-}
-
-impl fmt::Display for WorkerState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Working => "working",
-            Self::Idle => "idle",
-            Self::Silent => "silent",
-            Self::Stuck => "stuck",
-            Self::Gone => "gone",
-            Self::SetAside => "set aside",
-        })
-    }
-}
-
 impl Ledger {
     pub fn progress(&self, now: Time) -> Progress {
-        let round = self.book.current();
-        let (sums, queues) = (round.sums(), round.queues());
-        let in_touch = self.leases.sessions().iter().map(|(&id, session)| self.worker_progress(id, Some(session), now));
-        let departed = self.leases.departed().map(|id| self.worker_progress(id, None, now));
-        let workers: Vec<_> = in_touch.chain(departed).collect();
-        let work_per_second = self.work_per_second(&workers);
-        let complete = self.is_complete();
-        let waiting = self.custody.as_ref().and_then(Custody::problem);
-        let is_moving = waiting.is_none() && workers.iter().any(|worker| worker.state.is_active());
-        let by_units = work_per_second.and_then(|rate| Duration::try_from_secs_f64(sums.work_left as f64 / rate).ok());
-        let (time_left, job_time_left) = match self.times_left().filter(|_| is_moving) {
-            _ if complete => (by_units, Some(Duration::ZERO)),
-            Some((round, job)) => (Some(round), Some(job)),
-            None => (by_units, by_units.filter(|_| self.book.plan.round_costs().is_empty())),
-        };
+        let (round, complete) = (self.book.current(), self.is_complete());
+        let (sums, queues, workers) = (round.sums(), round.queues(), self.worker_rows(now));
+        let (done, threads) = (self.book.share_done(), self.threads_at_work(now));
+        let time_to = |share| complete.then_some(Duration::ZERO).or(self.time_left.between(done, share, threads));
+        let time_left = time_to(self.book.share_before(round.number() + 1));
+        let cosets_left = sums.work_left as f64 * sums.cosets as f64 / sums.work.max(1) as f64;
         Progress {
             counts: self.book.plan.counts(&self.book.tallies()),
             complete,
@@ -126,86 +67,100 @@ impl Ledger {
             units_recomputed: sums.recomputed,
             job_units_solved: self.book.rounds().iter().map(|round| round.sums().solved).sum(),
             job_units_recomputed: self.book.rounds().iter().map(|round| round.sums().recomputed).sum(),
+            units_unsaved: sums.unsaved,
             units_disputed: queues.disputed.len() as u64,
             units_abandoned: queues.abandoned.len() as u64,
             cosets: sums.cosets,
             cosets_solved: sums.cosets_solved,
             work: sums.work,
             work_solved: sums.work_solved,
-            cosets_per_second: work_per_second.map(|rate| rate * sums.cosets as f64 / sums.work.max(1) as f64),
+            cosets_per_second: time_left.filter(|left| !left.is_zero()).map(|left| cosets_left / left.as_secs_f64()),
             time_left,
-            job_progress: self.job_progress(),
-            job_time_left,
-            waiting,
+            job_progress: if complete { 1.0 } else { done },
+            job_time_left: time_to(1.0),
+            waiting: self.wait(now),
             last_result: workers.iter().filter_map(|worker| worker.last_result).max(),
             disputed: queues.disputed.iter().take(LISTED).map(|&slot| round.entries()[slot].unit).collect(),
             problems: self.problems(),
             workers,
-            sweep: self.custody.as_ref().map(|custody| custody.progress(&self.book, now)),
+            sweep: self.levels.as_ref().map(|levels| levels.progress(&self.book, now)),
         }
     }
 
-    fn worker_progress(&self, id: WorkerId, session: Option<&Session>, now: Time) -> WorkerProgress {
-        let worker = &self.book.roster[id];
-        let state = match session {
-            None if worker.set_aside.is_some() => WorkerState::SetAside,
-            None => WorkerState::Gone,
-            Some(session) if session.stuck => WorkerState::Stuck,
-            Some(session) if !self.leases.is_dependable(session, self.book.settings.lease_timeout, now) => {
-                WorkerState::Silent
-            }
-            Some(session) if session.held.is_empty() => WorkerState::Idle,
-            Some(_) => WorkerState::Working,
+    pub(crate) fn watch_pace(&mut self, now: Time) {
+        self.time_left.record(now, self.book.share_done(), self.threads_at_work(now));
+    }
+
+    /// The threads of the workers that take units; or zero while the job waits, so that the estimate ignores waits.
+    fn threads_at_work(&self, now: Time) -> usize {
+        let dependable = self.leases.dependable(self.book.settings.lease_timeout, now);
+        let takers = dependable.filter(|&worker| !self.is_draining(worker));
+        let threads = takers.map(|worker| self.book.roster[worker].identity.threads.max(1) as usize).sum();
+        if self.wait(now).is_some() { 0 } else { threads }
+    }
+
+    /// What holds the job up, if anything does.
+    fn wait(&self, now: Time) -> Option<Wait> {
+        let for_files = || self.held()?.wait(&self.book, now);
+        if self.is_complete() {
+            return for_files().filter(|_| !self.is_over());
+        }
+        let queues = self.book.current().queues();
+        let has_no_work_left = queues.open.is_empty() && queues.leased.is_empty();
+        let for_units = || self.stalled_units().into_iter().next().filter(|_| has_no_work_left).map(Wait::because);
+        self.obstacle().or_else(for_files).or_else(|| self.wait_for_worker(now)).or_else(for_units)
+    }
+
+    fn wait_for_worker(&self, now: Time) -> Option<Wait> {
+        let mut dependable = self.leases.dependable(self.book.settings.lease_timeout, now).peekable();
+        let why = match dependable.peek() {
+            None if self.book.roster.all().is_empty() => "none has joined",
+            None => "all that have joined are gone, silent or stuck",
+            Some(_) => dependable.all(|worker| self.is_draining(worker)).then_some("all that are left are draining")?,
         };
-        WorkerProgress {
-            id: id.0,
-            identity: worker.identity.clone(),
-            state,
-            units_held: session.map_or(0, |session| session.held.len()),
-            held_bytes: self.custody.as_ref().and_then(|custody| custody.held_by(id)),
-            cosets: worker.cosets,
-            seconds: worker.seconds,
-            last_result: worker.last_result,
-        }
+        Some(Wait::with_remedy(format!("the job waits for a worker: {why}"), Remedy::StartWorker))
     }
 
-    /// The cost of work so far, spread over the threads that are busy now: it follows workers that come and go at
-    /// once, and is not thrown by results that arrive in bursts.
-    fn work_per_second(&self, workers: &[WorkerProgress]) -> Option<f64> {
-        let needed = (self.book.current().entries().len() as u64 / ROUND_PARTS_FOR_ESTIMATE).min(UNITS_FOR_ESTIMATE);
-        let working = workers.iter().filter(|worker| worker.state == WorkerState::Working);
-        let threads: usize = working.map(|worker| worker.units_held.min(worker.identity.threads as usize)).sum();
-        let each = self.pace.work_per_thread_second()?;
-        (threads > 0 && self.pace.units() >= needed as f64).then_some(each * threads as f64)
-    }
-
-    /// What stands in the count's way, and then what has gone wrong lately.
-    pub fn problems(&self) -> Vec<String> {
-        let round = self.book.current();
-        let queues = round.queues();
-        let mut problems = Vec::from_iter(self.custody.as_ref().and_then(Custody::problem));
-        if let Some(&first) = queues.disputed.first() {
-            let entry = &round.entries()[first];
-            let parties = entry.evidence.witnesses().iter().map(|witness| self.book.roster[witness.worker].to_string());
-            problems.push(format!(
+    /// A sentence for each kind of unit that the workers at hand may be unable to settle.
+    fn stalled_units(&self) -> Vec<String> {
+        let (round, roster) = (self.book.current(), &self.book.roster);
+        let (queues, entry) = (round.queues(), |&slot: &usize| &round.entries()[slot]);
+        let disputed = queues.disputed.first().map(entry).map(|entry| {
+            let parties = entry.evidence.witnesses().iter().map(|witness| roster[witness.worker].to_string());
+            format!(
                 "{}{} is disputed, with differing results from {}; a worker that gave none of them must join to decide",
                 entry.unit,
                 and_others(queues.disputed.len()),
                 parties.collect::<Vec<_>>().join(" and "),
-            ));
-        }
-        if let Some(&first) = queues.abandoned.first() {
-            problems.push(format!(
+            )
+        });
+        let abandoned = queues.abandoned.first().map(entry).map(|entry| {
+            format!(
                 "the job cannot finish: {}{} has failed, or been lost with its worker, {} times; \
                  see the workers' logs, then add a worker on another machine, or restart the server",
-                round.entries()[first].unit,
+                entry.unit,
                 and_others(queues.abandoned.len()),
                 self.book.settings.max_attempts,
-            ));
-        }
+            )
+        });
+        let doubted = queues.second_opinions.first().map(entry).and_then(|entry| {
+            let table = entry.evidence.doubted_table(roster)?;
+            Some(format!(
+                "{} rests on table {table:016x}, and needs a worker with another table to confirm it",
+                entry.unit
+            ))
+        });
+        [disputed, abandoned, doubted].into_iter().flatten().collect()
+    }
+
+    /// What stands in the count's way, and then what has gone wrong lately.
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::from_iter(self.obstacle().map(|obstacle| obstacle.reason));
+        problems.extend(self.stalled_units());
+        problems.extend(self.held().into_iter().flat_map(|held| held.route_problems(&self.book)));
         problems.extend(self.book.roster.table_conflicts().take(LISTED));
         problems.extend(self.barred.iter().take(LISTED).map(|(suspect, reason)| describe_bar(suspect, reason)));
-        problems.extend(self.incidents.iter().cloned());
+        problems.extend(self.incidents.sentences());
         problems
     }
 }

@@ -1,17 +1,21 @@
 //! The way of a result into the book, and what a failure costs its unit and its worker.
 //!
 //! A result counts once its worker has checked its table since, and its files have been seen in the store. Until then
-//! it is kept in memory alone, so a restart has its unit done again.
+//! it is kept in memory alone. After a restart its worker sends it again, if it waited for the table.
 
-use fifteen_shared::Unit;
-use fifteen_shared::exchange::{Failed, PANICKED, Solved};
+use fifteen_shared::exchange::{Cause, Failed, Solved};
+use fifteen_shared::store::StoreReply;
+use fifteen_shared::{FileName, Unit};
 
-use crate::custody::{self, Findings};
+use crate::clock::Time;
 use crate::database::{Change, ResultRow};
+use crate::error::Refusal;
 use crate::evidence::Standing;
-use crate::leases::Wait;
+use crate::leases::Pending;
+use crate::ledger::Ledger;
+use crate::levels::recorded::{equal_result, is_source, written};
+use crate::levels::{Levels, Mode};
 use crate::roster::WorkerId;
-use crate::{Ledger, Refusal, Time};
 
 /// How much of a worker's account of a failure is kept.
 const MAX_REASON_CHARACTERS: usize = 400;
@@ -30,7 +34,7 @@ impl Ledger {
         now: Time,
     ) -> Result<bool, Refusal> {
         let unit = solved.outcome.unit;
-        if self.leases.is_waiting(worker, unit) {
+        if self.leases.pending.get(worker, unit).is_some() {
             return Ok(false);
         }
         let entry = self.book.entry(unit).filter(|_| self.book.is_open_to(unit, solved.lease));
@@ -40,43 +44,53 @@ impl Ledger {
         let session = self.leases.hear(worker, &self.book.roster, now);
         session.pace.record(entry.work, solved.took);
         self.pace.record(entry.work, solved.took);
-        let was_held = session.release(unit, &mut self.book);
+        let was_leased = session.release(unit, &mut self.book);
         self.book.roster[worker].last_result = Some(now);
         match unchecked {
             Some(sequence) => {
-                self.leases.put_aside(worker, unit, Wait::Table { solved, sequence }, &mut self.book, now)
+                self.leases.pending.add(worker, unit, Pending::Table { solved, sequence }, &mut self.book, now)
             }
-            None => self.accept(worker, solved, was_held, now)?,
+            None => self.accept(worker, solved, was_leased, now)?,
         }
         Ok(true)
     }
 
-    /// Takes a result whose worker vouches for it.
+    /// Takes a result that needs no further check of its worker's table.
     pub(crate) fn accept(
         &mut self,
         worker: WorkerId,
         solved: Solved,
-        was_held: bool,
+        was_leased: bool,
         now: Time,
     ) -> Result<(), Refusal> {
         if !self.vet(worker, &solved)? {
             return Ok(());
         }
-        if self.custody.is_none() || self.workers_hold_levels() || custody::written(&solved.outcome).next().is_none() {
+        let is_stored = matches!(self.levels, Some(Levels { mode: Mode::Stored(_), .. }));
+        if !is_stored || written(&solved.outcome).next().is_none() {
             return self.record(worker, solved, now);
         }
-        self.leases.put_aside(worker, solved.outcome.unit, Wait::Files { solved, was_held }, &mut self.book, now);
+        self.leases.pending.add(
+            worker,
+            solved.outcome.unit,
+            Pending::Files { solved, was_leased },
+            &mut self.book,
+            now,
+        );
         Ok(())
     }
 
-    /// Says whether a result is one to record. A worker whose result is no sound worker's is set aside.
+    /// Says whether a result is one to record. A worker that gives an impossible result is set aside.
     fn vet(&mut self, worker: WorkerId, solved: &Solved) -> Result<bool, Refusal> {
         let Solved { lease, outcome, .. } = solved;
         let unit = outcome.unit;
         if let Err(impossible) = self.book.plan.check(outcome) {
             return Err(self.discredit(worker, &format!("it reported an {impossible}")));
         }
-        if !(1..=self.leases.last_id()).contains(lease) {
+        if !self.leases.may_have_granted(*lease) {
+            if self.leases.of_newer_ledger.contains(&worker) {
+                return Ok(false);
+            }
             return Err(self.discredit(worker, &format!("it reported {unit} under a lease that was never granted")));
         }
         if !self.book.is_open_to(unit, *lease) {
@@ -91,11 +105,11 @@ impl Ledger {
         } else {
             return Err(self.discredit(worker, &format!("it reported {unit}, which is in another shard")));
         }
-        self.custody.iter_mut().for_each(|custody| custody.doubt(outcome));
+        self.levels.iter_mut().for_each(|levels| levels.files.review(outcome));
         Ok(false)
     }
 
-    /// A result for a round that is not open cannot be counted, but one that differs is worth knowing of.
+    /// Notes a result that differs from the accepted one, though it is too late to be counted.
     fn compare_late(&mut self, worker: WorkerId, Solved { lease, outcome, .. }: &Solved) {
         if *lease > self.book.void_lease
             && self.book.accepted(outcome.unit).is_some_and(|accepted| !accepted.agrees_with(outcome))
@@ -112,7 +126,12 @@ impl Ledger {
     fn record(&mut self, worker: WorkerId, mut solved: Solved, now: Time) -> Result<(), Refusal> {
         let unit = solved.outcome.unit;
         let was_disputed = self.standing(unit) == Some(Standing::Disputed);
-        self.custody.iter_mut().for_each(|custody| custody.receive(&self.book, worker, &mut solved, now));
+        if let Some(Levels { files, mode, .. }) = &mut self.levels {
+            let read = files.receive(&self.book, &mut solved, now);
+            if let Mode::Held(held) = mode {
+                held.note_solved(worker, &read, self.book.plan.work(unit), solved.took, now);
+            }
+        }
         tracing::trace!(worker = worker.0, round = unit.round, unit = unit.index, "recorded");
         self.write(|| Change::Solved(ResultRow { worker, solved: solved.clone(), at: now }));
         self.book.record(worker, solved, now);
@@ -126,26 +145,44 @@ impl Ledger {
     }
 
     pub(crate) fn note_failure(&mut self, worker: WorkerId, failed: Failed, now: Time) -> Result<(), Refusal> {
-        let Failed { unit, reason, damaged, out_of_room, unfetched } = failed;
-        let has_panicked = reason == PANICKED;
-        let is_unfetched = unfetched.is_some();
+        let Failed { unit, reason, cause } = failed;
         let reason = reason.chars().take(MAX_REASON_CHARACTERS).collect::<String>();
-        if self.leases.hear(worker, &self.book.roster, now).release(unit, &mut self.book) {
-            let blamed =
-                |name: String| custody::sources(&self.book, unit).into_iter().find(|it| it.0.to_string() == name);
-            let source = damaged.or(unfetched).and_then(blamed).map(|(source, _)| source);
-            if let Some(source) = source.filter(|source| self.is_held(source) || is_unfetched) {
-                self.suspect_source(source, is_unfetched.then_some(&reason), now);
-                if !is_unfetched {
-                    self.blame(worker, unit, &reason);
-                }
-            } else if let Some(source) = source.filter(|_| self.copies_levels() || !self.workers_hold_levels()) {
-                self.leases.put_aside(worker, unit, Wait::Damage { source, reason }, &mut self.book, now);
-            } else if !(out_of_room && self.custody.as_mut().is_some_and(|custody| custody.make_room(now))) {
-                self.blame(worker, unit, &reason);
-            }
+        let was_leased = self.leases.hear(worker, &self.book.roster, now).release(unit, &mut self.book);
+        if was_leased && !self.look_into(worker, unit, cause, &reason, now) {
+            self.blame(worker, unit, &reason);
         }
-        if has_panicked { Err(self.distrust(worker, &format!("its engine panicked on {unit}"))) } else { Ok(()) }
+        match cause {
+            Cause::Panicked => Err(self.distrust(worker, &format!("its engine panicked on {unit}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Has the file or the room that a failure names checked. Says whether the worker is excused, at least for now.
+    fn look_into(&mut self, worker: WorkerId, unit: Unit, cause: Cause, reason: &str, now: Time) -> bool {
+        let Some(levels) = &mut self.levels else { return false };
+        let source = match cause {
+            Cause::Damaged(source) | Cause::Unfetched(source) if is_source(&self.book, unit, &source) => source,
+            Cause::OutOfRoom => return levels.make_room(now),
+            _ => return false,
+        };
+        let is_unfetched = cause == Cause::Unfetched(source);
+        if let Some((held, files)) = levels.held_mut()
+            && (is_unfetched || held.holders.server_of(&source).is_some() || !files.catalog.copied.contains(&source))
+        {
+            held.suspect(source, Some(worker), is_unfetched.then_some(reason), now);
+            return is_unfetched;
+        }
+        let pending = Pending::Damage { source, reason: reason.to_owned() };
+        self.leases.pending.add(worker, unit, pending, &mut self.book, now);
+        true
+    }
+
+    /// Whether damage to a unit's source has yet to be dealt with. A file that went while the sweep was stopped was
+    /// never seen in the store, and is needed all the same.
+    fn relies_on(&self, unit: Unit, source: &FileName) -> bool {
+        let Some(levels) = &self.levels else { return false };
+        let is_open = levels.halted.is_none() && self.standing(unit).is_some_and(|it| it != Standing::Settled);
+        levels.files.catalog.has(source) || is_open && is_source(&self.book, unit, source)
     }
 
     fn blame(&mut self, worker: WorkerId, unit: Unit, reason: &str) {
@@ -154,29 +191,26 @@ impl Ledger {
     }
 
     /// Acts on what a worker said of a unit, now that the store has been looked at.
-    pub(crate) fn end_wait(&mut self, worker: WorkerId, unit: Unit, findings: &Findings, now: Time) {
-        let fault = match self.leases.take_waiting(worker, unit, &mut self.book) {
-            Some(Wait::Files { solved, was_held }) => {
+    pub(crate) fn settle_pending(&mut self, worker: WorkerId, unit: Unit, reply: &StoreReply, now: Time) {
+        let fault = match self.leases.pending.take(worker, unit, &mut self.book) {
+            Some(Pending::Files { solved, was_leased }) => {
                 if self.check_not_set_aside(worker).is_err() || self.vet(worker, &solved) != Ok(true) {
                     return;
                 }
-                let missing = custody::written(&solved.outcome).find(|(name, _)| findings.missing.contains(name));
-                // An equal result's files serve for both.
-                let Some((name, _)) = missing.filter(|_| custody::equal_result(&self.book, &solved.outcome).is_none())
-                else {
+                let missing = written(&solved.outcome).find(|(name, _)| reply.missing.contains(name));
+                // If an equal result is recorded already, its files serve for both, and these are not needed.
+                let Some((name, _)) = missing.filter(|_| equal_result(&self.book, &solved.outcome).is_none()) else {
                     self.leases.session(worker).into_iter().for_each(|session| session.store_faults = 0);
-                    // A refusal reaches the worker at its next call.
+                    // If this sets the worker aside, it hears so at its next call.
                     return drop(self.record(worker, solved, now));
                 };
-                self.custody.iter_mut().for_each(|custody| custody.doubt(&solved.outcome));
-                // Without a lease, its files were free to be removed.
-                was_held.then(|| format!("its file {name} is not in the store"))
+                self.levels.iter_mut().for_each(|levels| levels.files.review(&solved.outcome));
+                // The files of a unit that was not on lease may have been removed as strays, which is no fault.
+                was_leased.then(|| format!("its file {name} is not in the store"))
             }
             // The fault may lie in the worker's own memory or mount, so its word is not enough.
-            Some(Wait::Damage { source, reason })
-                if self.custody.as_ref().is_some_and(|custody| custody.relies_on(&self.book, unit, &source)) =>
-            {
-                match findings.damaged.get(&source) {
+            Some(Pending::Damage { source, reason }) if self.relies_on(unit, &source) => {
+                match reply.damaged.get(&source) {
                     Some(damage) => return self.recover(&source, damage),
                     None => Some(reason),
                 }
@@ -187,7 +221,7 @@ impl Ledger {
             return;
         };
         self.blame(worker, unit, &reason);
-        let Some(session) = self.leases.session(worker).filter(|_| findings.fault.is_none()) else { return };
+        let Some(session) = self.leases.session(worker) else { return };
         session.store_faults += 1;
         if session.store_faults == MAX_STORE_FAULTS {
             self.turn_away(

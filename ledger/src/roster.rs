@@ -6,7 +6,7 @@ use std::ops::{Index, IndexMut};
 
 use fifteen_shared::exchange::Identity;
 
-use crate::Time;
+use crate::clock::Time;
 
 pub const MAX_ACTIVE_WORKERS: usize = 10_000;
 
@@ -19,7 +19,7 @@ pub struct Worker {
     pub id: WorkerId,
     pub identity: Identity,
     pub joined: Time,
-    /// Why none of its results count. That is never undone.
+    /// Why none of the worker's results count, if they do not. That is never undone.
     pub set_aside: Option<String>,
     pub cosets: u64,
     /// The thread time that those cosets took.
@@ -45,7 +45,16 @@ impl fmt::Display for Worker {
     }
 }
 
-/// Those who have one content of a table.
+/// The folder in which a worker holds levels.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ScratchFolder {
+    /// The id in the folder's label. It is `None` for a worker that joined before ledgers listed their holders.
+    pub id: Option<u64>,
+    /// The path on the worker's host. It is empty if the worker has no folder, and so holds its files in memory alone.
+    pub path: String,
+}
+
+/// The hosts and workers that have one content of a table.
 #[derive(Debug, Default)]
 struct Backers {
     hosts: BTreeSet<String>,
@@ -56,7 +65,7 @@ struct Backers {
 pub struct Roster {
     workers: Vec<Worker>,
     by_instance: HashMap<u64, WorkerId>,
-    /// By name and then digest, among the workers that are not set aside.
+    /// The tables of the workers that are not set aside, by name and then by digest.
     tables: BTreeMap<String, BTreeMap<u64, Backers>>,
 }
 

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use fifteen_shared::{Plan, Tallies, Unit};
 
+use crate::clock::Time;
 use crate::evidence::{Evidence, Standing};
 use crate::roster::{Roster, WorkerId};
-use crate::{Settings, Time};
+use crate::settings::Settings;
 
 /// Where a unit comes in its round's order, within the shard.
 pub type Slot = usize;
@@ -19,13 +20,13 @@ pub struct Entry {
     pub audited: bool,
     pub evidence: Evidence,
     standing: Standing,
-    /// How many workers hold it, or have had their word on it put aside to wait for a check.
+    /// How many workers have the unit on lease, or have a result or a failure for it that waits for a check.
     pub lessees: u32,
     /// How many of those have given a result.
-    pub awaited: u32,
+    pub pending_results: u32,
     /// When the last of them should have finished it.
     pub due: Time,
-    /// Who has failed at it, or been lost with it, each time since its last result.
+    /// The workers that have failed at the unit or been lost with it since its last result, once for each time.
     pub failed_by: Vec<WorkerId>,
 }
 
@@ -41,7 +42,7 @@ impl Entry {
             Standing::Unconfirmed | Standing::Disputed => 1,
             Standing::Settled => 0,
         };
-        needed.saturating_sub(self.awaited).into()
+        needed.saturating_sub(self.pending_results).into()
     }
 }
 
@@ -51,6 +52,8 @@ pub struct Sums {
     tallies: Vec<u64>,
     /// Units with an accepted result.
     pub solved: u64,
+    /// Units whose only results wait for a check.
+    pub unsaved: u64,
     pub recomputed: u64,
     pub settled: u64,
     /// This and `work_solved` show progress, so they include results that wait for a check.
@@ -75,7 +78,8 @@ impl Sums {
         change(&mut self.work_due, entry.work * (1 + u64::from(entry.audited)));
         change(&mut self.work_left, entry.work * entry.computations_left());
         change(&mut self.settled, (entry.standing == Standing::Settled).into());
-        if entry.awaited > 0 || entry.evidence.accepted().is_some() {
+        change(&mut self.unsaved, (entry.pending_results > 0 && entry.standing == Standing::Open).into());
+        if entry.pending_results > 0 || entry.evidence.accepted().is_some() {
             change(&mut self.cosets_solved, entry.cosets);
             change(&mut self.work_solved, entry.work);
         }
@@ -91,13 +95,13 @@ impl Sums {
 /// The units that are not settled, by what they wait for.
 #[derive(Debug, Default)]
 pub struct Queues {
-    /// With no result and no lessee.
+    /// These units have no result and no lessee.
     pub open: BTreeSet<Slot>,
-    /// With no lessee, and a result to confirm or a dispute to decide.
+    /// These have no lessee, and a result to confirm or a dispute to decide.
     pub second_opinions: BTreeSet<Slot>,
-    /// With a lessee, the soonest due first.
-    pub held: BTreeSet<(Time, Slot)>,
-    /// With no lessee, after too many failures.
+    /// These have a lessee. The one that is due soonest comes first.
+    pub leased: BTreeSet<(Time, Slot)>,
+    /// These have no lessee, and have failed too often.
     pub abandoned: BTreeSet<Slot>,
     /// These are in one of the other queues too.
     pub disputed: BTreeSet<Slot>,
@@ -114,7 +118,7 @@ impl Queues {
         }
         match entry.standing {
             Standing::Settled => {}
-            _ if entry.lessees > 0 => set(&mut self.held, (entry.due, slot), included),
+            _ if entry.lessees > 0 => set(&mut self.leased, (entry.due, slot), included),
             _ if entry.failed_by.len() >= max_attempts as usize => set(&mut self.abandoned, slot, included),
             Standing::Open => set(&mut self.open, slot, included),
             Standing::Unconfirmed | Standing::Disputed => set(&mut self.second_opinions, slot, included),
@@ -129,7 +133,7 @@ impl Queues {
 pub struct Round {
     number: u32,
     entries: Vec<Entry>,
-    /// By unit index; `None` outside the shard.
+    /// The slot of each unit, by its index. It is `None` for a unit outside the shard.
     slots: Vec<Option<u32>>,
     max_attempts: u32,
     sums: Sums,
@@ -158,7 +162,7 @@ impl Round {
                 standing: Standing::Open,
                 lessees: 0,
                 due: Time::ZERO,
-                awaited: 0,
+                pending_results: 0,
                 failed_by: Vec::new(),
             });
             round.include(slot, true);

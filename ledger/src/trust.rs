@@ -1,52 +1,14 @@
 //! Deciding disputes, and setting aside those who were wrong.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use fifteen_shared::Unit;
 
 use crate::database::Change;
+use crate::error::Refusal;
 use crate::evidence::Verdict;
+use crate::ledger::Ledger;
 use crate::roster::{Worker, WorkerId};
 use crate::round::Entry;
-use crate::{Ledger, Refusal};
-
-/// A possible cause of wrong results that outlives a worker process.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Suspect {
-    Host(String),
-    /// A table's content, by its digest.
-    Table(u64),
-}
-
-impl Suspect {
-    fn all_of(worker: &Worker) -> impl Iterator<Item = Self> + use<> {
-        [Some(Self::Host(worker.identity.host.clone())), worker.table().map(Self::Table)].into_iter().flatten()
-    }
-
-    fn involves(&self, worker: &Worker) -> bool {
-        match self {
-            Self::Host(host) => *host == worker.identity.host,
-            Self::Table(digest) => Some(*digest) == worker.table(),
-        }
-    }
-}
-
-impl fmt::Display for Suspect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Host(host) => write!(f, "host {host:?}"),
-            Self::Table(digest) => write!(f, "table {digest:016x}"),
-        }
-    }
-}
-
-/// The hosts and tables that are set aside, each with the reason.
-pub type Barred = BTreeMap<Suspect, String>;
-
-pub fn describe_bar(suspect: &Suspect, reason: &str) -> String {
-    format!("{suspect} is set aside until it is reinstated: {reason}")
-}
+use crate::suspect::{Suspect, describe_bar};
 
 impl Ledger {
     /// Turns away every worker with this host or table, and has their units done again.
@@ -83,13 +45,14 @@ impl Ledger {
 
     /// A panic says that a worker's memory may have been wrong for a while, so its results are computed again.
     pub(crate) fn distrust(&mut self, worker: WorkerId, reason: &str) -> Refusal {
-        let Some(custody) = &self.custody else { return self.discredit(worker, reason) };
+        let Some(levels) = &self.levels else { return self.discredit(worker, reason) };
         // Striking out a sweep's earlier rounds would let one worker undo the job. Each of their files was checked as
         // it was read, so only what can still be built again is.
-        let is_own =
-            |entry: &&Entry| entry.evidence.has_heard_from(worker) || self.leases.is_waiting(worker, entry.unit);
+        let is_own = |entry: &&Entry| {
+            entry.evidence.has_heard_from(worker) || self.leases.pending.get(worker, entry.unit).is_some()
+        };
         let own = self.book.current().entries().iter().filter(is_own).map(|entry| entry.unit);
-        for unit in own.filter(|&unit| custody.has_sources(&self.book, unit)).collect::<Vec<_>>() {
+        for unit in own.filter(|&unit| levels.files.catalog.has_sources(&self.book, unit)).collect::<Vec<_>>() {
             self.book.update(unit, |entry| entry.audited = true);
         }
         self.turn_away(worker, Refusal::TurnedAway(reason.to_owned()))
@@ -109,7 +72,7 @@ impl Ledger {
         }
     }
 
-    /// Striking out one worker's results can tip other disputes.
+    /// Decides every dispute that can be decided. Striking out one worker's results may tip others.
     pub(crate) fn decide_disputes(&mut self) {
         loop {
             let round = self.book.current();
@@ -176,7 +139,7 @@ impl Ledger {
             self.write(|| Change::WentBack { round, void_lease });
             self.note(format!("the count goes back from round {before} to round {round}, which has lost a result"));
         }
-        self.check_sources("results are in doubt whose sources have been freed");
+        self.check_sources(Some("results are in doubt whose sources have been freed"));
     }
 }
 

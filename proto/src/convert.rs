@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fifteen_shared::exchange::{Failed, Held, Identity, Lease, Reply, Report, Solved};
+use fifteen_shared::exchange::{Cause, Failed, Identity, Lease, LeasedUnit, Mark, Reply, Report, Solved};
 use fifteen_shared::holding::Orders;
 use fifteen_shared::{Job, JobError, Outcome, Provenance, Puzzle, Stored, Task, Unit};
 
@@ -59,6 +59,18 @@ impl From<v1::Unit> for Unit {
     }
 }
 
+impl From<Mark> for v1::Mark {
+    fn from(Mark { void_lease, last_result }: Mark) -> Self {
+        Self { void_lease, last_result }
+    }
+}
+
+impl From<v1::Mark> for Mark {
+    fn from(v1::Mark { void_lease, last_result }: v1::Mark) -> Self {
+        Self { void_lease, last_result }
+    }
+}
+
 impl From<&Outcome> for v1::Outcome {
     fn from(Outcome { unit, tallies, digest, stored }: &Outcome) -> Self {
         let stored = stored.iter().map(|file| v1::Stored { name: file.name.clone(), bytes: file.bytes }).collect();
@@ -77,14 +89,22 @@ impl TryFrom<v1::Outcome> for Outcome {
 
 impl v1::JoinRequest {
     pub fn new(caller: v1::Caller, identity: Identity) -> Self {
-        let Identity { name, host, threads, build, provenance, .. } = identity;
+        let Identity { name, host, units_at_once, threads, build, provenance, .. } = identity;
         let Provenance { kernel, table, table_digest } = provenance;
-        Self { caller: Some(caller), name, host, threads, build, kernel, table, table_digest }
+        Self { caller: Some(caller), name, host, units_at_once, threads, build, kernel, table, table_digest }
     }
 
     pub fn into_identity(self, instance: u64) -> Identity {
-        let Self { name, host, threads, build, kernel, table, table_digest, .. } = self;
-        Identity { instance, name, host, threads, build, provenance: Provenance { kernel, table, table_digest } }
+        let Self { name, host, units_at_once, threads, build, kernel, table, table_digest, .. } = self;
+        Identity {
+            instance,
+            name,
+            host,
+            units_at_once,
+            threads,
+            build,
+            provenance: Provenance { kernel, table, table_digest },
+        }
     }
 }
 
@@ -98,23 +118,31 @@ impl v1::ExchangeRequest {
         let failed = |failed: &Failed| v1::Failed {
             unit: Some(failed.unit.into()),
             reason: failed.reason.clone(),
-            damaged: failed.damaged.clone(),
-            out_of_room: failed.out_of_room,
-            unfetched: failed.unfetched.clone(),
+            cause: match &failed.cause {
+                Cause::Damaged(name) => Some(v1::failed::Cause::Damaged(name.into())),
+                Cause::Unfetched(name) => Some(v1::failed::Cause::Unfetched(name.into())),
+                Cause::OutOfRoom => Some(v1::failed::Cause::OutOfRoom(true)),
+                Cause::Panicked => Some(v1::failed::Cause::Panicked(true)),
+                Cause::Other => None,
+            },
         };
-        let held = |&Held { lease, unit, started }: &Held| v1::Held { lease, unit: Some(unit.into()), started };
+        let leased = |&LeasedUnit { lease, unit, started }: &LeasedUnit| v1::LeasedUnit {
+            lease,
+            unit: Some(unit.into()),
+            started,
+        };
         Self {
             caller: Some(caller),
-            threads: 0,
+            mark: Some(report.mark.into()),
             sequence: report.sequence,
             solved: report.solved.iter().map(solved).collect(),
             failed: report.failed.iter().map(failed).collect(),
-            held: report.held.iter().map(held).collect(),
+            leased: report.leased.iter().map(leased).collect(),
             progress: report.progress,
             wants_work: report.wants_work,
             leaving: report.leaving,
             checked_through: report.checked_through,
-            holding: report.holding.as_ref().map(v1::Holding::from),
+            storage: report.storage.as_ref().map(v1::StorageReport::from),
         }
     }
 }
@@ -124,19 +152,28 @@ impl TryFrom<v1::ExchangeRequest> for Report {
 
     fn try_from(request: v1::ExchangeRequest) -> Result<Self, Malformed> {
         let v1::ExchangeRequest {
-            sequence, solved, failed, held, progress, wants_work, leaving, checked_through, ..
-        } = request;
-        let (solved, failed, held) = (each(solved)?, each(failed)?, each(held)?);
-        Ok(Self {
             sequence,
             solved,
             failed,
-            held,
+            leased,
             progress,
             wants_work,
             leaving,
             checked_through,
-            holding: request.holding.map(Into::into),
+            ..
+        } = request;
+        let (solved, failed, leased) = (each(solved)?, each(failed)?, each(leased)?);
+        Ok(Self {
+            sequence,
+            solved,
+            failed,
+            leased,
+            progress,
+            wants_work,
+            leaving,
+            checked_through,
+            mark: request.mark.unwrap_or_default().into(),
+            storage: request.storage.map(Into::into),
         })
     }
 }
@@ -157,18 +194,22 @@ impl TryFrom<v1::Failed> for Failed {
         Ok(Self {
             unit: unit(failed.unit)?,
             reason: failed.reason,
-            damaged: failed.damaged,
-            out_of_room: failed.out_of_room,
-            unfetched: failed.unfetched,
+            cause: match failed.cause {
+                Some(v1::failed::Cause::Damaged(name)) => Cause::Damaged(name.into()),
+                Some(v1::failed::Cause::Unfetched(name)) => Cause::Unfetched(name.into()),
+                Some(v1::failed::Cause::OutOfRoom(true)) => Cause::OutOfRoom,
+                Some(v1::failed::Cause::Panicked(true)) => Cause::Panicked,
+                _ => Cause::Other,
+            },
         })
     }
 }
 
-impl TryFrom<v1::Held> for Held {
+impl TryFrom<v1::LeasedUnit> for LeasedUnit {
     type Error = Malformed;
 
-    fn try_from(held: v1::Held) -> Result<Self, Malformed> {
-        Ok(Self { lease: held.lease, unit: unit(held.unit)?, started: held.started })
+    fn try_from(leased: v1::LeasedUnit) -> Result<Self, Malformed> {
+        Ok(Self { lease: leased.lease, unit: unit(leased.unit)?, started: leased.started })
     }
 }
 
@@ -182,6 +223,8 @@ impl From<Reply> for v1::ExchangeResponse {
             lease: reply.lease.map(|lease| v1::Lease { id: lease.id, tasks: lease.tasks.iter().map(task).collect() }),
             withdrawn: reply.withdrawn.into_iter().map(v1::Unit::from).collect(),
             complete: reply.complete,
+            session: reply.session,
+            mark: Some(reply.mark.into()),
             orders: (reply.orders != Orders::default()).then(|| reply.orders.into()),
             report_after_milliseconds: reply.report_after.as_millis().try_into().unwrap_or(u32::MAX),
         }
@@ -199,6 +242,8 @@ impl TryFrom<v1::ExchangeResponse> for Reply {
                 .transpose()?,
             withdrawn: response.withdrawn.into_iter().map(Unit::from).collect(),
             complete: response.complete,
+            session: response.session,
+            mark: response.mark.unwrap_or_default().into(),
             orders: response.orders.unwrap_or_default().into(),
             report_after: Duration::from_millis(response.report_after_milliseconds.into()),
         })
@@ -215,7 +260,7 @@ impl TryFrom<v1::Task> for Task {
 
 #[cfg(test)]
 mod tests {
-    use fifteen_shared::holding::{Holding, Peer};
+    use fifteen_shared::holding::{Peer, StorageReport};
     use fifteen_shared::{Board, Content, Engine, FileName, FixedSet, Metric};
     use prost::Message;
 
@@ -244,20 +289,25 @@ mod tests {
         let report = Report {
             sequence: 2,
             solved: vec![Solved { lease: 4, outcome: outcome(), took: Duration::from_nanos(1234) }],
-            failed: vec![Failed {
-                unit: UNIT,
-                reason: "why".to_owned(),
-                damaged: Some("which".to_owned()),
-                out_of_room: true,
-                unfetched: Some("what".to_owned()),
-            }],
-            held: vec![Held { lease: 6, unit: UNIT, started: true }],
+            failed: [
+                Cause::Damaged(files(1)[0]),
+                Cause::Unfetched(files(2)[0]),
+                Cause::OutOfRoom,
+                Cause::Panicked,
+                Cause::Other,
+            ]
+            .map(|cause| Failed { unit: UNIT, reason: "why".to_owned(), cause })
+            .into(),
+            mark: Mark { void_lease: 9, last_result: 10 },
+            leased: vec![LeasedUnit { lease: 6, unit: UNIT, started: true }],
             progress: 8,
             wants_work: true,
             leaving: true,
             checked_through: Some(0),
-            holding: Some(Holding {
+            storage: Some(StorageReport {
                 id: 1,
+                folder: "here".to_owned(),
+                unadopted: files(5),
                 lasts: true,
                 limit: 2,
                 free: 3,
@@ -272,8 +322,15 @@ mod tests {
         assert_eq!(v1::ExchangeRequest::new(v1::Caller::default(), &report).try_into(), Ok(report));
 
         let lease = Some(Lease { id: 4, tasks: vec![Task { unit: UNIT, sources: vec![outcome()] }] });
-        let reply =
-            Reply { lease, withdrawn: vec![UNIT], complete: true, report_after: Duration::from_millis(50), orders };
+        let reply = Reply {
+            lease,
+            withdrawn: vec![UNIT],
+            complete: true,
+            report_after: Duration::from_millis(50),
+            orders,
+            session: 3,
+            mark: Mark { void_lease: 1, last_result: 2 },
+        };
         assert_eq!(v1::ExchangeResponse::from(reply.clone()).try_into(), Ok(reply));
 
         let puzzle = Puzzle::new(Board::FIFTEEN, 5).unwrap();

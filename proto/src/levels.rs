@@ -1,6 +1,6 @@
 //! The messages of levels that workers hold.
 
-use fifteen_shared::holding::{Holding, Orders, Peer};
+use fifteen_shared::holding::{Orders, Peer, StorageReport};
 use fifteen_shared::{Content, FileName};
 
 use crate::v1;
@@ -38,21 +38,24 @@ impl From<v1::Whereabouts> for (Peer, Vec<FileName>) {
     }
 }
 
-impl From<&Holding> for v1::Holding {
-    fn from(holding: &Holding) -> Self {
-        let Holding { id, lasts, limit, free, draining, obeyed, fetched_bytes, .. } = *holding;
-        let inventory = holding.inventory.as_ref().map(Into::into);
-        let (adopted, damaged) = (messages(&holding.adopted), messages(&holding.damaged));
-        Self { id, lasts, limit, free, draining, obeyed, fetched_bytes, inventory, adopted, damaged }
+impl From<&StorageReport> for v1::StorageReport {
+    fn from(storage: &StorageReport) -> Self {
+        let StorageReport { id, lasts, limit, free, draining, obeyed, fetched_bytes, .. } = *storage;
+        let inventory = storage.inventory.as_ref().map(Into::into);
+        let [adopted, unadopted, damaged] =
+            [&storage.adopted, &storage.unadopted, &storage.damaged].map(|it| messages(it));
+        let folder = storage.folder.clone();
+        Self { id, folder, lasts, limit, free, draining, obeyed, fetched_bytes, inventory, adopted, unadopted, damaged }
     }
 }
 
-impl From<v1::Holding> for Holding {
-    fn from(holding: v1::Holding) -> Self {
-        let v1::Holding { id, lasts, limit, free, draining, obeyed, fetched_bytes, .. } = holding;
-        let inventory = holding.inventory.map(Into::into);
-        let (adopted, damaged) = (names(holding.adopted), names(holding.damaged));
-        Self { id, lasts, limit, free, draining, obeyed, fetched_bytes, inventory, adopted, damaged }
+impl From<v1::StorageReport> for StorageReport {
+    fn from(storage: v1::StorageReport) -> Self {
+        let v1::StorageReport { id, lasts, limit, free, draining, obeyed, fetched_bytes, .. } = storage;
+        let inventory = storage.inventory.map(Into::into);
+        let [adopted, unadopted, damaged] = [storage.adopted, storage.unadopted, storage.damaged].map(names);
+        let folder = storage.folder;
+        Self { id, folder, lasts, limit, free, draining, obeyed, fetched_bytes, inventory, adopted, unadopted, damaged }
     }
 }
 

@@ -175,6 +175,12 @@ ends 2 "$fifteen" count --board 4x3 --store s3://nowhere/x --state refused.db
 says NoSuchBucket
 [[ ! -e refused.db ]] || fail "a refusal left a ledger"
 
+job profile
+printf '[counter]\naws_access_key_id = %s\naws_secret_access_key = %s\n' "$AWS_ACCESS_KEY_ID" "$AWS_SECRET_ACCESS_KEY" > keys
+printf '[profile counter]\nregion = %s\n' "$AWS_REGION" > config
+agrees env -u AWS_ACCESS_KEY_ID -u AWS_SECRET_ACCESS_KEY -u AWS_REGION \
+    AWS_PROFILE=counter AWS_CONFIG_FILE=config AWS_SHARED_CREDENTIALS_FILE=keys "${count[@]}" --depth 4
+
 echo quota
 count=("$fifteen" count --board 4x3 --depth 16 --store s3://small --state small.db)
 garage bucket set-quotas small --max-size 1MiB > /dev/null

@@ -7,11 +7,11 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_proto::PROTOCOL;
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::v1::{self};
-use fifteen_shared::exchange::{Held, Reply, Report, Solved};
+use fifteen_shared::exchange::{LeasedUnit, Reply, Report, Solved};
 use fifteen_shared::{DepthCounts, Job, Outcome, Plan, Unit};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
@@ -43,13 +43,20 @@ async fn simulate(
     let mut client = CoordinatorClient::connect(url).await?;
     let name = format!("simulated-{}", caller.instance);
     client
-        .join(v1::JoinRequest { caller: Some(caller), host: name.clone(), name, threads: 1, ..Default::default() })
+        .join(v1::JoinRequest {
+            caller: Some(caller),
+            host: name.clone(),
+            name,
+            units_at_once: 1,
+            threads: 1,
+            ..Default::default()
+        })
         .await?;
     let (mut report, mut waits) = (Report::default(), Vec::new());
     while first.elapsed() < TIME_LIMIT {
-        let solve = |Held { lease, unit, .. }| Solved { lease, outcome: made_up(&*plan, unit), took: interval };
-        report.solved = report.held.pop().map(solve).into_iter().collect();
-        report.wants_work = report.held.is_empty();
+        let solve = |LeasedUnit { lease, unit, .. }| Solved { lease, outcome: made_up(&*plan, unit), took: interval };
+        report.solved = report.leased.pop().map(solve).into_iter().collect();
+        report.wants_work = report.leased.is_empty();
         report.sequence += 1;
         let sent = Instant::now();
         let reply = Reply::try_from(client.exchange(v1::ExchangeRequest::new(caller, &report)).await?.into_inner())?;
@@ -57,9 +64,9 @@ async fn simulate(
         if reply.complete {
             break;
         }
-        report.held.retain(|held| !reply.withdrawn.contains(&held.unit));
+        report.leased.retain(|leased| !reply.withdrawn.contains(&leased.unit));
         if let Some(lease) = reply.lease {
-            report.held.extend(lease.tasks.iter().map(|task| Held {
+            report.leased.extend(lease.tasks.iter().map(|task| LeasedUnit {
                 lease: lease.id,
                 unit: task.unit,
                 started: false,
@@ -77,7 +84,7 @@ async fn main() -> Result<()> {
         return Err("usage: load PORT WORKERS INTERVAL_MILLISECONDS".into());
     };
     let (url, interval) = (format!("http://127.0.0.1:{port}"), Duration::from_millis(milliseconds.into()));
-    let request = v1::GetJobRequest { protocol: PROTOCOL, build: "load".to_owned(), ..Default::default() };
+    let request = v1::GetJobRequest { protocol: PROTOCOL, build: "load".to_owned() };
     let offer = CoordinatorClient::connect(url.clone()).await?.get_job(request).await?.into_inner();
     let plan = std::sync::Arc::new(CosetPlan::new(&Job::try_from(offer.job.unwrap_or_default())?));
 

@@ -6,7 +6,7 @@ use fifteen_ledger::{Ledger, Refusal};
 use fifteen_proto::v1::{self, coordinator_server};
 use fifteen_proto::{Malformed, PROTOCOL, Token, failure, peer};
 use fifteen_shared::exchange::{MAX_NAME_BYTES, Report};
-use fifteen_shared::holding::{Holding, Orders};
+use fifteen_shared::holding::{Orders, StorageReport};
 use tonic::{Request, Response, Status};
 use tracing::info;
 
@@ -23,7 +23,7 @@ pub struct Coordinator {
 }
 
 impl Coordinator {
-    pub fn offer(ledger: &Ledger, build: &str, no_token: bool) -> v1::GetJobResponse {
+    pub fn offer(ledger: &Ledger, build: &str, no_token: bool, compression: String) -> v1::GetJobResponse {
         let (job, fingerprint, run) = (Some(ledger.job().into()), ledger.plan().fingerprint(), ledger.run());
         v1::GetJobResponse {
             job,
@@ -34,8 +34,7 @@ impl Coordinator {
             copies_levels: ledger.copies_levels(),
             workers_hold_levels: ledger.workers_hold_levels(),
             no_token,
-            compression: String::new(),
-            lists_preparing: true,
+            compression,
         }
     }
 
@@ -45,8 +44,8 @@ impl Coordinator {
 
     /// Calls a new holder as the other workers will, before any of them depends on it.
     async fn check_reachable(&self, report: &Report) -> Result<(), Status> {
-        let first = report.holding.as_ref().filter(|holding| holding.obeyed == 0 && self.offer.workers_hold_levels);
-        let Some(Holding { id, inventory: Some((holder, _)), .. }) = first else { return Ok(()) };
+        let first = report.storage.as_ref().filter(|storage| storage.obeyed == 0 && self.offer.workers_hold_levels);
+        let Some(StorageReport { id, inventory: Some((holder, _)), .. }) = first else { return Ok(()) };
         let unreached = |reason| refused(Refusal::Unreached { url: holder.url.clone(), reason });
         if self.has_tls && !peer::has_tls(holder) {
             return Err(Status::failed_precondition(
@@ -85,6 +84,10 @@ impl Coordinator {
     }
 }
 
+fn with_build(caller: &str, build: &str) -> String {
+    format!("{caller} ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)])
+}
+
 fn malformed(error: Malformed) -> Status {
     Status::invalid_argument(error.to_string())
 }
@@ -96,6 +99,7 @@ fn refused(refusal: Refusal) -> Status {
         Refusal::SetAside(_) => Status::permission_denied(message),
         Refusal::BadName(_) | Refusal::TooLarge => Status::invalid_argument(message),
         Refusal::Unreached { .. } => Status::not_found(message),
+        Refusal::NotYet(_) => Status::unavailable(message),
         Refusal::Full => Status::resource_exhausted(message),
     }
 }
@@ -103,25 +107,19 @@ fn refused(refusal: Refusal) -> Status {
 #[tonic::async_trait]
 impl coordinator_server::Coordinator for Coordinator {
     async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Result<Response<v1::GetJobResponse>, Status> {
-        let v1::GetJobRequest { protocol, build, unpacks, preparing } = request.into_inner();
-        self.check_protocol(
-            protocol,
-            &format!("the worker ({:?})", &build[..build.floor_char_boundary(MAX_NAME_BYTES)]),
-        )?;
-        if !unpacks && !self.offer.compression.is_empty() {
-            return Err(Status::failed_precondition(format!(
-                "this job's levels may be compressed, which the worker cannot read: run the server's version ({}), \
-                 or serve the job with no compression",
-                self.offer.build
-            )));
+        let v1::GetJobRequest { protocol, build } = request.into_inner();
+        self.check_protocol(protocol, &with_build("the worker", &build))?;
+        Ok(Response::new(v1::GetJobResponse { complete: self.handle.is_complete(), ..self.offer.clone() }))
+    }
+
+    async fn prepare(&self, request: Request<v1::PrepareRequest>) -> Result<Response<v1::PrepareResponse>, Status> {
+        let (name, complete) = (request.into_inner().name, self.handle.is_complete());
+        if complete {
+            self.handle.roll.remove(&name);
+        } else {
+            self.handle.roll.note_preparing(name);
         }
-        let complete = self.handle.is_complete();
-        if !preparing.is_empty() {
-            self.handle.roll.note_preparing(preparing);
-        } else if !complete {
-            self.handle.expect_worker();
-        }
-        Ok(Response::new(v1::GetJobResponse { complete, ..self.offer.clone() }))
+        Ok(Response::new(v1::PrepareResponse { complete }))
     }
 
     async fn join(&self, request: Request<v1::JoinRequest>) -> Result<Response<v1::JoinResponse>, Status> {
@@ -130,8 +128,7 @@ impl coordinator_server::Coordinator for Coordinator {
         let identity = request.into_identity(instance);
         let (name, host) = (identity.name.clone(), identity.host.clone());
         let joined = self.handle.call(move |ledger, now| ledger.join(identity, now)).await?;
-        self.handle.worker_arrived();
-        self.handle.roll.note_joined(&name);
+        self.handle.roll.remove(&name);
         let worker = joined.map_err(refused)?;
         info!("worker {worker} ({name:?} on {host:?}) has joined");
         Ok(Response::new(v1::JoinResponse { worker }))
@@ -140,10 +137,9 @@ impl coordinator_server::Coordinator for Coordinator {
     async fn exchange(&self, request: Request<v1::ExchangeRequest>) -> Result<Response<v1::ExchangeResponse>, Status> {
         let request = request.into_inner();
         let instance = self.check(request.caller)?;
-        self.handle.roll.note_threads(instance, request.threads);
         let report = Report::try_from(request).map_err(malformed)?;
         self.check_reachable(&report).await?;
-        let is_idle = report.wants_work && report.held.is_empty();
+        let is_idle = report.wants_work && report.leased.is_empty();
         let exchange = move |ledger: &mut Ledger, now| {
             (ledger.exchange(instance, report, now), ledger.opening().filter(|_| ledger.plan().writes_files()))
         };
@@ -159,7 +155,11 @@ impl coordinator_server::Coordinator for Coordinator {
         Ok(Response::new(reply.into()))
     }
 
-    async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Result<Response<v1::Status>, Status> {
+    async fn get_status(&self, request: Request<v1::GetStatusRequest>) -> Result<Response<v1::Status>, Status> {
+        let v1::GetStatusRequest { protocol, build } = request.into_inner();
+        if protocol > 0 {
+            self.check_protocol(protocol, &with_build("the caller", &build))?;
+        }
         Ok(Response::new(v1::Status::clone(&self.handle.status())))
     }
 }

@@ -1,12 +1,12 @@
 //! The one thread that touches the ledger. It takes calls in batches, commits once for each batch, and only then
 //! answers them.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use fifteen_ledger::{Clock, Error, Ledger, Progress, Steward, Time, Totals};
+use fifteen_ledger::{Clock, Error, Ledger, Progress, StoreThread, Time, Totals, WorkerState};
 use fifteen_proto::v1;
 use tokio::sync::{oneshot, watch};
 use tonic::Status;
@@ -28,9 +28,9 @@ const SHORTEST_LIFE: Duration = Duration::from_secs(2);
 const WATCHED_FAREWELL: Duration = Duration::from_secs(3);
 const LONGEST_FAREWELL: Duration = Duration::from_secs(20);
 
-/// How long a server that stops waits for the store's chores: briefly, unless it has a finished job to tidy up after.
-const LAST_CHORES: Duration = Duration::from_secs(2);
-const LAST_CHORES_WHEN_DONE: Duration = Duration::from_secs(60);
+/// How long a server that stops waits for its store: briefly, unless it has a finished job to tidy up after.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
+const STORE_PATIENCE_WHEN_DONE: Duration = Duration::from_secs(60);
 
 /// Changes the ledger, and returns what answers the caller once the commit has succeeded or failed.
 type Call = Box<dyn FnOnce(&mut Ledger, Time) -> Answer + Send>;
@@ -38,12 +38,12 @@ type Answer = Box<dyn FnOnce(Result<(), Status>)>;
 
 pub enum Event<'a> {
     /// The last unit is counted, and workers that hold levels are still there. The observer may send the ledger back,
-    /// or ask to be told `again`.
+    /// or ask to be told `again`, in which case the job is not called complete yet.
     Counted { ledger: &'a mut Ledger, again: &'a mut bool },
     /// The status was renewed.
     Status(&'a v1::Status),
     /// The job is complete. That happens again if a late result is disputed and then settled.
-    Complete(Box<Totals>),
+    Complete { ledger: &'a mut Ledger, table: Box<Totals> },
 }
 
 /// Ends a server, from any thread.
@@ -63,8 +63,6 @@ pub struct LedgerHandle {
     status: watch::Receiver<Arc<v1::Status>>,
     /// The ledger's [`Ledger::opening`].
     opening: watch::Receiver<Option<(u32, bool)>>,
-    /// Workers that have asked for the job and have not joined yet.
-    preparing: Arc<AtomicUsize>,
     is_watched: Arc<AtomicBool>,
     pub roll: Arc<Roll>,
 }
@@ -98,25 +96,16 @@ impl LedgerHandle {
         self.is_watched.store(true, Relaxed);
         self.status.borrow().clone()
     }
-
-    pub fn expect_worker(&self) {
-        self.preparing.fetch_add(1, Relaxed);
-    }
-
-    pub fn worker_arrived(&self) {
-        let _ = self.preparing.fetch_update(Relaxed, Relaxed, |preparing| preparing.checked_sub(1));
-    }
 }
 
 pub struct LedgerThread<'a> {
     ledger: &'a mut Ledger,
-    steward: Steward,
+    store_thread: StoreThread,
     opening: watch::Sender<Option<(u32, bool)>>,
     clock: Clock,
     writer: StatusWriter,
     calls: mpsc::Receiver<Call>,
     status: watch::Sender<Arc<v1::Status>>,
-    preparing: Arc<AtomicUsize>,
     is_watched: Arc<AtomicBool>,
     started: Time,
     /// Why the last commit failed.
@@ -125,34 +114,36 @@ pub struct LedgerThread<'a> {
 }
 
 impl<'a> LedgerThread<'a> {
-    pub fn new(ledger: &'a mut Ledger, steward: Steward, clock: Clock, build: &str) -> (Self, LedgerHandle) {
-        let writer = StatusWriter::new(ledger.plan(), build);
+    pub fn new(
+        ledger: &'a mut Ledger,
+        store_thread: StoreThread,
+        clock: Clock,
+        writer: StatusWriter,
+    ) -> (Self, LedgerHandle) {
         let (call_sender, calls) = mpsc::sync_channel::<Call>(MAX_WAITING_CALLS);
         let (status, status_receiver) =
             watch::channel(Arc::new(writer.write(ledger.progress(clock.now()), clock.now())));
         let (opening, opening_receiver) = watch::channel(ledger.opening());
         let waker = call_sender.clone();
-        // An empty call brings a commit, which takes the findings. If the queue is full, one is coming anyway.
-        steward.on_findings(move || drop(waker.try_send(Box::new(|_, _| Box::new(drop)))));
-        let (preparing, is_watched) = (Arc::<AtomicUsize>::default(), Arc::<AtomicBool>::default());
+        // An empty call brings a commit, which takes the store's reply. If the queue is full, one is coming anyway.
+        store_thread.on_reply(move || drop(waker.try_send(Box::new(|_, _| Box::new(drop)))));
+        let is_watched = Arc::<AtomicBool>::default();
         let handle = LedgerHandle {
             calls: call_sender,
             status: status_receiver,
             opening: opening_receiver,
-            preparing: preparing.clone(),
             is_watched: is_watched.clone(),
             roll: writer.roll.clone(),
         };
         (
             Self {
                 ledger,
-                steward,
+                store_thread,
                 opening,
                 clock,
                 writer,
                 calls,
                 status,
-                preparing,
                 is_watched,
                 started: clock.now(),
                 unwritable: None,
@@ -163,7 +154,7 @@ impl<'a> LedgerThread<'a> {
     }
 
     pub fn run(mut self, stopper: &Stopper, exit_when_done: bool, mut observe: impl FnMut(Event)) -> Result<(), Error> {
-        let (mut next_tick, mut was_complete) = (self.clock.now(), false);
+        let (mut next_tick, mut was_complete, mut is_announced) = (self.clock.now(), false, false);
         while !stopper.0.load(Relaxed) {
             self.serve_batch(next_tick.saturating_sub(self.clock.now()))?;
             let now = self.clock.now();
@@ -181,32 +172,38 @@ impl<'a> LedgerThread<'a> {
             if self.ledger.is_complete() && self.completed.is_none() {
                 observe(Event::Counted { ledger: self.ledger, again: &mut again });
             }
-            self.ledger.release_holders(self.ledger.is_complete() && !again);
-            let progress = self.ledger.progress(now);
-            let status =
-                Arc::new(self.writer.write(Progress { complete: progress.complete && !again, ..progress }, now));
-            match (status.complete, self.completed) {
-                (true, None) => {
-                    self.completed = Some(now);
-                    if !exit_when_done {
-                        observe(Event::Complete(self.ledger.table()?.into()));
-                    }
+            let complete = self.ledger.is_complete() && !again;
+            self.ledger.release_holders(complete);
+            self.completed = complete.then(|| self.completed.unwrap_or(now));
+            let progress = Progress { complete, ..self.ledger.progress(now) };
+            let is_in_touch = |state: WorkerState| state.is_active() || state == WorkerState::Draining;
+            let has_workers = progress.workers.iter().any(|worker| is_in_touch(worker.state));
+            let status = Arc::new(self.writer.write(progress, now));
+            // A server that is to exit first lets its workers leave, so that a late result which differs still counts.
+            let awaits_workers = exit_when_done && has_workers && !self.has_waited(LONGEST_FAREWELL, now);
+            if complete && !is_announced && !awaits_workers {
+                self.announce(&mut observe)?;
+                if exit_when_done && !status.preparing.is_empty() {
+                    info!("waiting to tell {} workers that have not joined yet", status.preparing.len());
                 }
-                (true, Some(_)) => {}
-                (false, _) => self.completed = None,
             }
+            is_announced = complete && (is_announced || !awaits_workers);
             self.status.send_replace(status.clone());
             observe(Event::Status(&status));
-            if exit_when_done && self.has_said_farewell(&status, now) {
+            if exit_when_done && is_announced && self.has_said_farewell(&status, now) {
                 break;
             }
         }
-        let patience = if self.ledger.is_complete() { LAST_CHORES_WHEN_DONE } else { LAST_CHORES };
-        self.steward.commit(self.ledger, self.clock, patience)?;
-        // A server that exits prints last of all, so that a straggler's differing result still counts against it.
-        if exit_when_done && self.ledger.is_complete() {
-            observe(Event::Complete(self.ledger.table()?.into()));
+        if self.completed.is_some() && self.ledger.is_complete() && !is_announced {
+            self.announce(&mut observe)?;
         }
+        let patience = if self.ledger.is_complete() { STORE_PATIENCE_WHEN_DONE } else { STORE_PATIENCE };
+        self.store_thread.finish(self.ledger, self.clock, patience)
+    }
+
+    fn announce(&mut self, observe: &mut impl FnMut(Event)) -> Result<(), Error> {
+        let table = self.ledger.table()?.into();
+        observe(Event::Complete { ledger: self.ledger, table });
         Ok(())
     }
 
@@ -226,7 +223,7 @@ impl<'a> LedgerThread<'a> {
 
     /// The inner error is a failure that may pass, such as a full disk.
     fn commit(&mut self) -> Result<Result<(), Status>, Error> {
-        match self.steward.commit(self.ledger, self.clock, Duration::ZERO) {
+        match self.store_thread.commit(self.ledger, self.clock, Duration::ZERO) {
             Ok(()) => {
                 let open = self.ledger.opening();
                 self.opening.send_if_modified(|opening| std::mem::replace(opening, open) != open);
@@ -243,7 +240,8 @@ impl<'a> LedgerThread<'a> {
                     self.status.send_modify(|status| {
                         let status = Arc::make_mut(status);
                         (status.cosets_per_second, status.seconds_left, status.job_seconds_left) = (None, None, None);
-                        status.waiting = Some(problem.clone());
+                        (status.waiting, status.remedy, status.seconds_to_give_up) =
+                            (Some(problem.clone()), None, None);
                         status.problems.insert(0, problem);
                     });
                 }
@@ -253,13 +251,17 @@ impl<'a> LedgerThread<'a> {
         }
     }
 
+    /// Whether the job has been complete for this long.
+    fn has_waited(&self, time: Duration, now: Time) -> bool {
+        self.completed.is_some_and(|completed| now >= completed + time)
+    }
+
     fn has_said_farewell(&self, status: &v1::Status, now: Time) -> bool {
-        let is_awaited = status.workers_active > 0 || self.preparing.load(Relaxed) > 0;
-        let farewell = match (is_awaited, self.is_watched.load(Relaxed)) {
-            (true, _) => LONGEST_FAREWELL,
-            (false, true) => WATCHED_FAREWELL,
-            (false, false) => Duration::ZERO,
+        let farewell = match (status.preparing.is_empty(), self.is_watched.load(Relaxed)) {
+            (false, _) => LONGEST_FAREWELL,
+            (true, true) => WATCHED_FAREWELL,
+            (true, false) => Duration::ZERO,
         };
-        now >= self.started + SHORTEST_LIFE && self.completed.is_some_and(|completed| now >= completed + farewell)
+        now >= self.started + SHORTEST_LIFE && self.has_waited(farewell, now)
     }
 }

@@ -11,6 +11,9 @@ use prometheus_client::registry::Registry;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// Every state has a sample, so that an alert on one works before any worker has been in it.
+const STATES: [&str; 9] = ["working", "idle", "draining", "silent", "stuck", "lost", "missing", "gone", "set aside"];
+
 type Labels = Vec<(&'static str, String)>;
 
 pub fn render(status: Arc<Status>) -> String {
@@ -42,6 +45,7 @@ impl Collector for Metrics {
             ("units", "Units in the round", count(status.units_total)),
             ("units_solved", "Units whose counts are on disk", count(status.units_solved)),
             ("units_recomputed", "Units computed twice with equal results", count(status.units_recomputed)),
+            ("units_unsaved", "Units whose results wait for a check", count(status.units_unsaved)),
             ("units_disputed", "Units with differing results", count(status.units_disputed)),
             ("units_abandoned", "Units that have failed too often to be handed out", count(status.units_abandoned)),
             ("time_left_seconds", "The estimated time to the end of the round", status.seconds_left),
@@ -52,6 +56,7 @@ impl Collector for Metrics {
                 "1 if the finished counts differ from the published",
                 count(status.differs_from_published.into()),
             ),
+            ("give_up_seconds", "The time until a missing worker's files are given up", status.seconds_to_give_up),
             ("problems", "Problems listed in the status", count(status.problems.len() as u64)),
             ("workers_active", "Workers that are working or idle", count(status.workers_active.into())),
             ("workers_preparing", "Workers that are readying their tables", count(status.preparing.len() as u64)),
@@ -82,6 +87,12 @@ impl Collector for Metrics {
         };
         family(&mut encoder, "positions", "Positions counted so far", by_depth(|row| row.positions))?;
         family(&mut encoder, "reduced", "The reduced count so far", by_depth(|row| row.reduced))?;
+
+        let in_state = |state: &&str| {
+            let workers = status.workers.iter().filter(|worker| worker.state == *state);
+            (vec![("state", (*state).to_owned())], workers.count() as f64)
+        };
+        family(&mut encoder, "workers", "The listed workers in each state", STATES.iter().map(in_state))?;
 
         let by_worker = |figure: fn(&WorkerStatus) -> Option<f64>| {
             status.workers.iter().filter_map(move |worker| Some((labels(worker), figure(worker)?)))

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::middleware;
-use fifteen_ledger::{Clock, Ledger, Steward};
+use fifteen_ledger::{Clock, Ledger, StoreThread};
 use fifteen_proto::v1::coordinator_server::CoordinatorServer;
 use fifteen_proto::{DESCRIPTORS, KEEP_ALIVE, MAX_REQUEST_BYTES, is_unguarded};
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 use tonic::service::Routes;
@@ -19,9 +19,8 @@ use tonic::service::Routes;
 use crate::access::Guard;
 use crate::grpc::Coordinator;
 use crate::ledger_thread::{LedgerHandle, LedgerThread};
+use crate::status::{Advise, StatusWriter};
 use crate::{Access, Error, Event, Stopper, Tls, access, http, listen};
-
-const NETWORK_THREADS: usize = 2;
 
 /// A worker makes one call at a time, and a browser a few.
 const MAX_STREAMS_PER_CONNECTION: u32 = 16;
@@ -44,15 +43,15 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     stopper: Stopper,
-    steward: Steward,
+    store_thread: StoreThread,
     compression: String,
-    runtime: Runtime,
+    advise: Advise,
+    runtime: &'static Handle,
 }
 
 impl Server {
     pub fn bind(config: Config) -> Result<Self, Error> {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build();
-        let runtime = runtime.map_err(|cause| Error::Start(cause.to_string()))?;
+        let runtime = fifteen_runtime::handle().map_err(|cause| Error::Start(cause.to_string()))?;
         let bound = runtime.block_on(async {
             let listener = listen::bind(config.listen)?;
             Ok((listener.local_addr()?, listener))
@@ -63,8 +62,9 @@ impl Server {
             listener,
             address,
             stopper: Stopper::default(),
-            steward: Steward::default(),
-            compression: String::new(),
+            store_thread: StoreThread::default(),
+            compression: "none".to_owned(),
+            advise: |_| None,
             runtime,
         })
     }
@@ -78,8 +78,8 @@ impl Server {
     }
 
     /// For a ledger that has a store.
-    pub fn with_steward(self, steward: Steward) -> Self {
-        Self { steward, ..self }
+    pub fn with_store_thread(self, store_thread: StoreThread) -> Self {
+        Self { store_thread, ..self }
     }
 
     /// For a sweep whose files may be packed.
@@ -87,14 +87,19 @@ impl Server {
         Self { compression, ..self }
     }
 
+    /// Has the status give a remedy with each wait.
+    pub fn with_advice(self, advise: Advise) -> Self {
+        Self { advise, ..self }
+    }
+
     /// Serves a ledger from this thread, until it is stopped or, if so configured, done.
     pub fn run(self, ledger: &mut Ledger, clock: Clock, observe: impl FnMut(Event)) -> Result<(), Error> {
-        let Self { config, listener, stopper, steward, compression, runtime, .. } = self;
+        let Self { config, listener, stopper, store_thread, compression, advise, runtime, .. } = self;
         let token = config.access.token.clone();
         let no_token = is_unguarded(config.listen, token.as_ref());
-        let offer =
-            fifteen_proto::v1::GetJobResponse { compression, ..Coordinator::offer(ledger, &config.build, no_token) };
-        let (ledger_thread, handle) = LedgerThread::new(ledger, steward, clock, &config.build);
+        let offer = Coordinator::offer(ledger, &config.build, no_token, compression);
+        let writer = StatusWriter::new(ledger.plan(), &config.build, advise);
+        let (ledger_thread, handle) = LedgerThread::new(ledger, store_thread, clock, writer);
         let tls = listen::acceptor(config.tls, token.as_ref().filter(|_| !config.access.no_tls));
         let guard = Guard { access: config.access, has_tls: tls.is_some() };
         let coordinator = Coordinator::new(handle.clone(), offer, token, guard.has_tls);
@@ -107,7 +112,6 @@ impl Server {
         drop(serving);
         // Connections that linger are simply dropped.
         let _ = runtime.block_on(async { tokio::time::timeout(DRAIN_TIME, network).await });
-        runtime.shutdown_background();
         Ok(result?)
     }
 }

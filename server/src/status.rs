@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use fifteen_ledger::{Progress, SweepProgress, Time, WorkerProgress};
+use fifteen_ledger::{Progress, Remedy, SweepProgress, Time, WorkerProgress};
 use fifteen_notation::published::Published;
 use fifteen_notation::review::Review;
-use fifteen_proto::v1;
+use fifteen_proto::{PROTOCOL, v1};
 use fifteen_shared::{Column, DepthRow, Job, MAX_DEPTH, Plan};
 
 use crate::roll::Roll;
@@ -16,7 +16,11 @@ const SLOW_FACTOR: f64 = 3.0;
 /// Costs are uneven, so a worker's pace says nothing until it has worked for this long.
 const SECONDS_TO_JUDGE: f64 = 20.0;
 
+/// Puts a remedy into words. Only the program knows the names of its flags.
+pub type Advise = fn(&Remedy) -> Option<String>;
+
 pub struct StatusWriter {
+    advise: Advise,
     pub roll: Arc<Roll>,
     job: Job,
     /// The parts that never change.
@@ -24,12 +28,11 @@ pub struct StatusWriter {
 }
 
 impl StatusWriter {
-    pub fn new(plan: &dyn Plan, build: &str) -> Self {
+    pub fn new(plan: &dyn Plan, build: &str, advise: Advise) -> Self {
         let job = plan.job();
         let v1::Job { board, metric, depth, blank, fixed, engine } = job.into();
         let depths = depth.unwrap_or(MAX_DEPTH) as usize + 1;
         let published = Published::find(job, Column::Positions);
-        let size = plan.coset_size();
         let constants = v1::Status {
             job: job.to_string(),
             board,
@@ -39,25 +42,25 @@ impl StatusWriter {
             fixed,
             depth_limit: depth,
             build: build.to_owned(),
-            coset_size: size.small().unwrap_or(0),
-            large_coset_size: if size.small().is_some() { String::new() } else { size.to_string() },
+            protocol: PROTOCOL,
+            coset_size: plan.coset_size().to_string(),
             published: published.iter().flat_map(|table| &table.counts).take(depths).copied().collect(),
             published_credit: published.map(|table| table.credit.to_owned()).unwrap_or_default(),
             ..v1::Status::default()
         };
-        Self { job: job.clone(), constants, roll: Arc::default() }
+        Self { advise, job: job.clone(), constants, roll: Arc::default() }
     }
 
     pub fn write(&self, mut progress: Progress, now: Time) -> v1::Status {
         let review = if progress.complete { Review::of(&self.job, &progress.counts) } else { Review::default() };
         let usual_pace = median_pace(&progress.workers);
-        let threads = self.roll.threads(&progress.workers);
         let workers_active = progress.workers.iter().filter(|worker| worker.state.is_active()).count() as u32;
         let preparing = self.roll.preparing();
-        let is_deserted = workers_active == 0 && preparing.is_empty() && !progress.workers.is_empty();
-        if is_deserted && !progress.complete && progress.waiting.is_none() {
-            let sentence = "the job waits for a worker: all that have joined are gone, silent or stuck";
-            progress.problems.push(progress.waiting.insert(sentence.to_owned()).clone());
+        // A job whose workers are on their way needs nothing from its operator.
+        let wait = progress.waiting.filter(|wait| wait.remedy != Some(Remedy::StartWorker) || preparing.is_empty());
+        if let Some(wait) = &wait {
+            progress.problems.retain(|problem| *problem != wait.reason);
+            progress.problems.insert(0, wait.reason.clone());
         }
         let count = |&DepthRow { depth, positions, reduced }| v1::DepthCount { depth, positions, reduced };
         v1::Status {
@@ -69,6 +72,7 @@ impl StatusWriter {
             units_total: progress.units,
             units_solved: progress.units_solved,
             units_recomputed: progress.units_recomputed,
+            units_unsaved: progress.units_unsaved,
             units_disputed: progress.units_disputed,
             units_abandoned: progress.units_abandoned,
             progress: progress.work_solved as f64 / progress.work.max(1) as f64,
@@ -76,7 +80,9 @@ impl StatusWriter {
             seconds_left: progress.time_left.map(|left| left.as_secs_f64()),
             job_progress: progress.job_progress,
             job_seconds_left: progress.job_time_left.map(|left| left.as_secs_f64()),
-            waiting: progress.waiting,
+            remedy: wait.as_ref().and_then(|wait| (self.advise)(wait.remedy.as_ref()?)),
+            seconds_to_give_up: wait.as_ref().and_then(|wait| Some(wait.gives_up_in?.as_secs_f64())),
+            waiting: wait.map(|wait| wait.reason),
             seconds_since_result: age(progress.last_result, now),
             counts: progress.counts.rows().iter().map(count).collect(),
             verdict: review.checks.join(" "),
@@ -88,12 +94,7 @@ impl StatusWriter {
             problems: progress.problems,
             workers_active,
             preparing,
-            workers: progress
-                .workers
-                .into_iter()
-                .zip(threads)
-                .map(|worker| worker_status(worker, usual_pace, now))
-                .collect(),
+            workers: progress.workers.into_iter().map(|worker| worker_status(worker, usual_pace, now)).collect(),
             sweep: progress.sweep.map(sweep_status),
             ..self.constants.clone()
         }
@@ -127,7 +128,7 @@ fn median_pace(workers: &[WorkerProgress]) -> Option<f64> {
     paces.get(paces.len().checked_sub(1)? / 2).copied()
 }
 
-fn worker_status((worker, cpu_threads): (WorkerProgress, u32), usual_pace: Option<f64>, now: Time) -> v1::WorkerStatus {
+fn worker_status(worker: WorkerProgress, usual_pace: Option<f64>, now: Time) -> v1::WorkerStatus {
     let is_behind = pace(&worker).zip(usual_pace).is_some_and(|(own, usual)| own > SLOW_FACTOR * usual);
     let identity = worker.identity;
     v1::WorkerStatus {
@@ -136,14 +137,15 @@ fn worker_status((worker, cpu_threads): (WorkerProgress, u32), usual_pace: Optio
         name: identity.name,
         host: identity.host,
         state: worker.state.to_string(),
-        threads: identity.threads,
-        cpu_threads,
+        threads: identity.units_at_once,
+        cpu_threads: identity.threads,
         build: identity.build,
         kernel: identity.provenance.kernel,
         table: identity.provenance.table,
         table_digest: format!("{:016x}", identity.provenance.table_digest),
-        units_held: worker.units_held as u32,
+        units_held: worker.units_leased as u32,
         held_bytes: worker.held_bytes,
+        scratch: worker.scratch,
         cosets: worker.cosets,
         seconds_per_coset: (worker.cosets > 0).then(|| worker.seconds / worker.cosets as f64),
         seconds_since_result: age(worker.last_result, now),

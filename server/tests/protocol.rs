@@ -26,10 +26,6 @@ struct Running {
 
 impl Running {
     async fn start(access: Access) -> Self {
-        Self::packing(access, "").await
-    }
-
-    async fn packing(access: Access, compression: &'static str) -> Self {
         let (bound, started) = tokio::sync::oneshot::channel();
         let thread = thread::spawn(move || {
             let listen = "127.0.0.1:0".parse().unwrap();
@@ -40,10 +36,9 @@ impl Running {
             let job = Job::new(Puzzle::standard("3x2".parse().unwrap()), Metric::Stm, None, None, Engine::Scatter);
             let clock = Clock::start();
             server
-                .with_compression(compression.to_owned())
                 .run(
                     &mut Ledger::in_memory(
-                        std::sync::Arc::new(fifteen_bfs::CosetPlan::new(&job.unwrap())),
+                        std::sync::Arc::new(fifteen_cosets::CosetPlan::new(&job.unwrap())),
                         Settings::default(),
                         clock.now(),
                     ),
@@ -65,7 +60,10 @@ impl Running {
         let request = v1::GetJobRequest { protocol: PROTOCOL, ..Default::default() };
         let offer = self.client().get_job(request).await.unwrap().into_inner();
         let caller = v1::Caller { protocol: PROTOCOL, fingerprint: offer.fingerprint, run: offer.run, instance: 5 };
-        self.client().join(v1::JoinRequest { caller: Some(caller), threads: 1, ..Default::default() }).await.unwrap();
+        self.client()
+            .join(v1::JoinRequest { caller: Some(caller), units_at_once: 1, ..Default::default() })
+            .await
+            .unwrap();
         caller
     }
 }
@@ -86,25 +84,11 @@ fn assert_refused<T: std::fmt::Debug>(result: Result<T, Status>, code: Code, phr
 #[tokio::test]
 async fn another_protocol_is_refused_with_both_versions_named() {
     let server = Running::start(Access::default()).await;
-    let result =
-        server.client().get_job(v1::GetJobRequest { protocol: 2, build: "7.7".to_owned(), ..Default::default() }).await;
-    assert_refused(result, Code::FailedPrecondition, "(\"7.7\") speaks protocol 2, and the server (9.9) protocol 1");
-}
-
-#[tokio::test]
-async fn a_worker_that_cannot_unpack_is_refused_only_where_files_may_be_packed() {
-    for (compression, unpacks) in [("", false), ("zstd", true), ("auto", false)] {
-        let server = Running::packing(Access::default(), compression).await;
-        let result = server
-            .client()
-            .get_job(v1::GetJobRequest { protocol: PROTOCOL, build: String::new(), unpacks, ..Default::default() })
-            .await;
-        if compression == "auto" {
-            assert_refused(result, Code::FailedPrecondition, "may be compressed");
-        } else {
-            assert_eq!(result.unwrap().into_inner().compression, compression);
-        }
-    }
+    let both = format!("(\"7.7\") speaks protocol 1, and the server (9.9) protocol {PROTOCOL}");
+    let job = server.client().get_job(v1::GetJobRequest { protocol: 1, build: "7.7".to_owned() }).await;
+    assert_refused(job, Code::FailedPrecondition, &both);
+    let status = server.client().get_status(v1::GetStatusRequest { protocol: 1, build: "7.7".to_owned() }).await;
+    assert_refused(status, Code::FailedPrecondition, &both);
 }
 
 #[tokio::test]
@@ -143,7 +127,7 @@ async fn oversized_and_impossible_reports_are_refused() {
 #[tokio::test]
 async fn health_and_reflection_need_no_token() {
     let server = Running::start(Access { token: "sesame".parse().ok(), ..Access::default() }).await;
-    assert_refused(server.client().get_status(v1::GetStatusRequest {}).await, Code::Unauthenticated, "token");
+    assert_refused(server.client().get_status(v1::GetStatusRequest::default()).await, Code::Unauthenticated, "token");
     for service in ["", "fifteen.v1.Coordinator"] {
         let health =
             HealthClient::new(server.channel.clone()).check(HealthCheckRequest { service: service.to_owned() }).await;

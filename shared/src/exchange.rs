@@ -2,29 +2,36 @@
 
 use std::time::Duration;
 
-use crate::holding::{Holding, Orders};
-use crate::{Outcome, Provenance, Task, Unit};
+use crate::holding::{Orders, StorageReport};
+use crate::{FileName, Outcome, Provenance, Task, Unit};
 
-/// The most units that one worker may hold, and so the most entries in any list of a [`Report`].
-pub const MAX_HELD: usize = 2048;
+/// The most units that one worker may have on lease, and so the most entries in any list of a [`Report`].
+pub const MAX_LEASED: usize = 2048;
 
 /// The longest name, in bytes, that a worker may give for itself, its host, build, kernel or table.
 pub const MAX_NAME_BYTES: usize = 128;
 
-/// The reason that every release gives for a unit on which its engine panicked.
-pub const PANICKED: &str = "the engine panicked";
-
 /// One worker process.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Identity {
-    /// Drawn at random by each process, so that a restarted worker is a new one, whatever its name.
+    /// Each process draws this at random, so that a restarted worker is a new one, whatever its name.
     pub instance: u64,
     pub name: String,
     pub host: String,
-    /// How many units it solves at once.
+    /// How many units the worker solves at once. In a sweep several threads share one unit.
+    pub units_at_once: u32,
+    /// How many threads the worker computes on.
     pub threads: u32,
     pub build: String,
     pub provenance: Provenance,
+}
+
+/// How far a ledger has come. Each result raises `last_result`, and results are deleted only by going back, which
+/// raises `void_lease`. So of two copies of one ledger, the older has the lesser mark.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub void_lease: u64,
+    pub last_result: u64,
 }
 
 /// A result, with the lease that tells a repeated report from a second computation.
@@ -39,18 +46,28 @@ pub struct Solved {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failed {
     pub unit: Unit,
+    /// The worker's error message.
     pub reason: String,
-    /// The name of a sweep's source file, if the worker found it missing or damaged.
-    pub damaged: Option<String>,
-    /// Whether a file could not be written for want of room, or of quota.
-    pub out_of_room: bool,
-    /// The name of a source that the worker which holds it did not send.
-    pub unfetched: Option<String>,
+    pub cause: Cause,
+}
+
+/// The kinds of failure that a ledger treats differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// The worker found this source file missing or damaged.
+    Damaged(FileName),
+    /// The worker that holds this source file did not send it.
+    Unfetched(FileName),
+    /// A file could not be written for want of room, or of quota.
+    OutOfRoom,
+    /// The engine panicked, which puts the worker's earlier results in doubt.
+    Panicked,
+    Other,
 }
 
 /// A unit that a worker has been leased and has not finished.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Held {
+pub struct LeasedUnit {
     pub lease: u64,
     pub unit: Unit,
     pub started: bool,
@@ -59,21 +76,24 @@ pub struct Held {
 /// All that a worker has to say. Sending it twice, or late, does no harm.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Report {
-    /// Rises with each report, so that one that was overtaken on the way is known.
+    /// This number rises with each report, so that the ledger knows one that was overtaken on the way.
     pub sequence: u64,
     /// Every result that has not been acknowledged.
     pub solved: Vec<Solved>,
     pub failed: Vec<Failed>,
     /// A leased unit that is not listed here is handed back.
-    pub held: Vec<Held>,
-    /// Rises while the solver gets on. Only that, or a result, renews the worker's leases.
+    pub leased: Vec<LeasedUnit>,
+    /// This number rises while the solver advances. Only that, or a result, renews the worker's leases.
     pub progress: u64,
     pub wants_work: bool,
     pub leaving: bool,
-    /// The worker's table was found unchanged after the results of all reports up to this one had been computed. Later
-    /// results do not count yet. `None` if it has no table, or is of a release that does not check.
+    /// The worker found its table unchanged after it had computed the results of all reports up to this one. Later
+    /// results do not count yet. It is `None` if the worker has no table.
     pub checked_through: Option<u64>,
-    pub holding: Option<Holding>,
+    /// The greatest mark that the worker has been told. A ledger with a lesser one is an older copy.
+    pub mark: Mark,
+    /// It is `None` unless the workers hold the levels.
+    pub storage: Option<StorageReport>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -86,11 +106,14 @@ pub struct Lease {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reply {
     pub lease: Option<Lease>,
-    /// Held units to drop, since they are done or have gone to another worker.
+    /// Leased units to drop, since they are done or have gone to another worker.
     pub withdrawn: Vec<Unit>,
     /// Whether the job is over.
     pub complete: bool,
     /// When to report again, at the latest.
     pub report_after: Duration,
+    /// When this number changes, the ledger has forgotten the results that waited for a check of the worker's table.
+    pub session: u64,
+    pub mark: Mark,
     pub orders: Orders,
 }

@@ -18,38 +18,46 @@ impl Peer {
 
 /// A worker's account of the files that it holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Holding {
-    /// Names the place of its files. A scratch folder keeps it from one process to the next.
+pub struct StorageReport {
+    /// The random id in the label of the worker's scratch folder. A copy of the folder has the same id.
     pub id: u64,
-    /// Whether its files outlast it.
+    /// The absolute path of that folder. It is empty if the worker has none.
+    pub folder: String,
+    /// Whether all of the files are in that folder, and so outlast the process.
     pub lasts: bool,
-    /// The most that it will hold, and the bytes that are free on its disk.
+    /// The most bytes that the worker will hold.
     pub limit: u64,
+    /// The bytes that are free on its disk.
     pub free: u64,
+    /// Whether the worker wants to hand its files to the others and leave.
     pub draining: bool,
-    /// The last report whose orders it has carried out.
+    /// The sequence number of the last report whose orders the worker has carried out.
     pub obeyed: u64,
-    /// Since its launch.
+    /// The bytes that the worker has fetched from others since it started.
     pub fetched_bytes: u64,
-    /// Its address and all of its files: in its first report, and whenever they are asked for.
+    /// The worker's address and all of its files. They come in its first report, when the ledger asks for them, and
+    /// when the worker finds that a file has gone.
     pub inventory: Option<(Peer, Vec<FileName>)>,
-    /// Of the last orders: the files that it has adopted, and those that it has found damaged.
+    /// The files that the worker has taken over since its last acknowledged report, and those that it could not.
     pub adopted: Vec<FileName>,
+    pub unadopted: Vec<FileName>,
+    /// The files that the worker was told to inspect, and found damaged.
     pub damaged: Vec<FileName>,
 }
 
+/// What a ledger tells a worker to do with level files.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Orders {
     pub wants_inventory: bool,
     pub remove: Vec<FileName>,
-    /// Its own files that a reader could not use.
+    /// The worker's own files that a reader could not use.
     pub inspect: Vec<FileName>,
-    /// Files to take over from a worker that is draining.
+    /// Files to take over from a worker that is draining. Each is listed until the worker has reported on it.
     pub adopt: Vec<FileName>,
-    /// Who has those, and the lease's sources that this worker lacks.
+    /// Who has those files, and the lease's sources that this worker lacks.
     pub whereabouts: Vec<(Peer, Vec<FileName>)>,
     /// The lease's round, if its files are to be written to the store too.
     pub copied_round: Option<u32>,
-    /// It has handed everything over, and may leave.
+    /// Whether the worker has handed everything over, and may leave.
     pub drained: bool,
 }

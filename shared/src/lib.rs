@@ -13,11 +13,13 @@ mod large;
 pub mod lehmer;
 mod metric;
 mod numbering;
+pub mod placement;
 mod plan;
 mod position;
 mod puzzle;
 mod rate;
 mod size;
+pub mod store;
 pub mod text;
 
 pub use board::{Board, BoardError, Cell, MAX_CELLS, MAX_WIDE_CELLS};

@@ -12,7 +12,7 @@ const MAX_THREADS: i64 = 1024;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct CacheArgs {
-    /// The folder for lookup tables, which any job may reuse and which can be deleted; or `none` to keep them in memory [default: ~/.cache/fifteen, if that is a local disk]
+    /// The folder for lookup tables, which any job may reuse, and for unfinished work that was given no other place; or `none` to keep nothing [default: ~/.cache/fifteen, if that is a local disk]
     #[arg(long, value_name = "DIR", env = "FIFTEEN_CACHE")]
     cache: Option<PathBuf>,
 }
@@ -67,7 +67,7 @@ pub struct ComputeArgs {
 
 impl ComputeArgs {
     /// Settles the defaults and starts the thread pool; call it once.
-    pub fn resources(&self, store: Option<PathBuf>) -> Result<Resources> {
+    pub fn resources(&self) -> Result<Resources> {
         let threads = self.threads.map_or_else(host::threads, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|cause| {
@@ -79,9 +79,13 @@ impl ComputeArgs {
             cache: self.cache.cache(),
             kernel: self.kernel.unwrap_or_else(Kernel::best),
             device: if self.device == DeviceKind::Gpu { Device::Gpu(self.gpu) } else { Device::Cpu },
-            store,
+            store: None,
             radius: self.radius.map(u32::from),
         })
+    }
+
+    pub fn cache(&self) -> Cache {
+        self.cache.cache()
     }
 
     /// The threads and the memory, even if this machine has less.

@@ -6,11 +6,11 @@ use anyhow::Result;
 use fifteen_ledger::Archive;
 use fifteen_notation::position::{Goal, Renaming};
 use fifteen_shared::{Board, Engine, FixedSet, Job, Metric};
-use fifteen_sweep::owner;
 use tracing::warn;
 
 use super::values;
 use crate::exit::bad_input;
+use crate::sweep::opening;
 
 const AS_MACKENZIE_POSTED: FixedSet = FixedSet::of(&[0, 1, 2, 3, 4, 8, 12, 15]);
 
@@ -95,18 +95,13 @@ impl JobArgs {
         Renaming::new(goal, self.board().unwrap_or(Board::FIFTEEN)).map_err(bad_input)
     }
 
-    /// Takes the job of the ledger at `state`, if there is one and these arguments say nothing of the job.
-    /// Returns whether it did.
-    pub fn resume(&mut self, state: &Path) -> Result<bool> {
-        let Self { board: None, metric: None, depth: None, blank: None, goal: None, fixed: None, engine: None, .. } =
-            self
-        else {
-            return Ok(false);
-        };
-        let Some(job) = Archive::job_at(state)? else { return Ok(false) };
-        let store = self.store.take().or_else(|| owner::store_around(state).filter(|_| job.engine() == Engine::Sweep));
+    /// Takes the job of the ledger at `state`, if there is one.
+    pub fn resume(&mut self, state: &Path) -> Result<()> {
+        let Some(job) = Archive::job_at(state)? else { return Ok(()) };
+        let store =
+            self.store.take().or_else(|| opening::store_around(state).filter(|_| job.engine() == Engine::Sweep));
         *self = Self { depth: job.depth(), engine: Some(job.engine()), store, ..self.or_from(Some(&job)) };
-        Ok(true)
+        Ok(())
     }
 
     /// These arguments, with a file's own job for whatever they leave out of the puzzle, metric and fixed tokens.

@@ -11,7 +11,7 @@ use crate::exit::bad_input;
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Ledger")]
 pub struct LedgerArgs {
-    /// Keep the progress in this small SQLite file, the ledger, and resume from it. With no job flags, its own job goes on
+    /// Keep the progress in this small SQLite file, the ledger, and resume from it. With no job flags, its own job goes on with its own settings [default: one in the cache, until the count ends]
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
 

@@ -19,7 +19,16 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
         .ok_or("give a time from 100ms to 365d, such as 90s, 10m or 2h")
 }
 
-/// The same, from zero.
+/// A limit on a wait, where `None` is no limit.
+#[derive(Debug, Clone, Copy)]
+pub struct Timeout(pub Option<Duration>);
+
+pub fn timeout(text: &str) -> Result<Timeout, &'static str> {
+    let time = (!text.trim().eq_ignore_ascii_case("never")).then(|| duration(text)).transpose();
+    time.map(Timeout).map_err(|_| "give never, or a time from 100ms to 365d, such as 90s, 10m or 2h")
+}
+
+/// As [`duration`], from zero.
 pub fn interval(text: &str) -> Result<Duration, &'static str> {
     let time = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
     time.ok().filter(|&time| time <= LONGEST_TIME).ok_or("give a time from 0s to 365d, such as 10m or 2h")
@@ -100,7 +109,7 @@ pub fn name(text: &str) -> Result<String, String> {
 pub fn store() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let is_url = path.to_string_lossy().split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/'));
-        if is_url && !fifteen_sweep::is_bucket(&path) {
+        if is_url && !fifteen_storage::is_bucket(&path) {
             return Err(
                 "a store is a folder or s3://BUCKET/PREFIX, and this is another URL: mount it, and give the folder",
             );

@@ -21,7 +21,7 @@ pub enum Command {
         #[command(flatten)]
         compute: ComputeArgs,
     },
-    /// List the tables
+    /// List the tables, and any unfinished counts
     List {
         #[command(flatten)]
         cache: CacheArgs,
@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long, default_value = "table", ignore_case = true)]
         format: Format,
     },
-    /// Remove the tables, and no other file
+    /// Remove the tables, and no other file; unfinished counts stay
     Clear {
         #[command(flatten)]
         cache: CacheArgs,
@@ -40,13 +40,14 @@ pub enum Command {
 pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Build { job, compute } => {
-            let resources = compute.resources(None)?;
+            let resources = compute.resources()?;
             build(&job, &Resources { cache: resources.cache.without_fallback(), ..resources })
         }
         Command::List { cache, format } => list(&cache.cache(), format),
         Command::Clear { cache } => {
             let cache = cache.cache();
-            output::print(&format!("Removed {} from {}.\n", summary(&cache.clear()?), printable(&folder(&cache)?)))
+            let (removed, folder) = (summary(&cache.clear()?), printable(&folder(&cache)?));
+            output::print(&format!("Removed {removed} from {folder}.\n{}", unfinished(&cache)))
         }
     }
 }
@@ -60,6 +61,15 @@ fn folder(cache: &Cache) -> Result<String> {
 fn summary(tables: &[Entry]) -> String {
     let bytes = ByteSize(tables.iter().map(|table| table.bytes).sum());
     format!("{} table{} ({bytes})", tables.len(), if tables.len() == 1 { "" } else { "s" })
+}
+
+/// A line for each piece of unfinished work. No command removes one, since it may be hours of counting.
+fn unfinished(cache: &Cache) -> String {
+    let line = |piece: Entry| {
+        let folder = printable(&cache.unfinished().unwrap_or_default().join(piece.name).display().to_string());
+        format!("Unfinished work takes {} in {folder}; delete that folder to give it up.\n", ByteSize(piece.bytes))
+    };
+    cache.list_unfinished().into_iter().map(line).collect()
 }
 
 fn build(job: &JobArgs, resources: &Resources) -> Result<()> {
@@ -79,7 +89,7 @@ fn list(cache: &Cache, format: Format) -> Result<()> {
                 .iter()
                 .map(|table| format!("{:>10}  {}\n", ByteSize(table.bytes).to_string(), printable(&table.name)))
                 .collect();
-            format!("{lines}{} in {}.\n", summary(&tables), printable(&folder))
+            format!("{lines}{} in {}.\n{}", summary(&tables), printable(&folder), unfinished(cache))
         }
         Format::Tsv => tables.iter().fold("table\tbytes\n".to_owned(), |text, table| {
             text + &format!("{}\t{}\n", printable(&table.name), table.bytes)
@@ -87,7 +97,9 @@ fn list(cache: &Cache, format: Format) -> Result<()> {
         Format::Json => {
             let tables: Vec<_> =
                 tables.iter().map(|table| json!({ "table": table.name, "bytes": table.bytes })).collect();
-            output::json(&json!({ "folder": folder, "tables": tables }))?
+            let pieces = cache.list_unfinished();
+            let pieces: Vec<_> = pieces.iter().map(|it| json!({ "folder": it.name, "bytes": it.bytes })).collect();
+            output::json(&json!({ "folder": folder, "tables": tables, "unfinished": pieces }))?
         }
     })
 }

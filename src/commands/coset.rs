@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Result<()> {
     let chosen = index.map(|index| numbering.pattern(index).map(|pattern| (index, pattern)));
     let chosen = chosen.transpose().map_err(bad_input)?;
 
-    let resources = args.compute.resources(None)?;
+    let resources = args.compute.resources()?;
     if resources.device != Device::Cpu {
         return Err(bad_input("coset runs on the CPU only: use --device cpu"));
     }

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use fifteen_bfs::listing::{Listing, SAMPLED_BYTES};
+use fifteen_cosets::listing::{Listing, SAMPLED_BYTES};
 use fifteen_machine::{Device, Error};
 use fifteen_notation::position::{Renaming, list_heading};
 use fifteen_notation::published::Published;
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<()> {
              for the deepest positions of a sweep, see `fifteen count --antipodes`",
         ));
     }
-    let mut resources = args.compute.resources(None)?;
+    let mut resources = args.compute.resources()?;
     if resources.device != Device::Cpu {
         return Err(bad_input("list runs on the CPU only: use --device cpu"));
     }

@@ -221,7 +221,7 @@ struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     fn new(args: &'a Args, metric: Metric, letters: Letters, largest: Board, count: u64) -> Result<Self> {
-        let resources = args.compute.resources(None)?;
+        let resources = args.compute.resources()?;
         if resources.device != Device::Cpu {
             return Err(bad_input("solve runs on the CPU only: use --device cpu"));
         }

@@ -39,13 +39,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let mut client = args.connection.client()?;
     if !args.watch {
-        return output::print(&render(&client.status()?, &args)?);
+        return output::print(&render(&client.status(crate::BUILD)?, &args)?);
     }
     let new_outage = || Outage::new(args.give_up_after, CALL_DEADLINE);
     let mut outage = new_outage();
     loop {
         let began = Instant::now();
-        let pause = match client.status() {
+        let pause = match client.status(crate::BUILD) {
             Ok(status) => {
                 outage = new_outage();
                 if !show(&render(&status, &args)?)? || status.complete {

@@ -9,6 +9,7 @@ use fifteen_scatter as scatter;
 use fifteen_shared::text::{duration, grouped};
 use fifteen_shared::{ByteSize, Engine, Job, Large};
 use fifteen_sift as sift;
+use fifteen_storage::Place;
 use fifteen_sweep as sweep;
 use fifteen_sweep::{Cluster, Compression, Packing, Projection, SweepPlan};
 use serde_json::{Value, json};
@@ -50,13 +51,14 @@ impl Figure {
 pub fn print(
     job: &Job,
     resources: &Resources,
-    (shard, compression): (Shard, Compression),
+    shard: Shard,
+    (place, compression): (Option<Place>, Compression),
     format: TableFormat,
 ) -> Result<()> {
     show(job, format, || match job.engine() {
         Engine::Scatter => of_scatter(job, resources, shard),
         Engine::Sift => of_sift(job, resources, shard),
-        Engine::Sweep => of_sweep(job, resources, compression),
+        Engine::Sweep => of_sweep(job, resources, place.as_ref(), compression),
         engine => Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
     })
 }
@@ -135,10 +137,18 @@ fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {
     ]
 }
 
-fn of_sweep(job: &Job, resources: &Resources, compression: Compression) -> Result<(Vec<Figure>, String)> {
+fn of_sweep(
+    job: &Job,
+    resources: &Resources,
+    place: Option<&Place>,
+    compression: Compression,
+) -> Result<(Vec<Figure>, String)> {
     const TERABYTE: f64 = 1e12;
     let plan = SweepPlan::new(job);
-    let estimate = sweep::SweepEstimate::new(&plan, resources, 0, sweep::Effort::THOROUGH)?;
+    let trial = place.map(Place::trial).transpose()?;
+    let with_trial = Resources { store: trial.as_ref().map(|trial| trial.store.clone()), ..resources.clone() };
+    let estimate = sweep::SweepEstimate::new(&plan, &with_trial, 0, sweep::Effort::THOROUGH)?;
+    drop(trial);
     let sweep::SweepEstimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
     let forecast = forecast.packed(compression);
     let memory = if store.is_some() { needs.with_store } else { needs.in_memory };
@@ -151,7 +161,7 @@ fn of_sweep(job: &Job, resources: &Resources, compression: Compression) -> Resul
     ];
     figures.extend(of_levels(&plan, &estimate));
     let mut method = "A projection from a forecast of the levels, at speeds sampled on this machine".to_owned();
-    if let (Some(speed), Some(folder)) = (store, &resources.store) {
+    if let Some(speed) = store {
         let terabytes = |bytes: u64| format!(" ({:.2} TB)", bytes as f64 / TERABYTE);
         let moved = |key, label, bytes| {
             let figure = Figure::bytes(key, label, bytes);
@@ -164,7 +174,7 @@ fn of_sweep(job: &Job, resources: &Resources, compression: Compression) -> Resul
             Figure::rate("read_bytes_per_second", "The store reads", speed.read),
         ]);
         method += " and this store";
-        if !sweep::is_bucket(folder) {
+        if let Some(Place::Folder(folder)) = place {
             let free = host::free_disk(folder)?;
             let packed = estimate.forecast.packed(Compression::Always(Packing::Zstd)).peak_bytes;
             let verdict = match (forecast.peak_bytes <= free, packed <= free) {

@@ -6,15 +6,10 @@ use fifteen_proto::v1::{DepthCount, Status, WorkerStatus};
 use fifteen_shared::ByteSize;
 use fifteen_shared::text::{self, grouped, grouped_digits};
 
-use super::columns;
+use super::{columns, printable};
 
 /// A longer list would scroll the counts away; JSON has them all.
 const WORKERS_SHOWN: usize = 30;
-
-/// The server's words, unable to steer a terminal.
-fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
 
 fn duration(seconds: f64) -> String {
     text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
@@ -49,12 +44,7 @@ pub fn headline(status: &Status) -> String {
         line += ", with some still to be recomputed";
     }
     line.extend(status.cosets_per_second.map(|rate| format!(", {} {pieces}/s", grouped(rate as u64))));
-    // The first release's server tells only of the open round.
-    if status.job_progress > 0.0 {
-        line += &format!("; {}", outlook(status.job_progress, status.job_seconds_left));
-    } else {
-        line.extend(status.seconds_left.map(|left| format!(", {} left", duration(left))));
-    }
+    line += &format!("; {}", outlook(status.job_progress, status.job_seconds_left));
     if let Some(sweep) = &status.sweep {
         line += &format!("; {} stored", ByteSize(sweep.stored_bytes));
         line.extend(sweep.bytes_per_second.map(|rate| format!(", {}/s read and written", ByteSize(rate as u64))));
@@ -62,12 +52,23 @@ pub fn headline(status: &Status) -> String {
     line + &format!("; {} worker{} active", status.workers_active, if status.workers_active == 1 { "" } else { "s" })
 }
 
+/// What the job waits for, what to do about it, and when the job will give up.
+pub fn wait(status: &Status) -> Option<String> {
+    let deadline = status.seconds_to_give_up.map(|left| format!("The files will be given up in {}", duration(left)));
+    Some(
+        [Some(status.waiting.clone()?), status.remedy.clone(), deadline]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(". "),
+    )
+}
+
 fn summary(status: &Status) -> Vec<String> {
     let fixed = status.fixed.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
     let limit = status.depth_limit.map_or_else(|| "no depth limit".to_owned(), |depth| format!("depth limit {depth}"));
     let taken = SystemTime::UNIX_EPOCH + Duration::from_secs((status.snapshot_time as u32).into());
-    let size =
-        if status.coset_size > 0 { grouped(status.coset_size) } else { grouped_digits(&status.large_coset_size) };
+    let size = grouped_digits(&status.coset_size);
     let mut lines = vec![
         format!("Board {}; {}; {} engine; {limit}", status.board, status.metric, status.engine),
         match status.sweep {
@@ -80,8 +81,8 @@ fn summary(status: &Status) -> Vec<String> {
         headline(status),
         format!(
             "{} pieces of work done, {} of them twice; last result {}",
-            grouped(status.job_units_solved.max(status.units_solved)),
-            grouped(status.job_units_recomputed.max(status.units_recomputed)),
+            grouped(status.job_units_solved),
+            grouped(status.job_units_recomputed),
             age(status.seconds_since_result)
         ),
     ];
@@ -89,12 +90,18 @@ fn summary(status: &Status) -> Vec<String> {
         let (produced, sent) = (ByteSize(sweep.produced_bytes), ByteSize(sweep.network_bytes));
         format!("{produced} of levels produced; {sent} sent between workers")
     }));
+    lines.extend((status.units_unsaved > 0).then(|| {
+        format!(
+            "{} more are in the progress, and wait for a check before they are saved",
+            grouped(status.units_unsaved)
+        )
+    }));
     lines.extend((!status.complete).then(|| "The counts are partial: the job is not finished".to_owned()));
     lines.extend(Some(status.verdict.clone()).filter(|verdict| !verdict.is_empty()));
-    lines.extend(status.waiting.iter().map(|reason| format!("WAITING: {reason}")));
+    lines.extend(wait(status).map(|sentence| format!("WAITING: {sentence}")));
     let problems = status.problems.iter().filter(|&problem| Some(problem) != status.waiting.as_ref());
     lines.extend(problems.map(|problem| format!("Problem: {problem}")));
-    lines.iter().map(|line| plain(line)).collect()
+    lines.iter().map(|line| printable(line)).collect()
 }
 
 fn counts(counts: &[DepthCount]) -> String {
@@ -108,34 +115,44 @@ fn counts(counts: &[DepthCount]) -> String {
 /// A worker's state in a word, and how soon it is listed: those that need looking at come first.
 fn standing(worker: &WorkerStatus) -> (u8, String) {
     match worker.state.as_str() {
-        "stuck" => (0, "STUCK".to_owned()),
-        "silent" => (1, "SILENT".to_owned()),
+        state @ ("missing" | "stuck") => (0, state.to_uppercase()),
+        state @ ("lost" | "silent") => (1, state.to_uppercase()),
         "set aside" => (2, "SET ASIDE".to_owned()),
         _ if worker.slow => (3, "SLOW".to_owned()),
         "gone" => (5, "gone".to_owned()),
-        state => (4, plain(state)),
+        state => (4, printable(state)),
     }
 }
 
 fn preparing(names: &[String]) -> String {
     let more = names.len().checked_sub(WORKERS_SHOWN + 1).map(|more| format!("and {} more", more + 1));
-    let listed: Vec<_> = names.iter().take(WORKERS_SHOWN).map(|name| plain(name)).chain(more).collect();
+    let listed: Vec<_> = names.iter().take(WORKERS_SHOWN).map(|name| printable(name)).chain(more).collect();
     if names.is_empty() { String::new() } else { format!("Building or loading their tables: {}\n", listed.join(", ")) }
 }
 
-fn workers(workers: &[WorkerStatus]) -> String {
+fn workers(workers: &[WorkerStatus], piece: &str) -> String {
     let mut workers = Vec::from_iter(workers);
     workers.sort_by_cached_key(|worker| standing(worker).0);
-    let heading = ["Worker", "Host", "State", "Threads", "Cosets since launch", "Time for a coset", "Last result"];
+    let heading = [
+        "No.",
+        "Worker",
+        "Host",
+        "State",
+        "Threads",
+        "Solved since launch",
+        &format!("Time for a {piece}"),
+        "Last result",
+    ];
     let mut rows = vec![heading.map(String::from).to_vec()];
     rows[0].extend(workers.iter().any(|worker| worker.held_bytes.is_some()).then(|| "Holds".to_owned()));
     rows.extend(workers.iter().take(WORKERS_SHOWN).map(|worker| {
         let each = worker.seconds_per_coset.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         vec![
-            plain(&worker.name),
-            plain(&worker.host),
+            worker.id.to_string(),
+            printable(&worker.name),
+            printable(&worker.host),
             standing(worker).1,
-            if worker.cpu_threads > 0 { worker.cpu_threads } else { worker.threads }.to_string(),
+            worker.cpu_threads.to_string(),
             grouped(worker.cosets),
             each.map_or_else(|| "-".to_owned(), |each| format!("{each:.1?}")),
             age(worker.seconds_since_result),
@@ -150,7 +167,10 @@ fn workers(workers: &[WorkerStatus]) -> String {
 }
 
 pub fn table(status: &Status) -> String {
-    let (workers, preparing) = (workers(&status.workers), preparing(&status.preparing));
+    let (workers, preparing) = (
+        workers(&status.workers, if status.sweep.is_some() { "block" } else { "coset" }),
+        preparing(&status.preparing),
+    );
     format!("{}\n\n{}\n{workers}{preparing}", summary(status).join("\n"), counts(&status.counts))
 }
 
@@ -171,14 +191,14 @@ mod tests {
         let worker = |state: &str| WorkerStatus { state: state.to_owned(), ..WorkerStatus::default() };
         let crowd =
             [vec![worker("gone")], vec![worker("working"); 40], vec![worker("silent"), worker("stuck")]].concat();
-        let text = workers(&crowd);
-        let states: Vec<_> = text.lines().skip(1).take(3).filter_map(|line| line.split_whitespace().next()).collect();
+        let text = workers(&crowd, "coset");
+        let states: Vec<_> = text.lines().skip(1).take(3).filter_map(|line| line.split_whitespace().nth(1)).collect();
         assert_eq!(states, ["STUCK", "SILENT", "working"]);
     }
 
     #[test]
     fn a_wait_is_said_once_and_as_plain_text_beside_what_is_held_and_sent() {
-        let reason = "worker \x1b[2J is silent".to_owned();
+        let reason = "worker \x1b[2J\u{202e} is silent".to_owned();
         let text = table(&Status {
             job_progress: 0.4567,
             job_seconds_left: Some(600.0),
@@ -190,6 +210,9 @@ mod tests {
         });
         let shown =
             ["45.6% of the job done, 10.0 min left", "WAITING: worker  [2J", "1.0 GiB sent", "Holds", "3.0 MiB"];
-        assert!(shown.iter().all(|phrase| text.contains(phrase)) && !text.contains("Problem"), "{text}");
+        assert!(
+            shown.iter().all(|phrase| text.contains(phrase)) && !text.contains("Problem") && !text.contains('\u{202e}'),
+            "{text}"
+        );
     }
 }

@@ -4,15 +4,20 @@ use std::fs;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use fifteen_ledger::Ledger;
+use anyhow::{Context, Result, bail};
+use fifteen_ledger::Shell;
 use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, DepthCounts, Engine, Job, Metric, Plan, Puzzle};
-use fifteen_sweep::{ANTIPODE_LIMIT, Sweeper};
+use fifteen_shared::{Column, Engine, Job, Metric, Plan, Puzzle, Tallies};
+use fifteen_sweep::{ANTIPODE_LIMIT, SweepPlan};
 use tracing::info;
 
+use super::antipodes::listable_depths;
+use crate::args::Kept;
 use crate::exit::bad_input;
 use crate::output::{Printout, ReportArgs};
+
+pub const RESTORE_FOR_ANTIPODES: &str =
+    "the table stands, but for the antipodes restore the file from a copy, or count again with a new --store";
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Sweep")]
@@ -23,7 +28,7 @@ pub struct ExtraArgs {
 
     /// Write every position from this depth on, each depth under a comment that names it [default: the diameter]
     #[arg(long, value_name = "D", requires = "antipodes", allow_negative_numbers = true)]
-    from_depth: Option<u32>,
+    pub from_depth: Option<u32>,
 
     /// In mtm, also write the board's HMM tables, both ways up, into this folder: they come from the same levels
     #[arg(long, value_name = "DIR")]
@@ -34,6 +39,24 @@ impl ExtraArgs {
     /// Whether anything is asked for that only a sweep can give.
     pub fn need_sweep(&self) -> bool {
         self.antipodes.is_some() || self.hmm_tables.is_some()
+    }
+
+    pub fn wants_antipodes(&self) -> bool {
+        self.antipodes.is_some()
+    }
+
+    /// These arguments, less those that came from the ledger.
+    pub fn as_typed(&self, kept: &Kept) -> Self {
+        Self {
+            antipodes: self.antipodes.clone().filter(|_| !kept.is_restored("antipodes")),
+            from_depth: self.from_depth,
+            hmm_tables: self.hmm_tables.clone().filter(|_| !kept.is_restored("hmm_tables")),
+        }
+    }
+
+    /// Whether these shells have all the antipodes that are asked for.
+    pub fn has_enough(&self, shells: &[Shell]) -> bool {
+        !self.wants_antipodes() || shells.last().is_some_and(|shell| self.from_depth.is_none_or(|it| shell.depth <= it))
     }
 
     /// Refuses what could not be written. Call it before the long work.
@@ -66,51 +89,44 @@ impl ExtraArgs {
         Ok(())
     }
 
-    pub fn write(&self, sweeper: &Sweeper, ledger: &Ledger, counts: &DepthCounts, report: &ReportArgs) -> Result<()> {
+    /// Writes what is asked for, from the tallies of a finished sweep and the deepest shells that were read.
+    pub fn write(&self, plan: &SweepPlan, tallies: &[Tallies], shells: &[Shell], report: &ReportArgs) -> Result<()> {
         if let Some(folder) = &self.hmm_tables {
-            write_hmm_tables(folder, sweeper, ledger, report)?;
+            write_hmm_tables(folder, plan, tallies, report)?;
         }
-        self.antipodes.as_ref().map_or(Ok(()), |path| self.write_antipodes(path, sweeper, ledger, counts, report))
-    }
-
-    fn write_antipodes(
-        &self,
-        path: &Path,
-        sweeper: &Sweeper,
-        ledger: &Ledger,
-        counts: &DepthCounts,
-        report: &ReportArgs,
-    ) -> Result<()> {
-        let diameter = counts.deepest().unwrap_or(0);
+        let Some(path) = &self.antipodes else { return Ok(()) };
+        let listable = listable_depths(plan, tallies).context("the count has not reached every position")?;
+        let (shallowest, diameter) = listable.clone().into_inner();
         let from_depth = self.from_depth.unwrap_or(diameter);
-        let first_kept = sweeper.plan().first_kept_round(&ledger.tallies()).unwrap_or(diameter);
-        let shallowest = sweeper.shallowest_listable(first_kept);
-        if !(shallowest..=diameter).contains(&from_depth) {
+        if !listable.contains(&from_depth) {
             return Err(bad_input(format!(
                 "the diameter is {diameter}, and levels are kept only once at most {} positions are unseen: \
                  give --from-depth {shallowest} to {diameter}, not {from_depth}",
                 grouped(ANTIPODE_LIMIT)
             )));
         }
-        let shells = sweeper.antipodes(from_depth, diameter, |round| ledger.outcomes(round))?;
-        for (shell, depth) in shells.iter().zip((from_depth..=diameter).rev()) {
-            let (listed, counted) = (shell.len() as u64, counts.at(depth, Column::Positions));
-            anyhow::ensure!(listed == counted, "the levels list {listed} positions at depth {depth}, not {counted}");
+        if !self.has_enough(shells) {
+            let kept = shells.last().map_or("none".to_owned(), |shell| format!("those from depth {}", shell.depth));
+            bail!(
+                "the table stands, but of its deepest positions the ledger has {kept}, and the levels are not at hand: \
+                 give the sweep's --store if it had one, or count again with a new --state"
+            );
         }
+        let shells: Vec<_> = shells.iter().filter(|shell| shell.depth >= from_depth).collect();
         let write = || {
             let mut file = BufWriter::new(fs::File::create(path)?);
-            for (shell, depth) in shells.iter().zip((from_depth..=diameter).rev()) {
+            for Shell { depth, positions } in &shells {
                 if self.from_depth.is_some() {
                     writeln!(file, "# depth {depth}")?;
                 }
-                for position in shell {
+                for position in positions {
                     writeln!(file, "{}", report.renaming.map_or(*position, |renaming| renaming.shown(position)))?;
                 }
             }
             file.flush()
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        let listed = grouped(shells.iter().map(|shell| shell.len() as u64).sum());
+        let listed = grouped(shells.iter().map(|shell| shell.positions.len() as u64).sum());
         info!("the diameter is {diameter}; {} has the {listed} at depth {from_depth} or more", path.display());
         Ok(())
     }
@@ -120,12 +136,12 @@ fn unwritable(path: &Path, cause: impl std::fmt::Display) -> anyhow::Error {
     bad_input(format!("cannot write {}: {cause}", path.display()))
 }
 
-fn write_hmm_tables(folder: &Path, sweeper: &Sweeper, ledger: &Ledger, report: &ReportArgs) -> Result<()> {
-    let (plan, job) = (sweeper.plan(), sweeper.plan().job());
+fn write_hmm_tables(folder: &Path, plan: &SweepPlan, tallies: &[Tallies], report: &ReportArgs) -> Result<()> {
+    let job = plan.job();
     let (board, blank) = (job.board(), job.puzzle().blank());
     let turned_blank = board.transposed().cell_at(board.row_of(blank), board.column_of(blank));
     let puzzles = [job.puzzle(), Puzzle::new(board.transposed(), turned_blank.into())?];
-    for (puzzle, counts) in puzzles.into_iter().zip(plan.hmm_counts(&ledger.tallies()).into_iter().flatten()) {
+    for (puzzle, counts) in puzzles.into_iter().zip(plan.hmm_counts(tallies).into_iter().flatten()) {
         let is_complete = counts.sum(Column::Positions) == board.positions();
         let hmm = Job::new(
             puzzle,

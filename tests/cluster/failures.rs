@@ -3,7 +3,7 @@
 use std::os::unix::fs::FileExt;
 use std::process::Command;
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_shared::exchange::Solved;
 use fifteen_shared::{DepthCounts, Plan};
 use fifteen_worker::remote::RemoteError;
@@ -254,8 +254,9 @@ fn a_table_that_changes_under_a_count_or_a_worker_is_replaced_and_spoils_nothing
     let spoil = |sandbox: &Sandbox, process: &mut Process, phrase| {
         process.logged(phrase);
         process.signal(Signal::STOP);
-        for entry in std::fs::read_dir(sandbox.path("cache")).unwrap() {
-            let file = std::fs::File::options().write(true).open(entry.unwrap().path()).unwrap();
+        let paths = std::fs::read_dir(sandbox.path("cache")).unwrap().map(|entry| entry.unwrap().path());
+        for path in paths.filter(|path| path.is_file()) {
+            let file = std::fs::File::options().write(true).open(path).unwrap();
             let half = file.metadata().unwrap().len() / 2;
             file.write_all_at(&vec![0; half as usize / 8], half).unwrap();
         }

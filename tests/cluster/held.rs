@@ -132,7 +132,7 @@ fn lost_or_damaged_files_are_named_and_built_again() {
 #[test]
 fn when_every_holder_is_lost_the_job_goes_on_from_the_copy_in_the_store() {
     let sandbox = Sandbox::new();
-    let copied = "--store copies --store-every 0s --holder-timeout 1s";
+    let copied = "--store copies --copy-every 0s --holder-timeout 1s";
     let (server, workers) = stuck_for_room(&sandbox, copied);
     let depth = |status: &Value, field: &str| status["sweep"][field].as_u64();
     let status = server.status_when("a copy", |it| depth(it, "kept_depth").map(|kept| kept + 1) == depth(it, "depth"));
@@ -140,9 +140,7 @@ fn when_every_holder_is_lost_the_job_goes_on_from_the_copy_in_the_store() {
     let closed = format!("SELECT sum(id) FROM results WHERE round <= {kept}");
     let before = query(&sandbox, &closed);
     drop((server, workers));
-    sandbox
-        .run(&serve_arguments(&format!("{JOB} --store copies")))
-        .failed(2, &["held by the workers", "--store-every"]);
+    sandbox.run(&serve_arguments(&format!("{JOB} --store copies"))).failed(2, &["held by the workers", "--copy-every"]);
 
     let server = Server::start(&sandbox, &format!("{JOB} {copied}"));
     holder(&sandbox, "astray", "").finish().failed(2, &["--store"]);

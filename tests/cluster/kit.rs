@@ -152,11 +152,11 @@ impl Puppet {
         let locator = Locator::Url(server.address.parse().unwrap());
         let client = Client::new(Connection { locator, token: None, authority: None })?;
         let mut remote = Remote::new(client, PATIENCE, Stop::default());
-        let job = remote.job("test", |job| Arc::new(fifteen_bfs::CosetPlan::new(job)))?.unwrap();
+        let job = remote.job("test", |job| Arc::new(fifteen_cosets::CosetPlan::new(job)))?.unwrap();
         let solver: Arc<dyn UnitSolver> =
-            Arc::new(fifteen_bfs::Bfs::search(&job, &Resources::in_memory(1 << 30)).unwrap());
-        let identity = fifteen_worker::identify(name, host, "test", &*solver);
-        remote.join(fifteen_shared::exchange::Identity { threads: 50, ..identity })?;
+            Arc::new(fifteen_cosets::Bfs::search(&job, &Resources::in_memory(1 << 30)).unwrap());
+        let identity = fifteen_worker::identify(name, host, "test", 1, &*solver);
+        remote.join(fifteen_shared::exchange::Identity { units_at_once: 50, ..identity })?;
         Ok(Self { job, remote, solver, sequence: 0 })
     }
 

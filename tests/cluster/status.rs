@@ -15,7 +15,7 @@ fn a_new_count_claims_no_progress() {
         "cosets_total": 518_918_400, "coset_size": 20_160, "cosets_solved": 0, "complete": false,
         "fixed": [0, 1, 2, 5, 3, 9, 4, 13], "depth_limit": 3, "published": [1, 6, 18, 54],
         "counts": [], "workers": [], "seconds_left": null, "cosets_per_second": null, "seconds_since_result": null,
-        "job_progress": 0.0, "job_seconds_left": null, "waiting": null,
+        "job_progress": 0.0, "job_seconds_left": null, "waiting": "the job waits for a worker: none has joined",
     });
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(status.get(field), Some(value), "{field}");

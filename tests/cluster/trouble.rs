@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::{PROTOCOL, v1};
 use fifteen_shared::exchange::Solved;
@@ -55,7 +55,7 @@ fn a_slow_worker_among_two_thousand_is_listed_first() {
                 caller: caller(instance),
                 host: name.clone(),
                 name,
-                threads: 1,
+                units_at_once: 1,
                 ..Default::default()
             };
             joins.spawn(async move { client.join(request).await.unwrap() });
@@ -72,7 +72,7 @@ fn a_slow_worker_among_two_thousand_is_listed_first() {
     assert_eq!(status["workers"].as_array().unwrap().iter().filter(|worker| worker["slow"] == true).count(), 1);
     assert_eq!(server.get("/metrics", None).1.matches("\nfifteen_worker_cosets{").count(), 2003);
     let shown = sandbox.run("status --address-file address").succeeded().stdout;
-    let first = shown.lines().skip_while(|line| !line.contains("Cosets since launch")).nth(1).unwrap();
+    let first = shown.lines().skip_while(|line| !line.contains("Solved since launch")).nth(1).unwrap();
     assert!(first.contains("SLOW") && first.contains("tardy") && shown.contains("and 1973 more"), "{shown}");
     assert!(shown.contains("partial"));
 }

@@ -6,7 +6,7 @@ use crate::common::{Run, Sandbox};
 use crate::unpacked::{assert_exact, assert_resumes, results, unpack};
 
 const LEDGER: &str = "ledger.db";
-const COPIES: &str = "--store store --store-every 0s";
+const COPIES: &str = "--store store --copy-every 0s";
 
 /// Serves the ledger's own job to its end, with a worker on each of these scratch folders.
 fn finish(sandbox: &Sandbox, serving: &str, folders: &[&str], working: &str) -> Run {

@@ -7,7 +7,6 @@ mod address;
 mod common;
 mod held;
 mod outputs;
-mod protocol;
 mod resuming;
 mod unpacked;
 

@@ -6,7 +6,6 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use fifteen_bfs as bfs;
 use fifteen_shared::{Metric, Puzzle};
 use serde_json::Value;
 
@@ -105,7 +104,7 @@ fn a_store_serves_one_job_and_one_ledger() {
     assert!(!sandbox.path("second.db").exists() && levels(&sandbox, 3) == files);
 
     let label = fs::read_to_string(sandbox.path("store/store.txt")).unwrap();
-    sandbox.write("store/store.txt", label.replace("version 1", "version 9"));
+    sandbox.write("store/store.txt", label.replace("version 2", "version 9"));
     sandbox.run("count --board 4x3 --depth 4 --store store --state first.db").failed(2, &["version 9"]);
 }
 
@@ -148,7 +147,7 @@ fn what_cannot_fit_or_be_written_is_refused_before_any_work() {
 fn the_antipodes_come_from_a_finished_store_deepest_first() {
     let sandbox = Sandbox::new();
     let count = "count --board 3x2 --metric stm --store store --antipodes last.txt";
-    let mut expected: Vec<_> = bfs::levels(Puzzle::standard("3x2".parse().unwrap()), Metric::Stm).collect();
+    let mut expected: Vec<_> = fifteen_cosets::levels(Puzzle::standard("3x2".parse().unwrap()), Metric::Stm).collect();
     expected.iter_mut().for_each(|level| level.sort());
     for (arguments, from_depth) in [("", 21), ("--from-depth 19", 19)] {
         sandbox.run(&format!("{count} {arguments}")).succeeded();
@@ -214,7 +213,7 @@ fn an_older_copy_of_the_ledger_is_refused_and_changes_nothing() {
     };
     assert_refused("late.db");
     assert_refused("early.db");
-    // The first release left no mark.
+    // A store may have no mark.
     fs::remove_file(sandbox.path("store/newest.txt")).unwrap();
     assert_refused("early.db");
     assert!(count("real.db", 9).succeeded().stdout.contains(AGREES));

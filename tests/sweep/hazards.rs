@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use fifteen_ledger::{Audit, Keep, Refusal, Suspect};
-use fifteen_shared::exchange::{Failed, PANICKED};
-use fifteen_sweep::Medium;
+use fifteen_shared::FileName;
+use fifteen_shared::exchange::{Cause, Failed};
+use fifteen_storage::Medium;
 
 use crate::rig::{Results, Rig, Worker};
 
@@ -144,13 +145,8 @@ fn a_file_that_only_seems_missing_is_waited_for() {
 fn damage_needs_a_live_lease_and_the_owners_own_eyes() {
     let (mut rig, mut worker) = busy(Keep::Nothing, "none");
     let (unit, name) = (worker.tasks[0].1.unit, worker.a_source());
-    let failed = vec![Failed {
-        unit,
-        reason: "it is missing".into(),
-        damaged: Some(name.clone()),
-        out_of_room: false,
-        unfetched: None,
-    }];
+    let failed =
+        vec![Failed { unit, reason: "it is missing".into(), cause: Cause::Damaged(FileName::parse(&name).unwrap()) }];
     let complaint = Results { failed, ..Results::default() };
     rig.deliver(&mut worker, complaint.clone());
     assert_eq!(rig.ledger().obstacle(), None);
@@ -179,7 +175,7 @@ fn a_change_to_any_part_of_a_file_is_noticed() {
     for spoilt in places.map(flipped).chain(resized).chain([[&good[..], &[0; 4096]].concat()]) {
         *rig.disk.state().bytes_of(&name) = spoilt;
         worker.tasks = tasks.clone();
-        assert_eq!(rig.solve(&mut worker).failed[0].damaged.as_ref(), Some(&name));
+        assert_eq!(rig.solve(&mut worker).failed[0].cause, Cause::Damaged(FileName::parse(&name).unwrap()));
     }
 }
 
@@ -204,7 +200,7 @@ fn with_no_level_kept_damage_stops_the_sweep_until_the_file_is_restored() {
     let name = worker.a_source();
     rig.disk.state().bytes_of(&name)[4100] ^= 1;
     rig.run_to(u32::MAX, &mut [&mut worker]);
-    let obstacle = rig.ledger().obstacle().unwrap();
+    let obstacle = rig.ledger().obstacle().unwrap().reason;
     assert!(obstacle.contains(&name) && obstacle.contains("depth 13 is the first"), "{obstacle}");
 
     rig.disk.state().bytes_of(&name)[4100] ^= 1;
@@ -224,7 +220,7 @@ fn a_discredited_workers_depths_are_done_again_from_a_kept_level_or_named() {
         if keep == Keep::Auto {
             rig.finish_exact(&mut [&mut first]);
         } else {
-            assert!(rig.ledger().obstacle().unwrap().contains("depth 13 is the first that cannot be trusted"));
+            assert!(rig.ledger().obstacle().unwrap().reason.contains("depth 13 is the first that cannot be trusted"));
         }
     }
 }
@@ -270,7 +266,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
     rig.wait(Duration::from_secs(10));
     assert!(worker.tasks.is_empty() && rig.progress().full && rig.problems().contains("the store is full"));
     let progress = rig.ledger().progress(Duration::ZERO);
-    assert!(progress.waiting.unwrap().contains("the store is full") && progress.job_time_left.is_none());
+    assert!(progress.waiting.unwrap().reason.contains("the store is full") && progress.job_time_left.is_none());
 
     rig.disk.state().capacity = 1 << 30;
     rig.step(&mut worker);
@@ -323,13 +319,8 @@ fn a_worker_that_writes_to_another_store_is_turned_away_and_stalls_nothing() {
 fn a_panic_has_the_workers_units_of_the_open_round_confirmed_and_undoes_no_other() {
     let (mut rig, mut faulty) = busy(Keep::Auto, "none");
     rig.step(&mut faulty);
-    let failed = vec![Failed {
-        unit: faulty.tasks[0].1.unit,
-        reason: PANICKED.into(),
-        damaged: None,
-        out_of_room: false,
-        unfetched: None,
-    }];
+    let failed =
+        vec![Failed { unit: faulty.tasks[0].1.unit, reason: "the engine panicked".into(), cause: Cause::Panicked }];
     assert!(rig.exchange(&mut faulty, Results { failed, ..Results::default() }, true).is_err());
     assert_eq!(rig.round(), BUSY_ROUND);
     let mut sound = rig.join("second");

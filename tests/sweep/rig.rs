@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_ledger::{Chores, Inventory, Keep, Ledger, Mark, Owner, Refusal, Settings, SweepProgress, Time};
+use fifteen_ledger::{Inventory, Keep, Ledger, Owner, Refusal, Settings, SweepProgress, Time};
 use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_notation::published::Published;
-use fifteen_shared::exchange::{Failed, Held, Identity, Report, Solved};
+use fifteen_shared::exchange::{Failed, Identity, LeasedUnit, Mark, Report, Solved};
+use fifteen_shared::store::StoreRequest;
 use fifteen_shared::{Column, Engine, FileName, Job, Metric, Plan, Puzzle, Task};
-use fifteen_sweep::{Medium, SweepPlan, Sweeper};
+use fifteen_storage::{Folder, Medium};
+use fifteen_sweep::Sweeper;
 use tempfile::TempDir;
 
 use crate::volatile::Volatile;
@@ -48,12 +50,9 @@ impl Rig {
         let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(depth), None, Engine::Sweep);
         let disk = Volatile::default();
         disk.state().capacity = 1 << 40;
-        let sweeper = Sweeper::new(
-            SweepPlan::new(&job.unwrap()).into(),
-            &Resources::in_memory(1 << 30),
-            Some(Arc::new(disk.clone())),
-        )
-        .unwrap();
+        let store = Arc::new(Folder::on(Arc::new(disk.clone())));
+        let resources = Resources { store: Some(store), ..Resources::in_memory(1 << 30) };
+        let sweeper = Sweeper::prepare(&job.unwrap(), &resources).unwrap();
         let settings = Settings { audit: audit.parse().unwrap(), ..Settings::default() };
         let (now, folder) = (Duration::from_secs(1000), tempfile::tempdir().unwrap());
         let mut rig =
@@ -67,7 +66,7 @@ impl Rig {
         self.ledger = None;
         let (path, plan) = (self.folder.path().join("ledger"), self.sweeper.plan().clone());
         let mut ledger = Ledger::open(&path, plan, self.settings, &Owner::this_process(), self.now).unwrap();
-        let found = self.sweeper.caretaker().work(Chores { list: true, ..Chores::default() });
+        let found = self.sweeper.store().execute(StoreRequest { list: true, ..StoreRequest::default() });
         ledger
             .keep_store(Inventory { files: found.listed, room: found.room, mark: Some(self.mark) }, self.keep)
             .unwrap();
@@ -90,14 +89,14 @@ impl Rig {
         self.ledger().problems().join("; ")
     }
 
-    /// Commits, and does the store's chores until there are none.
+    /// Commits, and carries out the ledger's store requests until there are none.
     pub fn commit(&mut self) {
         let now = self.now;
         self.ledger().commit(now).unwrap();
-        if let Some(chores) = self.ledger().chores(now) {
-            self.mark = chores.mark.unwrap_or(self.mark);
-            let findings = self.sweeper.caretaker().work(chores);
-            self.ledger().hear(findings, now);
+        if let Some(request) = self.ledger().store_request(now) {
+            self.mark = request.mark.unwrap_or(self.mark);
+            let reply = self.sweeper.store().execute(request);
+            self.ledger().take_store_reply(reply, now);
             self.commit();
         }
     }
@@ -113,7 +112,8 @@ impl Rig {
     pub fn join(&mut self, name: &str) -> Worker {
         self.workers += 1;
         let (instance, now) = (self.workers, self.now);
-        let identity = Identity { instance, name: name.into(), host: name.into(), threads: 2, ..Identity::default() };
+        let identity =
+            Identity { instance, name: name.into(), host: name.into(), units_at_once: 2, ..Identity::default() };
         self.ledger().join(identity, now).unwrap();
         Worker { instance, sequence: 0, tasks: Vec::new() }
     }
@@ -149,9 +149,10 @@ impl Rig {
         wants_work: bool,
     ) -> Result<(), Refusal> {
         worker.sequence += 1;
-        let held = worker.tasks.iter().map(|(lease, task)| Held { lease: *lease, unit: task.unit, started: true });
+        let leased =
+            worker.tasks.iter().map(|(lease, task)| LeasedUnit { lease: *lease, unit: task.unit, started: true });
         let (sequence, now) = (worker.sequence, self.now);
-        let report = Report { sequence, solved, failed, held: held.collect(), wants_work, ..Report::default() };
+        let report = Report { sequence, solved, failed, leased: leased.collect(), wants_work, ..Report::default() };
         let reply = self.ledger().exchange(worker.instance, report, now)?;
         worker.tasks.extend(
             reply.lease.into_iter().flat_map(|lease| lease.tasks.into_iter().map(move |task| (lease.id, task))),

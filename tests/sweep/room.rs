@@ -34,9 +34,7 @@ fn interrupt(sandbox: &Sandbox, count: &str, phrase: &str, signal: Signal) {
 fn packing_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() {
     let sandbox = Sandbox::new();
     let count = |rest: &str| sandbox.run(&format!("count --board 4x3 --keep none {rest}")).succeeded();
-    let version = || fs::read_to_string(sandbox.path("store/store.txt")).unwrap().lines().next().unwrap().to_owned();
     count("--store store --depth 15");
-    assert!(version().ends_with("version 1"));
     let mut sizes = Vec::new();
     for (depth, setting) in [(16, "zstd"), (17, "lz4"), (18, "none")] {
         assert!(count(&format!("--store store --depth {depth} --compress {setting}")).stdout.contains(AGREES));
@@ -47,7 +45,6 @@ fn packing_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() 
         sizes.push(level_bytes(&sandbox, depth) as f64 / plain as f64);
     }
     assert!(sizes[0] < 0.7 && sizes[0] < sizes[1] && sizes[1] < 0.95 && sizes[2] == 1.0, "{sizes:?}");
-    assert!(version().ends_with("version 2"));
     let compared = sandbox.run("verify store/ledger.sqlite --against plain/ledger.sqlite").succeeded();
     assert!(compared.stdout.contains("agree unit by unit"), "{compared:#?}");
     sandbox.run("count --board 4x3 --store store --compress gzip").failed(2, &["none, lz4, zstd or auto"]);

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use fifteen_ledger::{Clock, Inventory, Keep, Ledger, Settings, Steward};
+use fifteen_ledger::{Clock, Inventory, Keep, Ledger, Settings, StoreThread};
 use fifteen_machine::{Resources, UnitSolver, Watch};
 use fifteen_server::{Access, Config, Server};
 use fifteen_shared::exchange::{Report, Solved};
@@ -18,11 +18,11 @@ fn leases_and_status_do_not_wait_for_the_store() {
     let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(3), None, Engine::Sweep).unwrap();
     let sweeper = Arc::new(Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap());
     let (gate, (arriving, arrived)) = (Arc::new(Mutex::new(())), mpsc::channel());
-    let (shut, caretaker, own_gate) = (gate.lock().unwrap(), sweeper.caretaker(), gate.clone());
-    let steward = Steward::start(move |chores| {
+    let (shut, store, own_gate) = (gate.lock().unwrap(), sweeper.store().clone(), gate.clone());
+    let store_thread = StoreThread::start(move |request| {
         arriving.send(()).unwrap();
         drop(own_gate.lock());
-        caretaker.work(chores)
+        store.execute(request)
     });
     let clock = Clock::start();
     let mut ledger = Ledger::in_memory(sweeper.plan().clone(), Settings::default(), clock.now());
@@ -31,13 +31,14 @@ fn leases_and_status_do_not_wait_for_the_store() {
     let server =
         Server::bind(Config { listen, access: Access::default(), tls: None, build, exit_when_done: false }).unwrap();
     let (address, stopper) = (server.address().to_string(), server.stopper());
-    let serving = thread::spawn(move || server.with_steward(steward.unwrap()).run(&mut ledger, clock, |_| {}));
+    let serving =
+        thread::spawn(move || server.with_store_thread(store_thread.unwrap()).run(&mut ledger, clock, |_| {}));
     let client =
         || Client::new(Connection { locator: Locator::Url(address.parse().unwrap()), token: None, authority: None });
     let join = || {
         let mut remote = Remote::new(client().unwrap(), Duration::from_secs(120), Stop::default());
         remote.job("test", |job| Arc::new(SweepPlan::new(job))).unwrap();
-        remote.join(fifteen_worker::identify("worker", "host", "test", &*sweeper)).unwrap();
+        remote.join(fifteen_worker::identify("worker", "host", "test", 1, &*sweeper)).unwrap();
         remote
     };
 
@@ -54,7 +55,8 @@ fn leases_and_status_do_not_wait_for_the_store() {
         leased += lease.tasks.len();
     }
     remote.exchange(&Report { sequence: 99, leaving: true, ..report }).unwrap();
-    let status = std::iter::repeat_with(|| client().unwrap().status().unwrap()).find(|it| it.progress == 1.0).unwrap();
+    let status =
+        std::iter::repeat_with(|| client().unwrap().status("test").unwrap()).find(|it| it.progress == 1.0).unwrap();
     assert_eq!((status.round, status.units_solved, arrived.try_iter().count()), (0, 10, 0));
 
     drop(shut);

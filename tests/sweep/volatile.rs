@@ -6,15 +6,15 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use fifteen_sweep::{Medium, Writing};
+use fifteen_storage::{Medium, Writing};
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct File {
     bytes: Vec<u8>,
     synced: usize,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct State {
     files: Vec<File>,
     names: BTreeMap<String, usize>,
@@ -53,7 +53,7 @@ impl State {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Volatile(Arc<Mutex<State>>);
 
 impl Volatile {

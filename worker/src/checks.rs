@@ -1,4 +1,4 @@
-//! Checking the table again, so that the worker can vouch for its results.
+//! Checking the table again, since a result counts only if the table was unchanged after it was computed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
@@ -24,9 +24,9 @@ pub struct Checks {
     solver: Arc<dyn UnitSolver>,
     interval: Duration,
     last_start: Instant,
-    /// The last report that had results.
+    /// The sequence number of the last report that needs a check.
     unchecked: u64,
-    /// The report that the running check covers, and its verdict.
+    /// The last report that the running check covers, and the channel for its verdict.
     running: Option<(u64, mpsc::Receiver<Result<(), Error>>)>,
 }
 
@@ -38,17 +38,17 @@ impl Checks {
         Self { solver, interval, last_start: Instant::now(), unchecked: 0, running: None }
     }
 
-    /// Has the next check cover a report, even one with no results.
-    pub fn doubt(&mut self, report: &Report) {
+    /// Requests a table check that covers this report, even if it has no results.
+    pub fn request(&mut self, report: &Report) {
         self.unchecked = report.sequence;
     }
 
     /// Brings `checked_through` up to date in a report that is ready to go, and says whether it covers every result.
     ///
     /// With `patience`, a check is made at once, and waited for that long.
-    pub fn vouch(&mut self, report: &mut Report, patience: Option<Duration>) -> Result<bool, Error> {
+    pub fn update(&mut self, report: &mut Report, patience: Option<Duration>) -> Result<bool, Error> {
         if !report.solved.is_empty() {
-            self.doubt(report);
+            self.request(report);
         }
         let started = Instant::now();
         while report.checked_through.is_some_and(|through| through < self.unchecked) {

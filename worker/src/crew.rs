@@ -3,13 +3,14 @@
 use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use fifteen_machine::{Error, UnitSolver, Watch};
-use fifteen_shared::exchange::{Held, Lease, Report, Solved};
+use fifteen_shared::exchange::{Lease, LeasedUnit, Report, Solved};
 use fifteen_shared::{Outcome, Task, Unit};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// How long a cancelled unit is waited for. A thread that is stuck is left behind.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(1);
@@ -27,15 +28,15 @@ struct Running {
 #[derive(Default)]
 struct Assignments {
     queue: VecDeque<(u64, Task)>,
-    /// One place for each thread.
+    /// The unit that each thread is solving.
     running: Vec<Option<Running>>,
     solved: Vec<Solved>,
-    /// What those results have stored.
+    /// The bytes that those results have stored.
     stored_bytes: u64,
     failed: Vec<(Unit, Error)>,
     /// The steps of the units that have ended.
     steps: u64,
-    /// The loop is called when a thread finds fewer units than this in the queue.
+    /// A thread wakes the loop when it finds fewer units than this in the queue.
     call_below: usize,
     called: bool,
     closed: bool,
@@ -48,7 +49,7 @@ impl Assignments {
 
     fn cancel(&mut self, is_unwanted: impl Fn(Unit) -> bool) {
         self.queue.retain(|(_, task)| !is_unwanted(task.unit));
-        // Its files may have been removed while the reply was on its way.
+        // An unwanted unit may have failed only because its sources were removed while the reply was on its way.
         self.failed.retain(|&(unit, _)| !is_unwanted(unit));
         for running in self.running.iter_mut().flatten().filter(|running| is_unwanted(running.unit)) {
             running.withdrawn = true;
@@ -80,14 +81,13 @@ struct Shared {
 
 impl Shared {
     fn list(&self) -> MutexGuard<'_, Assignments> {
-        self.list.lock().unwrap_or_else(PoisonError::into_inner)
+        self.list.lock()
     }
 
     fn solve_until_closed(&self, thread: usize, solver: &dyn UnitSolver) {
         let mut list = self.list();
         loop {
-            let waiting = self.work_arrived.wait_while(list, |list| list.queue.is_empty() && !list.closed);
-            list = waiting.unwrap_or_else(PoisonError::into_inner);
+            self.work_arrived.wait_while(&mut list, |list| list.queue.is_empty() && !list.closed);
             let Some((lease, task)) = list.queue.pop_front() else { return };
             let watch = Arc::new(Watch::default());
             list.running[thread] = Some(Running { lease, unit: task.unit, watch: watch.clone(), withdrawn: false });
@@ -140,9 +140,10 @@ impl Crew {
         let running = list.running.iter().flatten();
         report.progress = list.steps + running.clone().map(|running| running.watch.steps()).sum::<u64>();
         let started = running.clone().filter(|running| !running.withdrawn);
-        let started = started.map(|&Running { lease, unit, .. }| Held { lease, unit, started: true });
-        let queued = list.queue.iter().map(|(lease, task)| Held { lease: *lease, unit: task.unit, started: false });
-        report.held = started.chain(queued).collect();
+        let started = started.map(|&Running { lease, unit, .. }| LeasedUnit { lease, unit, started: true });
+        let queued =
+            list.queue.iter().map(|(lease, task)| LeasedUnit { lease: *lease, unit: task.unit, started: false });
+        report.leased = started.chain(queued).collect();
         let has_usable_thread = running.filter(|running| running.withdrawn).count() < list.running.len();
         report.wants_work = list.queue.len() < self.low_water && has_usable_thread;
         std::mem::take(&mut list.failed)
@@ -171,8 +172,9 @@ impl Crew {
 
     /// Waits for a thread to call, and says whether one did.
     pub fn wait(&self, timeout: Duration) -> bool {
-        let waiting = self.shared.loop_called.wait_timeout_while(self.shared.list(), timeout, |list| !list.called);
-        waiting.unwrap_or_else(PoisonError::into_inner).0.called
+        let mut list = self.shared.list();
+        self.shared.loop_called.wait_while_for(&mut list, |list| !list.called, timeout);
+        list.called
     }
 
     /// Drops every unfinished unit and ends the threads. Returns how many units that was.
@@ -186,9 +188,9 @@ impl Crew {
             list.called = false;
             list.running.iter().any(Option::is_some)
         };
-        let waiting = self.shared.loop_called.wait_timeout_while(list, CANCEL_PATIENCE, is_busy);
-        let stuck: Vec<_> =
-            waiting.unwrap_or_else(PoisonError::into_inner).0.running.iter().map(Option::is_some).collect();
+        self.shared.loop_called.wait_while_for(&mut list, is_busy, CANCEL_PATIENCE);
+        let stuck: Vec<_> = list.running.iter().map(Option::is_some).collect();
+        drop(list);
         for (thread, _) in self.threads.drain(..).zip(stuck).filter(|&(_, stuck)| !stuck) {
             // A panic in the engine has already been reported as its unit's failure.
             let _ = thread.join();

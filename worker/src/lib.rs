@@ -8,6 +8,7 @@ pub mod holder;
 pub mod remote;
 mod source;
 mod stop;
+mod unchecked;
 mod work;
 
 pub use source::{Answer, Source};

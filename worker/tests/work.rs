@@ -105,7 +105,7 @@ fn threads_stay_busy_across_leases_and_during_calls() {
             return lease(0..20, NEVER);
         }
         // It asks while it still has work, and that work goes on while this call hangs.
-        assert!(report.wants_work && report.held.iter().any(|held| !held.started));
+        assert!(report.wants_work && report.leased.iter().any(|leased| !leased.started));
         allowed.store(20, SeqCst);
         wait_until(|| finished.load(SeqCst) == 20);
         complete()
@@ -190,7 +190,7 @@ fn a_stop_reports_what_is_done_and_does_not_wait_for_a_stuck_thread() {
         if report.sequence == 1 { lease(0..10, NEVER) } else { nothing() }
     });
     assert_eq!(ending.unwrap(), Ending::Stopped { handed_back: 9 });
-    assert!(last.leaving && last.held.is_empty() && solved(&last) == [0]);
+    assert!(last.leaving && last.leased.is_empty() && solved(&last) == [0]);
 }
 
 #[test]

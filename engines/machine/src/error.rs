@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use fifteen_shared::{Board, ByteSize, Engine, Position, text};
+use fifteen_shared::{Board, ByteSize, Engine, FileName, Position, text};
 
 use crate::Kernel;
 
@@ -64,14 +64,14 @@ pub enum Error {
     Io { action: String, cause: io::Error },
     /// A file in a sweep's store is not the one that was written. Neither the unit nor the worker is at fault.
     #[error("the store's file {name} is damaged: {reason}")]
-    Damaged { name: String, reason: &'static str },
+    Damaged { name: FileName, reason: &'static str },
     /// The worker that holds a source did not send it. It may yet.
     #[error("cannot fetch {name}: {cause}")]
-    Unfetched { name: String, cause: io::Error },
+    Unfetched { name: FileName, cause: io::Error },
     /// A table is no longer what was loaded: its file was changed, or memory is faulty.
     #[error("table {name} has changed since it was loaded")]
     TableChanged { name: String },
-    #[error("{}", fifteen_shared::exchange::PANICKED)]
+    #[error("the engine panicked")]
     Panicked,
     #[error("stopped on request")]
     Cancelled,

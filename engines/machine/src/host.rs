@@ -118,6 +118,11 @@ pub fn is_on_network(path: &Path) -> bool {
         && rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| is_network(system.f_type as u32))
 }
 
+/// Whether a path is on tmpfs or ramfs, where its files take memory and count against a cgroup's limit.
+pub fn is_in_memory(path: &Path) -> bool {
+    rustix::fs::statfs(nearest_existing(path)).is_ok_and(|it| matches!(it.f_type as u32, 0x0102_1994 | 0x8584_58f6))
+}
+
 /// The CPU time that this process has used.
 pub fn cpu_time() -> Duration {
     rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap_or_default()

@@ -2,9 +2,9 @@
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
+mod blobs;
 pub mod cache;
 mod error;
-mod holdings;
 pub mod host;
 pub mod kernel;
 mod lock;
@@ -14,8 +14,8 @@ mod resources;
 mod spares;
 mod unit_solver;
 
+pub use blobs::{Batch, Blob, Blobs, Consumer};
 pub use error::{Error, Need, deepest_fitting};
-pub use holdings::{Fetcher, FileBytes, Holdings};
 pub use kernel::Kernel;
 pub use lock::LockFile;
 pub use pages::Pages;

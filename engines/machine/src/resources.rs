@@ -1,11 +1,11 @@
 //! What a run may use of its machine.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use fifteen_shared::{ByteSize, Engine, Job};
 
 use crate::cache::Cache;
-use crate::{Error, Kernel, Need};
+use crate::{Blobs, Error, Kernel, Need};
 
 /// What the program needs beside its engine: code, stacks and the ledger.
 const PROGRAM_BYTES: u64 = 28 << 20;
@@ -28,7 +28,7 @@ pub struct Resources {
     pub kernel: Kernel,
     pub device: Device,
     /// Where a sweep keeps its levels; in memory, if `None`.
-    pub store: Option<PathBuf>,
+    pub store: Option<Arc<dyn Blobs>>,
     /// The radius of sift's table; whichever is fastest, if `None`.
     pub radius: Option<u32>,
 }

@@ -1,6 +1,6 @@
 //! Scratch space that is made once for each busy thread and then reused.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::Error;
 
@@ -27,6 +27,6 @@ impl<T> Spares<T> {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }

@@ -27,7 +27,7 @@ mod weights;
 use std::sync::OnceLock;
 
 pub use estimate::{ScatterEstimate, estimate};
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::{Error, Kernel, Resources, Spares, UnitSolver, Watch, dispatch};

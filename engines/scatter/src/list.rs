@@ -1,6 +1,6 @@
 //! Naming the positions at the job's depth: the bits that a batch's last steps set.
 
-use fifteen_bfs::listing::{Lister, Picker};
+use fifteen_cosets::listing::{Lister, Picker};
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::{Error, Watch, dispatch};
 use fifteen_shared::{BLANK, Cell, lehmer};

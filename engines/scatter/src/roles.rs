@@ -1,6 +1,6 @@
 //! The part that each tile plays in a batch and in the table.
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_shared::{Board, Job, Mirror, Puzzle, Token};
 
 /// A batch leaves this many tiles free, so that its bitmap fits a core's L2 cache.

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{iter, panic, thread};
 
-use fifteen_bfs::{self as bfs, Bfs};
+use fifteen_cosets::{self as bfs, Bfs};
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::{Engine, Job, Plan, Unit};
@@ -39,7 +39,7 @@ pub fn self_test(
 
 /// The first unit that `solver` gets wrong. It solves as many at once as it does for a worker.
 pub(super) fn first_difference(job: &Job, solver: &dyn UnitSolver, expected: &Bfs) -> Result<Option<Unit>, Error> {
-    let (units, next, watch) = (fifteen_bfs::CosetPlan::new(job).units(0), AtomicU32::new(0), Watch::default());
+    let (units, next, watch) = (fifteen_cosets::CosetPlan::new(job).units(0), AtomicU32::new(0), Watch::default());
     let compare = || {
         for index in iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < units) {
             let task = Unit { round: 0, index }.into();

@@ -1,6 +1,6 @@
 //! Choosing the table's radius from the depth and the memory.
 
-use fifteen_bfs::Growth;
+use fifteen_cosets::Growth;
 use fifteen_machine::{Error, Need, Resources, deepest_fitting, host};
 use fifteen_shared::{ByteSize, Job, MAX_DEPTH, Metric, lehmer};
 

@@ -1,8 +1,8 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use fifteen_bfs::listing::Listing;
-use fifteen_bfs::{self as bfs, Bfs};
+use fifteen_cosets::listing::Listing;
+use fifteen_cosets::{self as bfs, Bfs};
 use fifteen_shared::{Board, Engine, FixedSet, Metric, Puzzle, Unit};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -16,7 +16,7 @@ fn resources(kernel: Kernel) -> Resources {
 /// Holds every kernel to the plain search, unit by unit, and the kernels' tables to each other.
 fn check(job: &Job, radius: u32) {
     let expected = Bfs::search(job, &resources(Kernel::Plain)).unwrap();
-    let (plan, watch) = (fifteen_bfs::CosetPlan::new(job), Watch::default());
+    let (plan, watch) = (fifteen_cosets::CosetPlan::new(job), Watch::default());
     let mut digests = Vec::new();
     for kernel in Kernel::available() {
         let scatter = Scatter::with_radius(job, &resources(kernel), radius).unwrap();

@@ -3,7 +3,7 @@
 //! A layer's cosets are first counted by the sieve, which says where each will lie and whether the table will fit.
 //! Then the sorter writes them in place. The two share no code for telling products apart, and must agree.
 
-use fifteen_bfs::Part;
+use fifteen_cosets::Part;
 use fifteen_machine::{Error, Kernel, Pages, Spares};
 use rayon::prelude::*;
 

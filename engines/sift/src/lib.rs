@@ -26,7 +26,7 @@ mod words;
 use std::sync::OnceLock;
 
 pub use estimate::{SiftEstimate, estimate};
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::{Error, Kernel, Resources, Spares, UnitSolver, Watch};
 use fifteen_shared::{Cell, DepthCounts, Job, MAX_DEPTH, Outcome, Plan, Provenance, Task};

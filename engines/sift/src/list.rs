@@ -1,7 +1,7 @@
 //! Naming the positions at the job's depth. Leaves come in the order of their cells, and each is sorted, so the order
 //! does not depend on how the cosets were split.
 
-use fifteen_bfs::listing::{Lister, Picker};
+use fifteen_cosets::listing::{Lister, Picker};
 use fifteen_machine::{Error, Watch};
 use fifteen_shared::{MAX_DEPTH, Plan};
 

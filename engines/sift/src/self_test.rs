@@ -1,6 +1,6 @@
 //! Sift's known-answer test.
 
-use fifteen_bfs::{self as bfs, Bfs};
+use fifteen_cosets::{self as bfs, Bfs};
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::{Job, MAX_WIDE_CELLS, Plan, Unit};

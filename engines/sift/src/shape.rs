@@ -1,6 +1,6 @@
 //! How a position is written as an entry: the cells of its tokens, in the order that cosets are split by.
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_shared::{Board, Cell, Metric, Plan, Puzzle, Token};
 
 /// The table is indexed directly by the cells of this many tokens.

@@ -1,6 +1,6 @@
 //! Choosing the table's radius from the depth and the memory.
 
-use fifteen_bfs::Growth;
+use fifteen_cosets::Growth;
 use fifteen_machine::{Error, Need, Resources, deepest_fitting};
 use fifteen_shared::{Job, MAX_DEPTH, Puzzle};
 use twox_hash::XxHash3_64;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use fifteen_bfs::listing::Listing;
-use fifteen_bfs::{Bfs, levels_of};
+use fifteen_cosets::listing::Listing;
+use fifteen_cosets::{Bfs, levels_of};
 use fifteen_shared::{Board, Engine, FixedSet, MAX_WIDE_CELLS, Metric, Puzzle};
 
 use super::self_test::first_difference;

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
 
 use bytemuck::Zeroable;
-use fifteen_bfs::Part;
+use fifteen_cosets::Part;
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::prefetch::{prefetch, prefetch_at};
 use fifteen_machine::{Error, Kernel, dispatch};

@@ -4,13 +4,14 @@
 //! and not before as well: a match then shows that it was sound both when it was loaded and since.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use fifteen_machine::cache::Table;
 use fifteen_machine::{Error, Pages, Resources, Watch};
+use parking_lot::{Mutex, MutexGuard};
 use tracing::warn;
 
 use super::ladder::Demand;
@@ -56,7 +57,7 @@ impl Checker {
     }
 
     fn loaded(&self) -> MutexGuard<'_, Loaded> {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
+        self.loaded.lock()
     }
 
     /// Tables that are no longer used are hashed and dropped first, since answers may rest on them.
@@ -93,7 +94,7 @@ impl Checker {
 
     /// A long pass calls this now and then, since a damaged table may prune nothing, and make it endless.
     pub fn check_if_due(&self) {
-        if let Ok(mut loaded) = self.loaded.try_lock()
+        if let Some(mut loaded) = self.loaded.try_lock()
             && loaded.is_due(loaded.checked)
         {
             self.hash_all(&mut loaded);

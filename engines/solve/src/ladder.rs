@@ -4,13 +4,14 @@
 //! that rung takes to build, or to load if it is in the cache. So an easy question never waits for a large table,
 //! and a hard one wastes about as much time on small tables as the large one takes.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::{Metric, Puzzle, Token};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use tracing::{debug, warn};
 
@@ -234,7 +235,7 @@ impl<R: Rung> Ladder<R> {
     fn run_side_by_side<E: Search<R::Tables>>(&mut self, searches: &mut [E], tables: &R::Tables, allowance: u64) {
         let (spent, is_alone) = (AtomicU64::new(self.spent), searches.len() == 1);
         let queue = Mutex::new(searches.iter_mut());
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || queue.lock().next();
         let may_go_on = || spent.load(Relaxed) <= allowance && !self.checker.has_failed();
         let work = |team: &mut Team| {
             while let Some(search) = next() {

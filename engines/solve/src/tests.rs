@@ -2,7 +2,6 @@ use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicUsize;
 
-use fifteen_bfs as bfs;
 use fifteen_machine::Kernel;
 use fifteen_machine::cache::Cache;
 use fifteen_shared::{Board, Position};
@@ -42,7 +41,7 @@ fn lengths(solver: &mut Solver, positions: &[Position]) -> Vec<u32> {
 fn samples(puzzle: Puzzle, metric: Metric, widest: usize) -> (Vec<Position>, Vec<u32>) {
     let mut random = fastrand::Rng::with_seed(puzzle.blank().into());
     let mut samples = Vec::new();
-    for (level, depth) in bfs::levels(puzzle, metric).zip(0..) {
+    for (level, depth) in fifteen_cosets::levels(puzzle, metric).zip(0..) {
         samples.extend(random.choose_multiple(&level, 4).into_iter().map(|&position| (position, depth)));
         if level.len() > widest {
             break;
@@ -100,7 +99,7 @@ fn a_table_of_distances_holds_the_least_depth_of_each_pattern() {
         let guide =
             greatest::Greatest::directly(&graph, &table, &Checker::new(&Resources { kernel, ..resources() })).unwrap();
         let mut least = HashMap::new();
-        for (level, depth) in bfs::levels(puzzle, metric).zip(0..) {
+        for (level, depth) in fifteen_cosets::levels(puzzle, metric).zip(0..) {
             for state in level.iter().flat_map(|position| graph.starts(&position.cells())) {
                 let pattern = (state.station(), tiles.map(|tile| state.0[usize::from(graph.byte_of(tile))]));
                 assert_eq!(guide.estimate(guide.bounds(state, 0)), *least.entry(pattern).or_insert(depth), "{metric}");

@@ -1,12 +1,10 @@
 //! Shares the memory among the units in flight. Each takes all that it may need before it starts, so none can be
 //! left waiting half done.
 
-use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use fifteen_machine::{Error, Watch};
-
-use super::pool::lock;
+use parking_lot::{Condvar, Mutex};
 
 const CHECK_FOR_CANCELLING: Duration = Duration::from_millis(100);
 
@@ -24,12 +22,12 @@ impl Allowance {
 
     /// Waits until `bytes` are free.
     pub fn take(&self, bytes: u64, watch: &Watch) -> Result<Share<'_>, Error> {
-        let _turn = lock(&self.queue);
-        let mut free = lock(&self.free);
+        let _turn = self.queue.lock();
+        let mut free = self.free.lock();
         while *free < bytes {
             // Waiting is not progress: the unit that has the memory may be hung.
             watch.check()?;
-            free = self.returned.wait_timeout(free, CHECK_FOR_CANCELLING).unwrap_or_else(PoisonError::into_inner).0;
+            self.returned.wait_for(&mut free, CHECK_FOR_CANCELLING);
         }
         *free -= bytes;
         Ok(Share { allowance: self, bytes })
@@ -44,7 +42,7 @@ pub struct Share<'a> {
 impl Share<'_> {
     pub fn give_back(&mut self, bytes: u64) {
         self.bytes -= bytes;
-        *lock(&self.allowance.free) += bytes;
+        *self.allowance.free.lock() += bytes;
         self.allowance.returned.notify_all();
     }
 }

@@ -11,18 +11,20 @@ use super::block::{self, Block, Form};
 use super::kernel::Row;
 use super::segment::LevelFile;
 use super::sweeper::{Names, names_in};
-use crate::plan::Address;
+use crate::plan::{Address, SweepPlan};
 
-impl Sweeper {
+impl SweepPlan {
     /// The least depth from which positions can be listed, when levels are kept from `first_kept_round` on.
     pub fn shallowest_listable(&self, first_kept_round: u32) -> u32 {
-        match (first_kept_round, self.plan.job().metric()) {
+        match (first_kept_round, self.job().metric()) {
             (0, _) => 0,
-            (round, Metric::Hmm) => round / self.plan.rounds_per_depth() + 1,
+            (round, Metric::Hmm) => round / self.rounds_per_depth() + 1,
             (round, _) => round + 2,
         }
     }
+}
 
+impl Sweeper {
     /// The positions at each depth from `diameter` back to `from_depth`, each depth's in order.
     ///
     /// `outcomes` gives the accepted outcomes of a round.

@@ -1,9 +1,8 @@
 //! The tables and kernels that every thread of a sweep shares.
 
-use std::sync::Mutex;
-
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::{Kernel, dispatch};
+use parking_lot::Mutex;
 use twox_hash::XxHash3_64;
 
 use super::block::{self, Block, Form};

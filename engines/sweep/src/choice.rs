@@ -1,6 +1,6 @@
 //! When a count that names no engine is better swept.
 
-use fifteen_bfs::Growth;
+use fifteen_cosets::Growth;
 use fifteen_machine::Resources;
 use fifteen_shared::{Engine, Job, MAX_DEPTH};
 
@@ -19,5 +19,5 @@ pub fn is_better_in_memory(job: &Job, resources: &Resources) -> bool {
     let within = || Growth::of_positions(job.puzzle(), job.metric()).within(job.depth().unwrap_or(MAX_DEPTH));
     job.board().cells() >= LEAST_CELLS
         && within() >= LEAST_SHARE * job.board().positions() as f64
-        && needs::fit(&SweepPlan::new(&job.with_engine(Engine::Sweep)), resources, false).is_ok()
+        && needs::fit(&SweepPlan::new(&job.with_engine(Engine::Sweep)), resources).is_ok()
 }

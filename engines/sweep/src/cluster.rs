@@ -4,9 +4,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use fifteen_ledger::placement;
 use fifteen_machine::{Error, Resources, deepest_fitting};
 use fifteen_shared::Plan;
+use fifteen_shared::placement;
 
 use crate::Forecast;
 use crate::estimate::{Effort, IO_SECONDS_PER_BYTE, SweepEstimate};

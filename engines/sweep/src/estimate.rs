@@ -1,11 +1,10 @@
 //! The time that a sweep will take: the forecast of its levels, at the speeds of this machine and this store.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use fifteen_machine::{Error, Resources, Watch, host};
+use fifteen_machine::{Blobs, Error, Resources, Watch, host};
 use fifteen_shared::{FileId, FileName};
 use rayon::prelude::*;
 
@@ -16,8 +15,8 @@ use super::needs::{Needs, has_bucket, units_from_store};
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
-use super::store::Place;
-use super::target::{Fate, Target, build_files};
+use super::store::EncodedStore;
+use super::target::{Destination, Target, build_files};
 use super::{Forecast, block};
 use crate::plan::SweepPlan;
 
@@ -67,7 +66,8 @@ pub struct SweepEstimate {
 }
 
 impl SweepEstimate {
-    /// For the rounds from `first_round` on. The store's folder need not exist, and nothing is left in it.
+    /// For the rounds from `first_round` on. Trial files are left in the resources' store, so that should be one to
+    /// throw away.
     pub fn new(plan: &SweepPlan, resources: &Resources, first_round: u32, effort: Effort) -> Result<Self, Error> {
         let needs = Needs::new(plan, resources.threads).with_transfers(resources);
         let mut forecast = plan.forecast().with_units_in_flight(units_from_store(resources)).starting_at(first_round);
@@ -96,7 +96,7 @@ impl SweepEstimate {
         // A bucket is as fast as the number of its connections, which is that of the units in flight.
         let (writers, readers) = if has_bucket(resources) { (resources.threads, resources.threads) } else { (1, 2) };
         let at_once = (writers, readers.min(room - dense.len()));
-        let store = resources.store.as_ref().map(|path| sampler.store_speed(path, &dense[0], effort, at_once));
+        let store = resources.store.clone().map(|store| sampler.store_speed(store, &dense[0], effort, at_once));
         let store = store.transpose()?;
 
         let blocks = shape.blocks as f64;
@@ -166,7 +166,7 @@ impl Sampler<'_> {
                     &targets.collect::<Result<Vec<_>, _>>()?,
                     self.ops,
                     &self.pool,
-                    Fate::Written,
+                    Destination::Written,
                     &Watch::default(),
                 )?;
                 if sample > 0 {
@@ -178,17 +178,17 @@ impl Sampler<'_> {
         Ok(seconds / blocks as f64)
     }
 
-    /// Writes files as units do, in a place of their own, and reads them back.
+    /// Writes files as units do, and reads them back.
     fn store_speed(
         &self,
-        store: &Path,
+        store: Arc<dyn Blobs>,
         file: &Arc<LevelFile>,
         effort: Effort,
         (writers, readers): (usize, usize),
     ) -> Result<StoreSpeed, Error> {
-        let trial = Place::at(store)?.trial(self.plan)?;
-        let disk = &trial.store;
-        let fitting = disk.room().map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
+        let disk = EncodedStore::new(self.plan, store);
+        let fitting =
+            disk.blobs.free_bytes().ok().flatten().map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
         let count = effort.files_stored.min(fitting).max(1) as u32;
         let write = |round, file: &Arc<LevelFile>| -> Result<(Vec<FileName>, f64), Error> {
             let (started, content) = (Instant::now(), file.content(&self.ops.shape, 0));

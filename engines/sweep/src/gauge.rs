@@ -1,10 +1,10 @@
 //! Whether a disk or a link holds a sweep up so much that packing its files would pay.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::packing::Packing;
-use crate::pool::lock;
 
 /// Smaller files wait for their syncs and their calls, which packing does not spare them.
 pub const LEAST_FILE_BYTES: u64 = 1 << 20;
@@ -54,7 +54,7 @@ impl Gauge {
 
     pub fn note(&self, Traffic { files, bytes, waited }: Traffic) {
         if files > 0 && bytes >= files * LEAST_FILE_BYTES {
-            let (seconds, written) = &mut *lock(&self.recent);
+            let (seconds, written) = &mut *self.recent.lock();
             let kept = if *written > MOST_BYTES { 0.5 } else { 1.0 };
             // The units in flight wait side by side.
             *seconds = kept * *seconds + waited.as_secs_f64() / self.units_at_once as f64;
@@ -63,7 +63,7 @@ impl Gauge {
     }
 
     pub fn choice(&self) -> Option<Packing> {
-        let (seconds, written) = *lock(&self.recent);
+        let (seconds, written) = *self.recent.lock();
         let pays = |&packing: &Packing| {
             usual_ratio(packing) * seconds / written >= IDLE_FACTOR * cpu_seconds(packing) / self.threads as f64
         };

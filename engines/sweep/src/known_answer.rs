@@ -1,6 +1,5 @@
 //! The test that a worker passes before it takes work.
 
-use fifteen_bfs as bfs;
 use fifteen_machine::{Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Board, DepthCounts, Engine, Job, Metric, Outcome, Plan, Position, Puzzle, Tallies, Unit};
 use rayon::prelude::*;
@@ -72,7 +71,7 @@ pub(super) fn counts(sweeper: &Sweeper, rounds: &[Vec<Outcome>]) -> DepthCounts 
 pub(super) fn plain_counts(job: &Job) -> DepthCounts {
     let numbering = job.numbering();
     let is_counted = |position: &&Position| numbering.weight(&numbering.cells_in(position)) != Some(0);
-    let levels =
-        bfs::levels(job.puzzle(), job.metric()).take(job.depth().map_or(usize::MAX, |depth| depth as usize + 1));
+    let levels = fifteen_cosets::levels(job.puzzle(), job.metric())
+        .take(job.depth().map_or(usize::MAX, |depth| depth as usize + 1));
     DepthCounts::from_pairs(levels.map(|level| (level.len() as u64, level.iter().filter(is_counted).count() as u64)))
 }

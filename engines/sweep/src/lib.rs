@@ -34,10 +34,8 @@ pub use cluster::{Cluster, Limit, Projection, Shortfall};
 pub use estimate::{Effort, SweepEstimate};
 pub use forecast::Forecast;
 pub use known_answer::self_test;
-pub use needs::{Needs, units_at_once};
+pub use needs::{Needs, split_for_holder, units_at_once};
 pub use packing::{Compression, Packing, UnknownCompression};
 pub use plan::{ANTIPODE_LIMIT, SweepPlan};
-pub use store::{
-    Folder, HeldStore, Medium, Moved, Saving, Scratch, ScratchError, StoreError, Writing, is_bucket, label, owner,
-};
+pub use store::{LevelStore, Moved, Saving, UnsavedNote, checker};
 pub use sweeper::Sweeper;

@@ -5,7 +5,6 @@ use fifteen_shared::{ByteSize, Plan};
 
 use super::packing;
 use super::pool::page_bytes;
-use super::store::{is_bucket, transfer_bytes};
 use crate::plan::{Shape, SweepPlan};
 
 /// One file being built while the last is written.
@@ -26,6 +25,11 @@ const THREADS_PER_UNIT: usize = 4;
 
 /// What a worker that holds levels keeps for the files on their way to and from other workers.
 pub const TRANSFER_BYTES: u64 = 96 << 20;
+
+/// What a bucket's client takes for its code, threads and certificates, and for a listing; and the buffers of a unit's
+/// two connections. Files go from and to their own pages, so their size does not matter.
+const CLIENT_BYTES: u64 = 32 << 20;
+const CONNECTION_BYTES: u64 = 4 << 20;
 
 /// One unit's reading and writing overlap another's arithmetic.
 pub fn units_at_once(threads: usize) -> usize {
@@ -96,7 +100,8 @@ impl Needs {
 
     /// With what the connections take, if the store is a bucket.
     pub(super) fn with_transfers(self, resources: &Resources) -> Self {
-        let bytes = if has_bucket(resources) { transfer_bytes(units_from_store(resources)) } else { 0 };
+        let bytes =
+            u64::from(has_bucket(resources)) * (CLIENT_BYTES + units_from_store(resources) as u64 * CONNECTION_BYTES);
         Self { with_store: self.with_store + bytes, overhead: self.overhead + bytes, ..self }
     }
 
@@ -117,7 +122,7 @@ impl Needs {
 }
 
 pub fn has_bucket(resources: &Resources) -> bool {
-    resources.store.as_deref().is_some_and(is_bucket)
+    resources.store.as_ref().is_some_and(|store| store.uses_connections())
 }
 
 /// One connection to a bucket is far slower than a disk, so there each thread has a unit.
@@ -125,7 +130,19 @@ pub fn units_from_store(resources: &Resources) -> usize {
     if has_bucket(resources) { resources.threads + 1 } else { units_at_once(resources.threads) }
 }
 
-pub fn fit(plan: &SweepPlan, resources: &Resources, has_store: bool) -> Result<Fit, Error> {
+/// How a worker that holds levels divides its memory: what its units work in, and the room for levels. That room is zero
+/// unless the levels `take_memory`. The resources' store is that of the copies, if there is one.
+pub fn split_for_holder(plan: &SweepPlan, resources: &Resources, take_memory: bool) -> Result<(u64, u64), Error> {
+    let needs = Needs::new(plan, resources.threads).with_transfers(resources);
+    let (needed, allowed) = (ByteSize(needs.with_store + TRANSFER_BYTES), ByteSize(resources.memory));
+    if allowed < needed {
+        return Err(Error::TooLittleMemory { need: Need::SweepUnit, needed, allowed, deepest: None });
+    }
+    Ok(if take_memory { needs.split(resources.memory, resources.threads) } else { (allowed.0 - TRANSFER_BYTES, 0) })
+}
+
+pub fn fit(plan: &SweepPlan, resources: &Resources) -> Result<Fit, Error> {
+    let has_store = resources.store.is_some();
     let needs = Needs::new(plan, resources.threads).with_transfers(resources);
     let (with_store, disk) = (
         ByteSize(needs.with_store),

@@ -14,7 +14,6 @@ use super::pool::{Buffer, PagePool};
 use super::step::{Built, checksum};
 use crate::plan::Shape;
 use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
-use crate::store::damaged;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the store is little-endian, and is used in place");
 const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<Row>() == ROW_BYTES);
@@ -265,17 +264,10 @@ impl LevelFile {
     pub fn is_packed(&self) -> bool {
         self.0.iter().any(|segment| matches!(segment.wrapping, Wrapping::Packed(_)))
     }
+}
 
-    /// A file that has been read, packed again as it was.
-    pub fn repacked(self, pool: &PagePool) -> Result<Self, Error> {
-        let repacked = |segment: Segment| match segment.wrapping {
-            Wrapping::Unpacked(packed) => {
-                packed.packing().into_iter().try_fold(segment, |it, way| it.packed(way, pool))
-            }
-            _ => Ok(segment),
-        };
-        self.0.into_iter().map(repacked).collect::<Result<_, _>>().map(Self)
-    }
+pub fn damaged(name: &FileName, reason: &'static str) -> Error {
+    Error::Damaged { name: *name, reason }
 }
 
 /// A file's digest, which covers every block through the segments' own.

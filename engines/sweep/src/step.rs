@@ -9,7 +9,6 @@ use super::block::{self, Block, Form, Route};
 use super::block_ops::BlockOps;
 use super::few::Few;
 use super::kernel::{Prefetcher, Row, Turn, Union, View, prefetch_start};
-use super::pool::lock;
 use super::shuffle::Shuffles;
 use crate::plan::Crossing;
 
@@ -75,14 +74,14 @@ pub struct Stepper<'a> {
 
 impl<'a> Stepper<'a> {
     pub fn new(ops: &'a BlockOps) -> Self {
-        let spare = lock(&ops.benches).pop();
+        let spare = ops.benches.lock().pop();
         let Bench([sum, marks, result]) = spare.unwrap_or_else(|| Bench([(); 3].map(|()| ops.empty_matrix())));
         Self { ops, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
     }
 
     /// Leaves its matrices to the next stepper. One that has panicked never comes here, since they may not be empty.
     pub fn finish(self) {
-        lock(&self.ops.benches).push(Bench([self.sum, self.marks, self.result]));
+        self.ops.benches.lock().push(Bench([self.sum, self.marks, self.result]));
     }
 
     /// The seal of the block that was built last, if it is a matrix. This copy of it is still in the cache.
@@ -182,6 +181,7 @@ impl<'a> Stepper<'a> {
             overlap += u64::from(weight) * u64::from(kernels.turn(shape, &turn, &mut self.sum, &mut self.ahead));
         }
         let has_sum = !crossed.is_empty() || inputs.has(Form::Members);
+        drop(crossed);
         if !detours.is_empty() {
             self.marks.fill(Row::default());
         }

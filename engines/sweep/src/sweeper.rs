@@ -7,21 +7,19 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use fifteen_machine::{Error, Fetcher, Kernel, Need, Resources, UnitSolver, Watch};
-use fifteen_shared::{ByteSize, Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
+use fifteen_machine::{Blobs, Error, Kernel, Resources, UnitSolver, Watch};
+use fifteen_shared::{Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
 use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
 use super::gauge::{Gauge, Traffic};
-use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT, TRANSFER_BYTES};
+use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT};
 use super::packing::Compression;
 use super::pool::PagePool;
-use super::segment::LevelFile;
-use super::store::owner::Caretaker;
-use super::store::{FileCache, FolderStore, Medium, MemoryStore, Moved, Place, Saver, Saving, Store, damaged};
-use super::target::{Fate, Target, build_files};
+use super::segment::{LevelFile, damaged};
+use super::store::{EncodedStore, FileCache, LevelStore, MemoryStore, Moved, Saver, Saving, UnsavedNote};
+use super::target::{Destination, Target, build_files};
 use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
-use crate::{HeldStore, Scratch};
 
 /// The names of some files of one level.
 pub(super) type Names = HashMap<FileId, FileName>;
@@ -32,28 +30,24 @@ pub struct Sweeper {
     goal: Vec<Address>,
     kernel: Kernel,
     pub(super) pool: Arc<PagePool>,
-    pub(super) store: Arc<dyn Store>,
+    pub(super) store: LevelStore,
     allowance: Allowance,
     units_at_once: usize,
     /// Whether a unit builds all of its files at once. They then share their sources' blocks in the processor's cache.
     builds_together: bool,
-    /// The same as `store`, if that has one.
-    cache: Option<Arc<FileCache>>,
     compression: Compression,
     gauge: Gauge,
 }
 
 impl Sweeper {
-    /// A sweep that keeps its levels on `medium`, or else where the resources say. One that cannot fit is refused.
-    pub fn new(plan: Arc<SweepPlan>, resources: &Resources, medium: Option<Arc<dyn Medium>>) -> Result<Self, Error> {
-        let place = resources.store.as_deref().map(Place::at).transpose()?;
-        let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy } =
-            needs::fit(&plan, resources, medium.is_some() || place.is_some())?;
+    /// A sweep that keeps its levels where the resources say. One that cannot fit is refused.
+    pub fn new(plan: Arc<SweepPlan>, resources: &Resources) -> Result<Self, Error> {
+        let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy } = needs::fit(&plan, resources)?;
         let ops = BlockOps::new(plan.layout(), resources.kernel);
         let pool = PagePool::new(&ops.shape, pool_bytes);
-        let store: Arc<dyn Store> = match medium {
-            Some(medium) => Arc::new(FolderStore::new(&plan, medium)),
-            None => place.map_or_else(|| Arc::new(MemoryStore::new(&pool)) as _, |place| place.store(&plan)),
+        let store = match resources.store.clone() {
+            Some(blobs) => LevelStore::over(&plan, blobs),
+            None => LevelStore::Memory(MemoryStore::new(ops.shape, &pool).into()),
         };
         let goal = plan.layout().addresses(&plan.job().puzzle().goal());
         Ok(Self {
@@ -66,7 +60,6 @@ impl Sweeper {
             units_at_once,
             builds_together: is_roomy || store.lends(),
             store,
-            cache: None,
             compression: Compression::None,
             gauge: Gauge::new(resources.threads, units_at_once),
         })
@@ -78,57 +71,46 @@ impl Sweeper {
     }
 
     /// The same, with its spare memory in front of its store, which must have no other worker.
-    pub fn with_cache(self, resources: &Resources, saving: Saving) -> Result<Self, Error> {
-        let Some(place) = resources.store.as_deref().map(Place::at).transpose()? else { return Ok(self) };
+    pub fn with_cache(self, resources: &Resources, saving: Saving, note: UnsavedNote) -> Self {
+        let LevelStore::Encoded(store) = self.store else { return self };
         let spare = Needs::new(&self.plan, resources.threads).with_transfers(resources).spare_for_cache(resources);
-        let saver = Saver::new(&self.plan, place, saving, spare);
-        let cache = FileCache::new(self.plan.clone(), self.store, saver, &self.pool);
-        Ok(Self { store: cache.clone(), cache: Some(cache), ..self })
+        let cache = FileCache::new(self.plan.clone(), store, Saver::new(&self.plan, note, saving, spare), &self.pool);
+        Self { store: LevelStore::Cached(cache), ..self }
     }
 
-    /// Writes to the store whatever is in memory alone. No unit may be in flight.
-    pub fn save(&self) -> Result<(), Error> {
-        self.cache.as_ref().map_or(Ok(()), |cache| cache.save_all())
+    /// Writes the files that are in the cache alone to the store behind it. No unit may be in flight.
+    pub fn flush_cache(&self) -> Result<(), Error> {
+        self.store.cache().map_or(Ok(()), FileCache::save_all)
     }
 
-    /// What has gone to and from the store behind its cache, if it has one.
+    /// What has gone to and from the store behind the cache, if there is one.
     pub fn moved(&self) -> Option<Moved> {
-        self.cache.as_ref().map(|cache| cache.moved())
+        self.store.cache().map(FileCache::moved)
     }
 
-    /// A new sweep that keeps its levels where the resources say.
+    /// Writes the levels of a sweep in memory to `blobs`, for a later count to [load](Self::load_levels).
+    pub fn save_levels(&self, blobs: Arc<dyn Blobs>) -> Result<(), Error> {
+        let LevelStore::Memory(memory) = &self.store else { return Ok(()) };
+        memory.save(&EncodedStore::new(&self.plan, blobs))
+    }
+
+    /// Reads these saved files into the sweep's own store.
+    pub fn load_levels(&self, blobs: Arc<dyn Blobs>, names: &[FileName]) -> Result<(), Error> {
+        let saved = EncodedStore::new(&self.plan, blobs);
+        self.store.write(&mut names.iter().map(|&name| Ok((name, saved.read(&name, &self.pool)?))))
+    }
+
+    /// A new sweep of a job.
     pub fn prepare(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        Self::new(SweepPlan::new(job).into(), resources, None)
-    }
-
-    /// The sweep of a worker that holds levels: in a scratch folder up to its limit, or else in the memory that its
-    /// units leave. The resources' store, if any, has copies of whole levels.
-    pub fn holding(
-        plan: Arc<SweepPlan>,
-        resources: &Resources,
-        scratch: Option<(Scratch, u64)>,
-        others: Arc<dyn Fetcher>,
-    ) -> Result<(Self, Arc<HeldStore>), Error> {
-        let needs = Needs::new(&plan, resources.threads).with_transfers(resources);
-        let (needed, allowed) = (ByteSize(needs.with_store + TRANSFER_BYTES), ByteSize(resources.memory));
-        if allowed < needed {
-            return Err(Error::TooLittleMemory { need: Need::SweepUnit, needed, allowed, deepest: None });
-        }
-        let (working, room) = needs.split(resources.memory, resources.threads);
-        let (memory, limit) =
-            scratch.as_ref().map_or((working, room), |&(_, limit)| (allowed.0 - TRANSFER_BYTES, limit));
-        let copies = resources.store.as_deref().map(Place::at).transpose()?.map(|place| place.store(&plan));
-        let held = Arc::new(HeldStore::new(&plan, scratch.map(|(scratch, _)| scratch), limit, others, copies));
-        let over_own = Self::new(plan, &Resources { memory, ..resources.clone() }, Some(held.medium.clone()))?;
-        Ok((Self { store: held.clone(), ..over_own }, held))
+        Self::new(SweepPlan::new(job).into(), resources)
     }
 
     pub fn plan(&self) -> &Arc<SweepPlan> {
         &self.plan
     }
 
-    pub fn caretaker(&self) -> Caretaker {
-        Caretaker::new(&self.plan, self.store.clone())
+    pub fn store(&self) -> &LevelStore {
+        &self.store
     }
 
     pub(super) fn read(&self, names: &Names, file: FileId, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
@@ -136,7 +118,7 @@ impl Sweeper {
         match name.content {
             Content::Empty => Ok(Arc::new(LevelFile::empty(&self.ops.shape))),
             Content::Full => Ok(Arc::new(LevelFile::full(&self.ops.shape))),
-            Content::Written { .. } => self.store.fetch(name, &self.pool, watch),
+            Content::Written { .. } => self.store.read(name, &self.pool, watch),
         }
     }
 
@@ -145,7 +127,7 @@ impl Sweeper {
         let unsaved = self.store.unsaved_rounds();
         let is_lent = |name: &FileName| self.store.lends() || unsaved.contains(&name.round);
         let mut lent = names.values().filter(|name| is_lent(name) && is_written(name.content));
-        lent.try_for_each(|name| self.store.read(name, &self.pool)?.check(&self.ops.shape, name))
+        lent.try_for_each(|name| self.store.check(name))
     }
 
     /// One of a unit's files, unless there is nothing to build or to count. Near the goal most files are like that.
@@ -185,22 +167,22 @@ impl Sweeper {
         product: &mut Vec<(FileName, u64)>,
     ) -> Result<LevelTally, Error> {
         let (Attempt { unit, files, watch, .. }, shape) = (attempt, &self.ops.shape);
-        let (mut loaded, mut held, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
+        let (mut loaded, mut at_hand, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
         let together = if self.builds_together { files.targets.len() } else { 1 };
         for (first, ids) in (0..).step_by(together).zip(files.targets.chunks(together)) {
             let mut source = |file| {
-                while !held.contains_key(&file) {
+                while !at_hand.contains_key(&file) {
                     let (arrived, content) = loaded.next().ok_or(Error::Cancelled)?;
-                    held.insert(arrived, content?);
+                    at_hand.insert(arrived, content?);
                 }
-                Ok(Arc::clone(&held[&file]))
+                Ok(Arc::clone(&at_hand[&file]))
             };
             let next = first + ids.len();
             let targets: Result<Vec<_>, _> =
                 (first..next).map(|index| self.target(attempt, index, &mut source)).collect();
-            let (built, part) = build_files(&targets?, &self.ops, &self.pool, attempt.fate, watch)?;
+            let (built, part) = build_files(&targets?, &self.ops, &self.pool, attempt.destination, watch)?;
             tally += part;
-            for (id, file) in held.extract_if(|&id, _| files.last_user(id) < Some(next)) {
+            for (id, file) in at_hand.extract_if(|&id, _| files.last_user(id) < Some(next)) {
                 if let Some(name) =
                     attempt.checked.iter().find(|name| name.file == id && !file.has_intact_frame(shape, name))
                 {
@@ -220,15 +202,15 @@ impl Sweeper {
         Ok(tally)
     }
 
-    fn fate(&self, round: u32) -> Result<Fate, Error> {
-        let is_saved = self.cache.as_ref().map_or(Ok(!self.store.lends()), |cache| cache.saves(round))?;
+    fn destination(&self, round: u32) -> Result<Destination, Error> {
+        let is_saved = self.store.cache().map_or(Ok(!self.store.lends()), |cache| cache.saves(round))?;
         let packing = match self.compression {
             Compression::None => None,
             Compression::Always(packing) => Some(packing),
             Compression::Auto => self.gauge.choice(),
         };
-        let plain = if self.cache.is_some() { Fate::Cached } else { Fate::Written };
-        Ok(if is_saved { packing.map_or(plain, Fate::Packed) } else { Fate::Held })
+        let plain = if self.store.cache().is_some() { Destination::Cached } else { Destination::Written };
+        Ok(if is_saved { packing.map_or(plain, Destination::Packed) } else { Destination::MemoryOnly })
     }
 
     /// Builds and stores a unit's files. `product` gets the name and size of each, whether or not all goes well.
@@ -240,33 +222,43 @@ impl Sweeper {
         let mut share = self.allowance.take(memory, attempt.watch)?;
 
         let written = || attempt.sources.values().copied().filter(|name| is_written(name.content));
-        let mut loans = self.cache.as_ref().map(|cache| cache.begin(unit, written())).unwrap_or_default();
-        let is_lent = |name: &FileName| self.store.lends() || loans.get(name).is_some_and(|loan| loan.is_unsaved);
+        let mut reserved = self.store.cache().map(|cache| cache.begin(unit, written())).unwrap_or_default();
+        let is_lent = |name: &FileName| {
+            self.store.lends() || reserved.get(name).is_some_and(|reservation| reservation.is_unsaved)
+        };
         let is_last_reader = |name: &FileName| self.plan.readers(name.round, name.file).last() == Some(&unit.index);
         let (are_all_lent, reads_nothing) = (written().all(|name| is_lent(&name)), written().next().is_none());
         attempt.checked = written().filter(|name| is_lent(name) && is_last_reader(name)).collect();
 
         let attempt = &*attempt;
-        let Attempt { sources, watch, fate, .. } = attempt;
+        let Attempt { sources, watch, destination, .. } = attempt;
         let reads = order.iter().map(move |&id| {
-            match self.cache.as_ref().zip(sources.get(&id).and_then(|name| loans.remove_entry(name))) {
-                Some((cache, (name, loan))) => (id, cache.fetch(&name, loan, &self.pool, watch)),
+            match self.store.cache().zip(sources.get(&id).and_then(|name| reserved.remove_entry(name))) {
+                Some((cache, (name, reservation))) => (id, cache.fetch(&name, reservation, &self.pool, watch)),
                 None => (id, self.read(sources, id, watch)),
             }
         });
-        let keep_here = |(name, file)| match self.cache.as_ref().filter(|_| *fate == Fate::Held) {
+        let keep_here = |(name, file)| match self.store.cache().filter(|_| *destination == Destination::MemoryOnly) {
             Some(cache) => {
-                cache.hold(name, file);
+                cache.keep_unsaved(name, file);
                 Ok(())
             }
             None => self.store.write(&mut std::iter::once(Ok((name, file)))),
         };
-        if reads_nothing || (are_all_lent && *fate == Fate::Held) {
+        if reads_nothing || (are_all_lent && *destination == Destination::MemoryOnly) {
             return self.build(attempt, &mut share, reads, keep_here, product);
         }
-        let (tally, waited) =
-            self.build_overlapped(attempt, share, reads, (*fate == Fate::Held).then_some(keep_here), product)?;
-        let sizes = product.iter().map(|&(_, bytes)| bytes).filter(|&bytes| bytes > 0 && *fate != Fate::Held);
+        let (tally, waited) = self.build_overlapped(
+            attempt,
+            share,
+            reads,
+            (*destination == Destination::MemoryOnly).then_some(keep_here),
+            product,
+        )?;
+        let sizes = product
+            .iter()
+            .map(|&(_, bytes)| bytes)
+            .filter(|&bytes| bytes > 0 && *destination != Destination::MemoryOnly);
         self.gauge.note(Traffic { files: sizes.clone().count() as u64, bytes: sizes.sum(), waited });
         Ok(tally)
     }
@@ -327,7 +319,7 @@ struct Attempt<'a> {
     sources: Names,
     /// The sources in memory alone that this unit is the last to read. It checks them, for all of their readers.
     checked: Vec<FileName>,
-    fate: Fate,
+    destination: Destination,
     watch: &'a Watch,
 }
 
@@ -355,15 +347,15 @@ impl UnitSolver for Sweeper {
         let sources = unit.round.checked_sub(1).map(|round| names_in(&task.sources, round)).unwrap_or_default();
         // Seeded by the operating system, so that workers that start together still differ.
         let number = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), unit);
-        let (files, fate) = (self.plan.files_of(unit), self.fate(unit.round)?);
-        let mut attempt = Attempt { unit, number, files, sources, checked: Vec::new(), fate, watch };
+        let (files, destination) = (self.plan.files_of(unit), self.destination(unit.round)?);
+        let mut attempt = Attempt { unit, number, files, sources, checked: Vec::new(), destination, watch };
         let mut product = Vec::new();
         let produced = panic::catch_unwind(AssertUnwindSafe(|| self.produce(&mut attempt, &mut product)));
         // A damaged index or list may point out of bounds before it is checked.
         let tally = produced.unwrap_or_else(|_| self.check_in_memory(&attempt.sources).and(Err(Error::Panicked)));
         // Nobody has been told of a failed unit's files, so they are still ours to remove.
         let written = || product.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, _)| name).collect::<Vec<_>>();
-        let tally = tally.inspect_err(|_| _ = self.store.remove_all(&written()))?;
+        let tally = tally.inspect_err(|_| _ = self.store.remove(&written()))?;
         Ok(SweepPlan::outcome(unit, tally, &product))
     }
 }

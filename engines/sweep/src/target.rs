@@ -15,7 +15,7 @@ use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
 use crate::plan::shape::ROW_BYTES;
 use crate::plan::{Address, Diagonal, Layout, LevelTally, Link, SweepPlan};
-use crate::store::damaged;
+use crate::segment::damaged;
 
 /// Enough tasks to keep the threads busy to the end of a unit.
 const TASKS_PER_THREAD: usize = 8;
@@ -24,11 +24,11 @@ const MOST_ABREAST: usize = 9;
 /// Less than this is built sooner than the other threads are woken.
 const LEAST_SHARED_BYTES: u64 = 64 << 10;
 
-/// What becomes of the files that are built.
+/// Where the files that are built go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum Destination {
     /// They are in memory alone, so they are sealed, and give up the pages that they hardly use.
-    Held,
+    MemoryOnly,
     /// They are written, and may stay in memory too.
     Cached,
     Written,
@@ -40,7 +40,7 @@ pub fn build_files(
     targets: &[Option<Target>],
     ops: &BlockOps,
     pool: &PagePool,
-    fate: Fate,
+    destination: Destination,
     watch: &Watch,
 ) -> Result<(Vec<LevelFile>, LevelTally), Error> {
     let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&ops.shape)).collect();
@@ -58,12 +58,12 @@ pub fn build_files(
     let build = |(index, pieces): (usize, &mut [(&Target, &mut Segment)])| {
         watch.advance()?;
         let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
-        let (segments, tally) = build_segments(&targets, index, pool, fate == Fate::Held)?;
+        let (segments, tally) = build_segments(&targets, index, pool, destination == Destination::MemoryOnly)?;
         for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
-            **slot = match fate {
-                Fate::Held | Fate::Cached => segment.compact(pool)?,
-                Fate::Written => segment,
-                Fate::Packed(packing) => segment.packed(packing, pool)?,
+            **slot = match destination {
+                Destination::MemoryOnly | Destination::Cached => segment.compact(pool)?,
+                Destination::Written => segment,
+                Destination::Packed(packing) => segment.packed(packing, pool)?,
             };
         }
         Ok(tally)

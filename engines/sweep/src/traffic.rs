@@ -3,7 +3,7 @@
 //! A file stays with the worker that built it, and a unit fetches each source that lies elsewhere. Every worker keeps
 //! to its own slice, and all go through theirs in step.
 
-use fifteen_ledger::placement;
+use fifteen_shared::placement;
 use fifteen_shared::{Plan, Unit};
 
 use crate::plan::SweepPlan;

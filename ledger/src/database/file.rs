@@ -8,15 +8,15 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::rows::{Contents, Header};
-use crate::Error;
+use crate::error::Error;
 
 /// SQLite's `application_id` for a ledger, and where its file header keeps that.
 const APPLICATION_ID: [u8; 4] = *b"F15L";
 const APPLICATION_ID_OFFSET: usize = 68;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
-/// SQLite's `user_version`.
-const FORMAT: i64 = 1;
+/// The newest format, as SQLite's `user_version` gives it.
+const FORMAT: i64 = 2;
 
 /// How long to wait for somebody's query to end.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -62,14 +62,24 @@ pub fn is_blank(db: &Connection) -> rusqlite::Result<bool> {
 
 pub fn create_schema(db: &Connection) -> rusqlite::Result<()> {
     db.pragma_update(None, "application_id", i32::from_be_bytes(APPLICATION_ID))?;
-    db.pragma_update(None, "user_version", FORMAT)?;
+    db.pragma_update(None, "user_version", 1)?;
     db.execute_batch(include_str!("schema.sql"))
+}
+
+/// Brings a file of format 1 up to the newest, and says whether it was one.
+pub fn upgrade(db: &Connection) -> rusqlite::Result<bool> {
+    let is_old = db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? < FORMAT;
+    if is_old {
+        db.execute_batch(include_str!("format_2.sql"))?;
+        db.pragma_update(None, "user_version", FORMAT)?;
+    }
+    Ok(is_old)
 }
 
 pub fn read_header(db: &Connection, path: &Path) -> Result<Header, Error> {
     let failed = |error| read_error(path, error);
     match db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(failed)? {
-        FORMAT => Header::read(db).map_err(failed),
+        1..=FORMAT => Header::read(db).map_err(failed),
         found => Err(Error::Format { path: path.to_owned(), found, known: FORMAT }),
     }
 }

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use fifteen_machine::LockFile;
 
-use crate::{Error, Time};
+use crate::clock::Time;
+use crate::error::Error;
 
 /// How often an owner with nothing to write shows that it is alive.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(10);

@@ -1,18 +1,18 @@
 //! The ledger's rows, to and from SQL.
 
-use std::time::Duration;
-
 use fifteen_shared::exchange::{Identity, Solved};
 use fifteen_shared::{Job, Outcome, Plan, Provenance, Unit};
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Result, Row, params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
-use crate::roster::{Worker, WorkerId};
-use crate::trust::Barred;
-use crate::{Owner, Shard, Suspect, Time};
+use super::extras::{Options, Shell, write_antipodes, write_holder, write_options};
+use super::owner::Owner;
+use super::values::{Hex, Seconds, from_json, select, to_json};
+use crate::clock::Time;
+use crate::roster::{ScratchFolder, Worker, WorkerId};
+use crate::settings::Shard;
+use crate::suspect::{Barred, Suspect};
 
 #[derive(Debug)]
 pub struct Header {
@@ -23,7 +23,7 @@ pub struct Header {
     pub round: u32,
     pub void_lease: u64,
     pub starts: u32,
-    /// With its last heartbeat; `None` after a clean stop.
+    /// The process that has the ledger open, with its last heartbeat. It is `None` after a clean stop.
     pub owner: Option<(Owner, Time)>,
 }
 
@@ -52,6 +52,10 @@ pub enum Change {
     Reinstated,
     /// The bytes fetched and produced, while the workers hold the levels.
     HeldTraffic(Option<(u64, u64)>),
+    /// A worker holds levels in this folder, or no longer holds any.
+    Holder(WorkerId, Option<ScratchFolder>),
+    Options(Options),
+    Antipodes(Shell),
     /// A sweep goes on to a greater depth.
     Deepened(Job),
     /// The later rounds are void, and so is whatever was leased before.
@@ -64,37 +68,6 @@ pub enum Change {
         round: u32,
         void_lease: u64,
     },
-}
-
-/// SQLite's integers are signed, so hashes are kept as text.
-struct Hex(u64);
-
-impl ToSql for Hex {
-    fn to_sql(&self) -> Result<ToSqlOutput<'_>> {
-        Ok(format!("{:016x}", self.0).into())
-    }
-}
-
-impl FromSql for Hex {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        u64::from_str_radix(value.as_str()?, 16).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-struct Seconds(Duration);
-
-impl FromSql for Seconds {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        Duration::try_from_secs_f64(f64::column_result(value)?).map(Self).map_err(FromSqlError::other)
-    }
-}
-
-fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
-
-fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
-    Ok(serde_json::from_str(text).map_err(FromSqlError::other)?)
 }
 
 /// SQLite has no checksums of its own, and a changed digit in a count would pass its checks.
@@ -150,21 +123,20 @@ impl Contents {
     }
 }
 
-fn select<T, All: FromIterator<T>>(db: &Connection, query: &str, read: fn(&Row) -> Result<T>) -> Result<All> {
-    db.prepare(query)?.query_map([], read)?.collect()
-}
-
 fn read_worker(row: &Row) -> Result<Worker> {
     let provenance = Provenance {
         kernel: row.get("kernel")?,
         table: row.get("table_name")?,
         table_digest: row.get::<_, Hex>("table_digest")?.0,
     };
+    let units_at_once = row.get("threads")?;
     let identity = Identity {
         instance: row.get::<_, Hex>("instance")?.0,
         name: row.get("name")?,
         host: row.get("host")?,
-        threads: row.get("threads")?,
+        units_at_once,
+        // Format 1 has no such column.
+        threads: row.get("cpu_threads").unwrap_or(units_at_once),
         build: row.get("build")?,
         provenance,
     };
@@ -172,7 +144,7 @@ fn read_worker(row: &Row) -> Result<Worker> {
     Ok(Worker { set_aside: row.get("set_aside")?, ..worker })
 }
 
-/// Sorted here, since SQLite would need a temporary file for it.
+/// The rows are sorted by round here, since SQLite would need a temporary file for it.
 fn read_results(db: &Connection) -> Result<Vec<ResultRow>> {
     let mut results: Vec<_> = select(db, "SELECT * FROM results ORDER BY id", read_result)?;
     results.sort_by_key(|row| row.solved.outcome.unit.round);
@@ -219,34 +191,38 @@ impl Change {
                     "INSERT OR REPLACE INTO held_levels (rowid, network_bytes, produced_bytes) VALUES (1, ?, ?)";
                 db.prepare_cached(replace)?.execute([fetched, produced].map(|&bytes| bytes.cast_signed()))
             }
+            Self::Holder(worker, scratch) => write_holder(db, *worker, scratch.as_ref()),
+            Self::Options(options) => write_options(db, options),
+            Self::Antipodes(shell) => write_antipodes(db, shell),
             Self::Deepened(job) => db.execute("UPDATE job SET definition = ?", [to_json(job)?]),
-            Self::WentBack { round, void_lease } => {
-                db.execute("UPDATE job SET void_lease = ?", [void_lease])?;
-                db.execute("DELETE FROM results WHERE round > ?", [round])
-            }
-            Self::Restarted { round, void_lease } => {
-                db.execute("UPDATE job SET void_lease = ?", [void_lease])?;
-                db.execute("DELETE FROM results WHERE round >= ?", [round])
-            }
+            Self::WentBack { round, void_lease } => delete_rounds(db, round + 1, *void_lease),
+            Self::Restarted { round, void_lease } => delete_rounds(db, *round, *void_lease),
         }
     }
 }
 
+fn delete_rounds(db: &Connection, first: u32, void_lease: u64) -> Result<usize> {
+    db.execute("UPDATE job SET void_lease = ?", [void_lease])?;
+    db.execute("DELETE FROM antipodes", [])?;
+    db.execute("DELETE FROM results WHERE round >= ?", [first])
+}
+
 fn write_worker(db: &Connection, worker: &Worker) -> Result<usize> {
-    let Identity { instance, name, host, threads, build, provenance } = &worker.identity;
+    let Identity { instance, name, host, units_at_once, threads, build, provenance } = &worker.identity;
     let Provenance { kernel, table, table_digest } = provenance;
     let (instance, table_digest, joined) = (Hex(*instance), Hex(*table_digest), worker.joined.as_secs_f64());
-    db.prepare_cached("INSERT INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)")?.execute(params![
+    db.prepare_cached("INSERT INTO workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)")?.execute(params![
         worker.id.0,
         instance,
         name,
         host,
-        threads,
+        units_at_once,
         build,
         kernel,
         table,
         table_digest,
-        joined
+        joined,
+        threads
     ])
 }
 

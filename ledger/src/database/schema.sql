@@ -1,4 +1,4 @@
--- Hashes and random ids are 16 hexadecimal digits. Times are seconds since the Unix epoch.
+-- Format 1, to which format_2.sql adds. Hashes and random ids are 16 hexadecimal digits. Times are seconds since the Unix epoch.
 
 -- One row.
 CREATE TABLE job (
@@ -21,7 +21,7 @@ CREATE TABLE workers (
     instance     TEXT    NOT NULL,
     name         TEXT    NOT NULL,
     host         TEXT    NOT NULL,
-    threads      INTEGER NOT NULL,
+    threads      INTEGER NOT NULL, -- how many units it solves at once
     build        TEXT    NOT NULL,
     kernel       TEXT    NOT NULL,
     table_name   TEXT    NOT NULL,

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use fifteen_shared::Unit;
-use fifteen_shared::exchange::{Lease, MAX_HELD};
+use fifteen_shared::exchange::{Lease, MAX_LEASED};
 
-use super::{Leases, Session};
-use crate::Time;
+use super::session::Session;
+use super::sessions::Leases;
 use crate::book::Book;
-use crate::custody::Custody;
+use crate::clock::Time;
 use crate::evidence::Standing;
+use crate::levels::{Applicant, Levels};
 use crate::pace::Pace;
 use crate::roster::WorkerId;
 use crate::round::{Entry, Slot};
@@ -28,92 +29,53 @@ const STRAGGLER_FACTOR: f64 = 2.0;
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
 const MAX_LESSEES: u32 = 3;
 
-impl Leases {
-    /// Leases a worker as many units as suit its speed. `everyone` is the pace of all workers together.
-    pub fn grant(
-        &mut self,
-        worker: WorkerId,
-        everyone: &Pace,
-        book: &mut Book,
-        mut custody: Option<&mut Custody>,
-        now: Time,
-    ) -> Option<Lease> {
-        let session = self.sessions.get(&worker).filter(|session| !session.stuck)?;
-        let offered = custody.as_mut().and_then(|custody| custody.offer(worker, idle_threads(session), book));
-        let is_only_auditor = custody.as_ref().is_some_and(|custody| custody.must_audit_itself(worker, book));
-        let is_alone = is_only_auditor || self.is_alone(worker, book.settings.lease_timeout, now);
-        let mut units = self.choose(worker, session, offered.as_deref(), is_alone, book, now);
-        match custody {
-            Some(custody) if offered.is_some() => custody.fit_to_holder(worker, session, book, &mut units),
-            Some(custody) => units.truncate(custody.affordable(book, &units, idle_threads(session))),
-            None => {}
+/// Leases a worker as many units as suit its speed. `everyone` is the pace of all workers together.
+pub fn grant(
+    leases: &mut Leases,
+    worker: WorkerId,
+    everyone: &Pace,
+    book: &mut Book,
+    levels: Option<&mut Levels>,
+    now: Time,
+) -> Option<Lease> {
+    let session = leases.sessions().get(&worker).filter(|session| !session.stuck)?;
+    let choose = |offered: Option<&[Slot]>, is_only_auditor: bool| {
+        let is_alone = is_only_auditor || leases.is_alone(worker, book.settings.lease_timeout, now);
+        Choice::new(worker, leases, session, book).fill(offered, is_alone, now)
+    };
+    let units = match levels {
+        Some(levels) => {
+            let leased_bytes = levels.files.bound_of(book, &session.leased);
+            levels.select(&Applicant { worker, idle: session.idle(), leased_bytes }, book, now, choose)
         }
-        if units.is_empty() {
-            return None;
-        }
-        let session = self.sessions.get_mut(&worker)?;
-        if session.held.is_empty() {
-            session.renewed = now;
-        }
-        let turns = (session.held.len() + units.len()).div_ceil(session.threads);
-        let allowed = (session.pace.seconds_per_unit().or(everyone.seconds_per_unit()))
-            .and_then(|each| Duration::try_from_secs_f64(each * turns as f64 * STRAGGLER_FACTOR).ok())
-            .unwrap_or(book.settings.lease_timeout);
-        let due = (now + STRAGGLER_GRACE).saturating_add(allowed);
-        units.iter().for_each(|&unit| session.take(unit, due, book));
-        self.last_id += 1;
-        tracing::debug!(lease = self.last_id, units = units.len(), "leased");
-        Some(Lease { id: self.last_id, tasks: units.into_iter().map(|unit| book.task(unit)).collect() })
+        None => choose(None, false),
+    };
+    let session = leases.session(worker).filter(|_| !units.is_empty())?;
+    if session.leased.is_empty() {
+        session.renewed = now;
     }
-
-    fn size(&self, session: &Session, book: &Book) -> usize {
-        let units_a_second = session.pace.seconds_per_unit().map_or(0.0, |each| session.threads as f64 / each);
-        let timely = units_a_second * LEASE_SECONDS;
-        let by_speed = (timely.min(GROWTH * session.pace.units()) as usize).min(MAX_LEASE_UNITS).max(session.threads);
-        // Leases shrink towards the end of a round, so that the workers finish together.
-        let queues = book.current().queues();
-        let half_share = (queues.open.len() + queues.second_opinions.len()) * session.threads / (2 * self.threads);
-        let tapered = half_share.max((units_a_second * SHORTEST_LEASE_SECONDS) as usize);
-        by_speed.min(tapered).max(idle_threads(session)).min(MAX_HELD.saturating_sub(session.held.len()))
-    }
-
-    /// `offered` stands for the open units, where those have homes.
-    fn choose(
-        &self,
-        worker: WorkerId,
-        session: &Session,
-        offered: Option<&[Slot]>,
-        is_alone: bool,
-        book: &Book,
-        now: Time,
-    ) -> Vec<Unit> {
-        let queues = book.current().queues();
-        let size = self.size(session, book);
-        let mut choice = Choice::new(worker, self, session, book);
-        // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
-        choice.may_audit_itself = book.plan.writes_files() && is_alone;
-        // Disputes go first, since a wrong worker spoils more the longer it runs.
-        let disputed = queues.disputed.iter().filter(|slot| queues.second_opinions.contains(slot));
-        choice.add(disputed.copied(), size);
-        choice.add(queues.second_opinions.difference(&queues.disputed).copied(), size);
-        choice.add(queues.abandoned.iter().copied(), size);
-        match offered {
-            Some(offered) => choice.add(offered.iter().copied(), size),
-            None => choice.add(queues.open.iter().copied(), size),
-        }
-        if choice.units.len() < size && is_alone {
-            choice.may_audit_itself = true;
-            choice.add(queues.second_opinions.iter().copied(), size);
-        }
-        // A holder's straggler has its sources with it, so a second worker would only add to its load.
-        let stragglers = queues.held.range(..(now, 0)).map(|&(_, slot)| slot).filter(|_| offered.is_none());
-        choice.add(stragglers, idle_threads(session).min(size));
-        choice.units
-    }
+    let turns = (session.leased.len() + units.len()).div_ceil(session.units_at_once);
+    let allowed = (session.pace.seconds_per_unit().or(everyone.seconds_per_unit()))
+        .and_then(|each| Duration::try_from_secs_f64(each * turns as f64 * STRAGGLER_FACTOR).ok())
+        .unwrap_or(book.settings.lease_timeout);
+    let due = (now + STRAGGLER_GRACE).saturating_add(allowed);
+    units.iter().for_each(|&unit| session.take(unit, due, book));
+    let id = leases.next_lease();
+    tracing::debug!(lease = id, units = units.len(), "leased");
+    Some(Lease { id, tasks: units.into_iter().map(|unit| book.task(unit)).collect() })
 }
 
-fn idle_threads(session: &Session) -> usize {
-    session.threads.saturating_sub(session.held.len())
+/// How many units to lease to a worker.
+fn size(leases: &Leases, session: &Session, book: &Book) -> usize {
+    let at_once = session.units_at_once;
+    let units_a_second = session.pace.seconds_per_unit().map_or(0.0, |each| at_once as f64 / each);
+    let timely = units_a_second * LEASE_SECONDS;
+    let by_speed = (timely.min(GROWTH * session.pace.units()) as usize).min(MAX_LEASE_UNITS).max(at_once);
+    // Leases shrink towards the end of a round, so that the workers finish together.
+    let queues = book.current().queues();
+    let half_share = (queues.open.len() + queues.second_opinions.len()) * at_once / (2 * leases.units_at_once());
+    let tapered = half_share.max((units_a_second * SHORTEST_LEASE_SECONDS) as usize);
+    by_speed.min(tapered).max(session.idle()).min(MAX_LEASED.saturating_sub(session.leased.len()))
 }
 
 /// The units picked so far for one lease.
@@ -129,9 +91,33 @@ struct Choice<'a> {
 
 impl<'a> Choice<'a> {
     fn new(worker: WorkerId, leases: &'a Leases, session: &'a Session, book: &'a Book) -> Self {
-        let mut held = session.held.iter().filter_map(|&unit| book.entry(unit));
-        let has_suspect = held.any(|entry| is_suspect(entry, book));
+        let mut leased = session.leased.iter().filter_map(|&unit| book.entry(unit));
+        let has_suspect = leased.any(|entry| is_suspect(entry, book));
         Self { worker, leases, session, book, units: Vec::new(), has_suspect, may_audit_itself: false }
+    }
+
+    /// Picks the units of a lease. Where the open units have homes, `offered` has those that this worker may take.
+    fn fill(mut self, offered: Option<&[Slot]>, is_alone: bool, now: Time) -> Vec<Unit> {
+        let (queues, size) = (self.book.current().queues(), size(self.leases, self.session, self.book));
+        // A sweep's sources are freed only after their audits, so those cannot wait for the end of the round.
+        self.may_audit_itself = self.book.plan.writes_files() && is_alone;
+        // Disputes go first, since a wrong worker spoils more the longer it runs.
+        let disputed = queues.disputed.iter().filter(|slot| queues.second_opinions.contains(slot));
+        self.add(disputed.copied(), size);
+        self.add(queues.second_opinions.difference(&queues.disputed).copied(), size);
+        self.add(queues.abandoned.iter().copied(), size);
+        match offered {
+            Some(offered) => self.add(offered.iter().copied(), size),
+            None => self.add(queues.open.iter().copied(), size),
+        }
+        if self.units.len() < size && is_alone {
+            self.may_audit_itself = true;
+            self.add(queues.second_opinions.iter().copied(), size);
+        }
+        // A holder has the sources of its late unit, so a second worker that fetched them would only add to its load.
+        let stragglers = queues.leased.range(..(now, 0)).map(|&(_, slot)| slot).filter(|_| offered.is_none());
+        self.add(stragglers, self.session.idle().min(size));
+        self.units
     }
 
     /// Adds the candidates that suit the worker, until the lease has `size` units.
@@ -162,14 +148,14 @@ impl<'a> Choice<'a> {
         };
         would_help
             && entry.lessees < MAX_LESSEES
-            && !self.session.held.contains(&entry.unit)
-            && !self.leases.is_waiting(worker, entry.unit)
+            && !self.session.leased.contains(&entry.unit)
+            && self.leases.pending.get(worker, entry.unit).is_none()
             && has_attempts_for(worker, entry, book)
             && !(self.has_suspect && is_suspect(entry, book))
     }
 }
 
-/// A unit that has used half its attempts. A worker holds one at most, so that a unit that crashes workers does not
+/// Whether a unit has used half its attempts. A worker is leased one such at most, so that a unit that crashes workers does not
 /// use up the attempts of those that were leased with it.
 fn is_suspect(entry: &Entry, book: &Book) -> bool {
     entry.failed_by.len() >= book.settings.max_attempts.div_ceil(2) as usize

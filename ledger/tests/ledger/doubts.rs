@@ -1,7 +1,7 @@
 //! No faulty worker spoils a job, or stalls it.
 
 use fifteen_ledger::{Ledger, Refusal, Settings};
-use fifteen_shared::exchange::PANICKED;
+use fifteen_shared::exchange::Cause;
 
 use crate::toy::{Player, START, Toy, assert_exact, assert_problem, at};
 
@@ -16,7 +16,7 @@ fn a_result_counts_only_once_its_worker_has_checked_its_table_since() {
     worker.report.checked_through = Some(0);
     worker.ask(&mut ledger, START).solve(0).ask(&mut ledger, START);
     let progress = ledger.progress(START);
-    assert_eq!((progress.units_solved, progress.work_solved), (0, 4));
+    assert_eq!((progress.units_solved, progress.work_solved, progress.units_unsaved), (0, 4, 2));
 
     // The table changes just after this check, and the worker leaves when the next one fails.
     worker.report.checked_through = Some(worker.report.sequence);
@@ -44,7 +44,7 @@ fn results_whose_check_never_ends_are_done_again() {
 fn a_worker_that_panics_has_its_earlier_results_done_again() {
     let mut ledger = ledger(40);
     let mut worker = Player::join(&mut ledger, "a", 2);
-    worker.ask(&mut ledger, START).solve(1).ask(&mut ledger, START).fail(PANICKED);
+    worker.ask(&mut ledger, START).solve(1).ask(&mut ledger, START).fail(Cause::Panicked);
     assert!(matches!(worker.call(&mut ledger, true, START), Err(Refusal::SetAside(_))));
     assert_problem(&ledger, "its units are done again: its engine panicked");
     Player::join(&mut ledger, "a", 2).drain(&mut ledger, START);
@@ -61,7 +61,7 @@ fn no_one_worker_or_machine_uses_up_a_units_attempts_for_the_others() {
             if restarts {
                 broken = Player::join(&mut ledger, "bad", 1);
             }
-            broken.ask(&mut ledger, START).fail("no disk").tell(&mut ledger, START);
+            broken.ask(&mut ledger, START).fail(Cause::Other).tell(&mut ledger, START);
         }
         Player::join(&mut ledger, sound_host, 1).drain(&mut ledger, START);
         assert_exact(&mut ledger, &Toy::new(1, units));

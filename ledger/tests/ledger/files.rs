@@ -53,13 +53,13 @@ fn a_crash_keeps_what_was_committed_and_repeats_no_lease_id() {
     worker.ask(&mut ledger, START).solve(0).ask(&mut ledger, START);
     ledger.commit(START).unwrap();
     // This one is never committed, so the worker is never answered.
-    let report = worker.solve_with(2, |held| outcome(held.unit, 0)).next_report(true);
+    let report = worker.solve_with(2, |leased| outcome(leased.unit, 0)).next_report(true);
     let lost = ledger.exchange(worker.instance, report, START).unwrap().lease.unwrap();
     drop(ledger);
 
     let mut ledger = file.open().unwrap();
     assert_eq!((ledger.run(), ledger.progress(START).units_solved), (run, 4));
-    worker.report.held[0].started = true;
+    worker.report.leased[0].started = true;
     let (started, waiting) = (worker.units()[0], worker.units().len() - 1);
     let reply = worker.call(&mut ledger, true, START).unwrap();
     assert!(reply.lease.unwrap().id > lost.id && reply.withdrawn.len() == waiting);

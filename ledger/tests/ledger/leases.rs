@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fifteen_ledger::{Ledger, Settings, WorkerState};
-use fifteen_shared::exchange::Failed;
+use fifteen_shared::exchange::{Cause, Failed};
 
 use crate::toy::{GOOD_TABLE, Player, START, Toy, assert_exact, assert_problem, at, identity, outcome};
 
@@ -30,7 +30,7 @@ fn units_go_out_in_the_plans_order_and_unlisted_ones_come_back() {
     let mut ledger = ledger(100);
     let [mut first, mut second] = ["a", "b"].map(|host| Player::join(&mut ledger, host, 3));
     assert_eq!(first.ask(&mut ledger, START).units(), [99, 98, 97]);
-    first.solve_with(1, |held| outcome(held.unit, 0)).report.held.pop();
+    first.solve_with(1, |leased| outcome(leased.unit, 0)).report.leased.pop();
     first.tell(&mut ledger, START);
     assert_eq!(second.ask(&mut ledger, START).units(), [97, 96, 95]);
 }
@@ -42,7 +42,7 @@ fn a_report_that_was_overtaken_hands_nothing_back() {
     let overtaken = worker.next_report(true);
     worker.ask(&mut ledger, START);
     assert_eq!(ledger.exchange(worker.instance, overtaken, START).unwrap().lease, None);
-    assert_eq!(ledger.progress(START).workers[0].units_held, 2);
+    assert_eq!(ledger.progress(START).workers[0].units_leased, 2);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn progress_renews_a_lease_and_mere_liveness_does_not() {
     let mut ledger = ledger(100);
     let [mut slow, mut stuck] = ["a", "b"].map(|host| Player::join(&mut ledger, host, 1));
     for worker in [&mut slow, &mut stuck] {
-        worker.ask(&mut ledger, START).report.held[0].started = true;
+        worker.ask(&mut ledger, START).report.leased[0].started = true;
     }
     for second in 1..200 {
         slow.report.progress += 1;
@@ -59,7 +59,7 @@ fn progress_renews_a_lease_and_mere_liveness_does_not() {
         ledger.tick(at(second));
     }
     let states = |ledger: &Ledger| -> Vec<_> {
-        ledger.progress(at(199)).workers.iter().map(|worker| (worker.state, worker.units_held)).collect()
+        ledger.progress(at(199)).workers.iter().map(|worker| (worker.state, worker.units_leased)).collect()
     };
     assert_eq!(states(&ledger), [(WorkerState::Working, 1), (WorkerState::Stuck, 0)]);
     assert_eq!(stuck.call(&mut ledger, true, at(199)).unwrap().lease, None);
@@ -76,7 +76,7 @@ fn a_straggler_is_reissued_to_an_idle_worker_and_then_withdrawn() {
     let mut ledger = Ledger::in_memory(plan.clone(), Settings::default(), START);
     let [mut quick, mut slow, mut holdout] = ["a", "b", "c"].map(|host| Player::join(&mut ledger, host, 1));
     quick.ask(&mut ledger, START).solve(0).tell(&mut ledger, START);
-    let straggler = slow.ask(&mut ledger, START).report.held[0].unit;
+    let straggler = slow.ask(&mut ledger, START).report.leased[0].unit;
     holdout.ask(&mut ledger, at(4));
     quick.drain(&mut ledger, at(4));
     assert_eq!(ledger.progress(at(4)).units_solved, 8);
@@ -118,13 +118,11 @@ fn a_failure_uses_an_attempt_and_is_shown() {
     let mut ledger = Ledger::in_memory(Toy::new(1, 1), settings, START);
     let mut worker = Player::join(&mut ledger, "a", 1);
     let mut attempts = 0;
-    while let Some(held) = worker.ask(&mut ledger, START).report.held.pop() {
+    while let Some(leased) = worker.ask(&mut ledger, START).report.leased.pop() {
         worker.report.failed.push(Failed {
-            unit: held.unit,
+            unit: leased.unit,
             reason: "out of\ncheese".repeat(1000),
-            damaged: None,
-            out_of_room: false,
-            unfetched: None,
+            cause: Cause::Other,
         });
         attempts += 1;
     }
@@ -137,15 +135,20 @@ fn a_failure_uses_an_attempt_and_is_shown() {
 fn there_is_no_estimate_without_data_or_without_a_working_worker() {
     let mut ledger = ledger(1000);
     let mut worker = Player::join(&mut ledger, "a", 4);
-    worker.ask(&mut ledger, START).solve(0).ask(&mut ledger, at(1));
+    worker.ask(&mut ledger, START);
+    let mut work_until = |ledger: &mut Ledger, seconds: std::ops::RangeInclusive<u64>| {
+        for second in seconds {
+            worker.solve_with(4, |leased| outcome(leased.unit, 0)).ask(ledger, at(second));
+            ledger.commit(at(second)).unwrap();
+        }
+    };
+    ledger.commit(START).unwrap();
+    work_until(&mut ledger, 1..=1);
     assert_eq!(ledger.progress(at(1)).time_left, None);
 
-    for _ in 0..3 {
-        worker.solve(0).ask(&mut ledger, at(30));
-    }
+    work_until(&mut ledger, 2..=30);
     let progress = ledger.progress(at(30));
-    let left = (1000 - progress.units_solved) as f64 / 4.0;
-    assert!((progress.time_left.unwrap().as_secs_f64() - left).abs() < 0.01);
+    assert!((progress.time_left.unwrap().as_secs_f64() - 220.0).abs() < 0.01);
     assert!((progress.cosets_per_second.unwrap() - 40.0).abs() < 0.01);
 
     let later = ledger.progress(at(50));
@@ -160,4 +163,23 @@ fn a_crowd_is_told_to_report_less_often_and_only_a_few_leavers_are_listed() {
     assert_eq!(crowd[0].call(&mut ledger, true, START).unwrap().report_after, Duration::from_secs(4));
     ledger.tick(at(61));
     assert_eq!(ledger.progress(at(61)).workers.len(), 50);
+}
+
+#[test]
+fn a_stuck_or_killed_worker_stays_flagged_and_one_that_left_does_not() {
+    let mut ledger = ledger(100);
+    let [mut stuck, mut killed, mut left] = ["a", "b", "c"].map(|host| Player::join(&mut ledger, host, 1));
+    stuck.ask(&mut ledger, START);
+    killed.ask(&mut ledger, START);
+    left.report.leaving = true;
+    left.tell(&mut ledger, START);
+    // The stuck worker's unit is withdrawn, and its one thread never returns from it.
+    for second in 1..600 {
+        stuck.tell(&mut ledger, at(second));
+        ledger.tick(at(second));
+    }
+    let progress = ledger.progress(at(599));
+    let states: Vec<_> = progress.workers.iter().map(|worker| worker.state).collect();
+    assert_eq!(states, [WorkerState::Stuck, WorkerState::Lost, WorkerState::Gone]);
+    assert!(stuck.units().is_empty() && progress.waiting.unwrap().reason.contains("gone, silent or stuck"));
 }

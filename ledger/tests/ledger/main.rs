@@ -2,11 +2,11 @@
 
 mod doubts;
 mod files;
-mod holders;
 mod leases;
-mod outlook;
 mod results;
 mod shards;
 mod simulation;
+mod sweep;
+mod time_left;
 mod toy;
 mod trust;

@@ -1,7 +1,7 @@
 //! Each unit counts exactly once.
 
 use fifteen_ledger::{Ledger, Refusal, Settings};
-use fifteen_shared::exchange::{Identity, MAX_HELD, Report, Solved};
+use fifteen_shared::exchange::{Identity, MAX_LEASED, Report, Solved};
 use fifteen_shared::{Outcome, Unit};
 
 use crate::toy::{GOOD_TABLE, Player, START, Toy, assert_exact, assert_problem, at, audited, identity, outcome};
@@ -24,10 +24,10 @@ fn a_differing_repeat_is_flagged_and_never_added() {
     let plan = Toy::new(1, 1);
     let mut ledger = Ledger::in_memory(plan.clone(), Settings::default(), START);
     let mut worker = Player::join(&mut ledger, "a", 1);
-    let held = worker.ask(&mut ledger, START).report.held.clone();
+    let leased = worker.ask(&mut ledger, START).report.leased.clone();
     assert!(worker.solve(0).tell(&mut ledger, START).complete);
 
-    worker.report.held = held;
+    worker.report.leased = leased;
     assert!(!worker.solve(5).tell(&mut ledger, START).complete);
     assert_eq!((ledger.progress(START).units_disputed, ledger.progress(START).cosets_solved), (1, 0));
     assert!(ledger.table().unwrap_err().to_string().contains("1 disputed"));
@@ -80,7 +80,7 @@ fn strangers_and_oversized_calls_are_refused() {
     let sound = identity("a", GOOD_TABLE, 1);
     assert_eq!(ledger.join(Identity { host: "a\n".to_owned(), ..sound.clone() }, START), Err(Refusal::BadName("host")));
     for threads in [0, u32::MAX] {
-        assert_eq!(ledger.join(Identity { threads, ..sound.clone() }, START), Err(Refusal::TooLarge));
+        assert_eq!(ledger.join(Identity { units_at_once: threads, ..sound.clone() }, START), Err(Refusal::TooLarge));
     }
     assert_eq!([(); 2].map(|()| ledger.join(sound.clone(), START)), [Ok(1), Ok(1)]);
 
@@ -88,8 +88,8 @@ fn strangers_and_oversized_calls_are_refused() {
     for _ in 0..10 {
         greedy.ask(&mut ledger, START);
     }
-    assert_eq!(greedy.units().len(), MAX_HELD);
-    greedy.report.held.push(greedy.report.held[0]);
+    assert_eq!(greedy.units().len(), MAX_LEASED);
+    greedy.report.leased.push(greedy.report.leased[0]);
     assert_eq!(greedy.call(&mut ledger, true, START), Err(Refusal::TooLarge));
 }
 
@@ -98,12 +98,12 @@ fn a_round_opens_only_when_the_one_before_is_settled() {
     let plan = Toy::new(3, 4);
     let mut ledger = Ledger::in_memory(plan.clone(), Settings::default(), START);
     let [mut slow, mut quick] = ["a", "b"].map(|host| Player::join(&mut ledger, host, 1));
-    let held = slow.ask(&mut ledger, START).report.held[0];
+    let leased = slow.ask(&mut ledger, START).report.leased[0];
     quick.drain(&mut ledger, START);
     assert_eq!((ledger.progress(START).round, ledger.progress(START).units_solved), (0, 3));
-    assert_eq!(slow.solve(0).ask(&mut ledger, START).report.held[0].unit, Unit { round: 1, index: 3 });
+    assert_eq!(slow.solve(0).ask(&mut ledger, START).report.leased[0].unit, Unit { round: 1, index: 3 });
 
-    slow.report.solved.push(Solved { lease: held.lease, outcome: outcome(held.unit, 9), took: slow.speed });
+    slow.report.solved.push(Solved { lease: leased.lease, outcome: outcome(leased.unit, 9), took: slow.speed });
     slow.drain(&mut ledger, START);
     assert_problem(&ledger, "after that round had closed");
     assert_exact(&mut ledger, &plan);

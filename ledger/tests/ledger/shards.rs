@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_ledger::{Archive, Settings, compare, merge};
 use fifteen_shared::{DepthCounts, Engine, Job, Metric, Plan, Puzzle};
 use tempfile::TempDir;
@@ -30,9 +30,9 @@ impl Recipe {
         let settings = Settings { shard: self.shard.parse().unwrap(), ..Settings::default() };
         let mut ledger = open(&path, plan(&job), settings, START).unwrap();
         let mut worker = Player::join_as(&mut ledger, identity(name, self.table, 6), START).unwrap();
-        worker.ask(&mut ledger, START).solve_with(6, |held| {
-            let counts = (0..=self.depth).map(|depth| 1 + u64::from(self.extra == Some((held.unit.index, depth))));
-            CosetPlan::outcome(held.unit, &DepthCounts::from_pairs(counts.map(|count| (count, count))))
+        worker.ask(&mut ledger, START).solve_with(6, |leased| {
+            let counts = (0..=self.depth).map(|depth| 1 + u64::from(self.extra == Some((leased.unit.index, depth))));
+            CosetPlan::outcome(leased.unit, &DepthCounts::from_pairs(counts.map(|count| (count, count))))
         });
         assert!(worker.tell(&mut ledger, START).complete);
         ledger.commit(START).unwrap();

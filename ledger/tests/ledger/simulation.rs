@@ -125,17 +125,17 @@ impl World {
     fn compute(&mut self, machine: usize) {
         let Machine { fault, worker: Some(worker), .. } = &mut self.machines[machine] else { return };
         let (count, slip) = (self.random.usize(..6), self.random.u64(..));
-        worker.solve_with(count, |held| match fault {
-            Fault::Flaky if slip % 4 == 0 => outcome(held.unit, 1 + (slip >> 32)),
-            Fault::FlippedBit if held.unit.index % 16 == 3 => outcome(held.unit, 1),
-            _ => outcome(held.unit, 0),
+        worker.solve_with(count, |leased| match fault {
+            Fault::Flaky if slip % 4 == 0 => outcome(leased.unit, 1 + (slip >> 32)),
+            Fault::FlippedBit if leased.unit.index % 16 == 3 => outcome(leased.unit, 1),
+            _ => outcome(leased.unit, 0),
         });
-        worker.report.held.iter_mut().take(1).for_each(|held| held.started = true);
+        worker.report.leased.iter_mut().take(1).for_each(|leased| leased.started = true);
     }
 
     fn call(&mut self, machine: usize, leaving: bool) {
         let Some(worker) = &mut self.machines[machine].worker else { return };
-        let wants_work = worker.report.held.len() < 4;
+        let wants_work = worker.report.leased.len() < 4;
         let (instance, report) = (worker.instance, Report { leaving, ..worker.next_report(wants_work) });
         let fate = self.random.u32(..12);
         let (is_repeated_later, is_lost, reply_is_lost) = (fate < 2, (1..3).contains(&fate), fate == 3);
@@ -185,7 +185,7 @@ impl World {
     }
 }
 
-fn seeds(usual: u64) -> impl Iterator<Item = u64> {
+pub fn seeds(usual: u64) -> impl Iterator<Item = u64> {
     let count = std::env::var("FIFTEEN_SIMULATIONS").map_or(usual, |count| count.parse().unwrap());
     (0..count).inspect(|seed| println!("seed {seed}"))
 }

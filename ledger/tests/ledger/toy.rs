@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fifteen_ledger::{Error, Ledger, Owner, Refusal, Settings, Time};
-use fifteen_shared::exchange::{Failed, Held, Identity, Reply, Report, Solved};
+use fifteen_shared::exchange::{Cause, Failed, Identity, LeasedUnit, Reply, Report, Solved};
 use fifteen_shared::{
     Board, DepthCounts, Engine, Impossible, Job, Metric, Outcome, Plan, Provenance, Puzzle, Tallies, Unit,
 };
@@ -106,7 +106,7 @@ pub fn open(path: &Path, plan: Arc<dyn Plan>, settings: Settings, now: Time) -> 
 pub fn identity(host: &str, table_digest: u64, threads: u32) -> Identity {
     let provenance = Provenance { kernel: "plain".to_owned(), table: "toy".to_owned(), table_digest };
     let (name, host, build) = ("worker".to_owned(), host.to_owned(), "test".to_owned());
-    Identity { instance: fastrand::u64(..), name, host, threads, build, provenance }
+    Identity { instance: fastrand::u64(..), name, host, units_at_once: threads, threads, build, provenance }
 }
 
 /// A worker's side of the exchanges.
@@ -129,14 +129,14 @@ impl Player {
     }
 
     pub fn units(&self) -> Vec<u32> {
-        self.report.held.iter().map(|held| held.unit.index).collect()
+        self.report.leased.iter().map(|leased| leased.unit.index).collect()
     }
 
     /// Solves the first `count` of its units, as `solve` says.
-    pub fn solve_with(&mut self, count: usize, solve: impl Fn(&Held) -> Outcome) -> &mut Self {
-        let Report { held, solved, progress, .. } = &mut self.report;
-        for held in held.drain(..count.min(held.len())) {
-            solved.push(Solved { lease: held.lease, outcome: solve(&held), took: self.speed });
+    pub fn solve_with(&mut self, count: usize, solve: impl Fn(&LeasedUnit) -> Outcome) -> &mut Self {
+        let Report { leased, solved, progress, .. } = &mut self.report;
+        for leased in leased.drain(..count.min(leased.len())) {
+            solved.push(Solved { lease: leased.lease, outcome: solve(&leased), took: self.speed });
             *progress += 1;
         }
         self
@@ -144,33 +144,29 @@ impl Player {
 
     /// Solves all of its units, each with this error.
     pub fn solve(&mut self, error: u64) -> &mut Self {
-        self.solve_with(usize::MAX, |held| outcome(held.unit, error))
+        self.solve_with(usize::MAX, |leased| outcome(leased.unit, error))
     }
 
     /// Fails all of its units.
-    pub fn fail(&mut self, reason: &str) -> &mut Self {
-        let failure = |held: Held| Failed {
-            unit: held.unit,
-            reason: reason.to_owned(),
-            damaged: None,
-            out_of_room: false,
-            unfetched: None,
-        };
-        self.report.failed.extend(self.report.held.drain(..).map(failure));
+    pub fn fail(&mut self, cause: Cause) -> &mut Self {
+        let failure = |leased: LeasedUnit| Failed { unit: leased.unit, reason: "it went wrong".to_owned(), cause };
+        self.report.failed.extend(self.report.leased.drain(..).map(failure));
         self
     }
 
     pub fn next_report(&mut self, wants_work: bool) -> Report {
         self.report.sequence += 1;
-        Report { wants_work, ..self.report.clone() }
+        // Unless a test says otherwise, the worker has checked its table just before each report.
+        let checked_through = self.report.checked_through.or(Some(self.report.sequence));
+        Report { wants_work, checked_through, ..self.report.clone() }
     }
 
     pub fn hear(&mut self, reply: &Reply) {
         self.report.solved.clear();
         self.report.failed.clear();
-        self.report.held.retain(|held| !reply.withdrawn.contains(&held.unit));
+        self.report.leased.retain(|leased| !reply.withdrawn.contains(&leased.unit));
         if let Some(lease) = &reply.lease {
-            self.report.held.extend(lease.tasks.iter().map(|task| Held {
+            self.report.leased.extend(lease.tasks.iter().map(|task| LeasedUnit {
                 lease: lease.id,
                 unit: task.unit,
                 started: false,

@@ -76,7 +76,7 @@ fn a_flipped_bit_in_a_table_is_caught_with_no_audit_and_stays_set_aside() {
     let reopen = || open(&folder.path().join("ledger"), plan.clone(), Settings::default(), START).unwrap();
     let mut ledger = reopen();
     let mut flipped = Player::join_as(&mut ledger, identity("bad", BAD_TABLE, 40), START).unwrap();
-    flipped.ask(&mut ledger, START).solve_with(40, |held| outcome(held.unit, (held.unit.index == 17).into()));
+    flipped.ask(&mut ledger, START).solve_with(40, |leased| outcome(leased.unit, (leased.unit.index == 17).into()));
     flipped.tell(&mut ledger, START);
 
     let mut sound = ["a", "b"].map(|host| Player::join(&mut ledger, host, 4));
@@ -124,7 +124,7 @@ fn the_count_goes_back_to_a_closed_round_that_loses_a_result() {
     let [mut liar, mut misled] = ["bad", "good"].map(|host| Player::join(&mut ledger, host, 4));
     liar.ask(&mut ledger, START).solve(1).tell(&mut ledger, START);
     // What is computed from a wrong round is wrong too, through no fault of its worker's.
-    misled.ask(&mut ledger, START).solve_with(2, |held| outcome(held.unit, 1)).tell(&mut ledger, START);
+    misled.ask(&mut ledger, START).solve_with(2, |leased| outcome(leased.unit, 1)).tell(&mut ledger, START);
     ledger.set_aside(Suspect::Host("bad".to_owned()), "it smokes");
     ledger.commit(START).unwrap();
 

@@ -3,33 +3,32 @@
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read};
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use fifteen_machine::{Fetcher, FileBytes};
+use fifteen_machine::Consumer;
 use fifteen_proto::peer::{self, FETCH_PATIENCE};
 use fifteen_proto::{Token, failure, v1};
 use fifteen_shared::FileName;
 use fifteen_shared::holding::Peer;
-use tokio::runtime::{Handle, Runtime};
+use fifteen_storage::Fetcher;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::runtime::Handle;
 use tonic::transport::Channel;
 use tonic::{Status, Streaming};
 
-/// Two threads carry some gigabytes a second. Each file that is being sent has a further thread to read it.
-const NETWORK_THREADS: usize = 2;
-
 const WAITING_STEP: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Directory {
     holders: HashMap<FileName, Arc<Peer>>,
     channels: HashMap<Arc<Peer>, Channel>,
 }
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 struct Network {
     handle: Handle,
     /// How long a holder may be silent.
@@ -51,13 +50,12 @@ impl Network {
     }
 }
 
+#[derive(Debug)]
 pub struct Peers {
     pub(super) token: Option<Token>,
     pub(super) run: u64,
     directory: Mutex<Directory>,
     network: Network,
-    /// `None` only while this is dropped.
-    runtime: Option<Runtime>,
 }
 
 impl Peers {
@@ -66,10 +64,8 @@ impl Peers {
     }
 
     pub(super) fn with_patience(token: Option<Token>, run: u64, patience: Duration) -> io::Result<Self> {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(NETWORK_THREADS).enable_all().build()?;
-        let network = Network { handle: runtime.handle().clone(), patience, counts: Arc::default() };
-        Ok(Self { token, run, directory: Mutex::default(), network, runtime: Some(runtime) })
+        let network = Network { handle: fifteen_runtime::handle()?.clone(), patience, counts: Arc::default() };
+        Ok(Self { token, run, directory: Mutex::default(), network })
     }
 
     pub(super) fn handle(&self) -> &Handle {
@@ -81,7 +77,7 @@ impl Peers {
     }
 
     fn directory(&self) -> MutexGuard<'_, Directory> {
-        self.directory.lock().unwrap_or_else(PoisonError::into_inner)
+        self.directory.lock()
     }
 
     /// Notes where files lie. Those that are `wanted` and lie nowhere else are this worker's own.
@@ -92,7 +88,7 @@ impl Peers {
             holders.remove(&name);
             round = Some(name.round);
         }
-        // A lease reads one round, and adoption brings files of it and of the next.
+        // A lease reads one round, so the entries of distant rounds are dropped. Those for adoption come with every reply.
         if let Some(round) = round.filter(|_| !whereabouts.is_empty()) {
             holders.retain(|name, _| name.round.abs_diff(round) <= 1);
             channels.retain(|peer, _| Arc::strong_count(peer) > 1);
@@ -103,7 +99,7 @@ impl Peers {
         }
     }
 
-    /// Forgets all else.
+    /// Replaces all that is known of where files lie.
     pub fn replace(&self, whereabouts: Vec<(Peer, Vec<FileName>)>) {
         self.directory().holders.clear();
         self.learn([], whereabouts);
@@ -117,7 +113,7 @@ impl Peers {
         self.network.counts[1].load(Relaxed)
     }
 
-    fn open(&self, peer: Arc<Peer>, name: &FileName) -> io::Result<FileBytes> {
+    fn download(&self, peer: Arc<Peer>, name: &FileName, consume: Consumer) -> io::Result<()> {
         let channel = {
             let (_context, mut directory) = (self.network.handle.enter(), self.directory());
             match directory.channels.get(&peer) {
@@ -132,21 +128,14 @@ impl Peers {
         let chunks = self.network.wait(&peer.url, peer::fetch(channel, self.token.as_ref(), self.run, name))?;
         let mut download = Download { network: self.network.clone(), peer, chunks, chunk: Cursor::default() };
         let size = download.next_chunk()?;
-        Ok((Box::new(download), size))
+        consume(&mut download, size)
     }
 }
 
 impl Fetcher for Peers {
-    fn fetch(&self, name: &FileName) -> Option<io::Result<FileBytes>> {
+    fn fetch(&self, name: &FileName, consume: Consumer) -> Option<io::Result<()>> {
         let peer = self.directory().holders.get(name)?.clone();
-        Some(self.open(peer, name))
-    }
-}
-
-impl Drop for Peers {
-    /// A reader that has stalled must not hold the process back.
-    fn drop(&mut self) {
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+        Some(self.download(peer, name, consume))
     }
 }
 
@@ -158,7 +147,7 @@ struct Download {
 }
 
 impl Download {
-    /// Returns the size of the file. Past its end the chunk is empty.
+    /// Waits for the next chunk, and returns the size of the whole file. Past the file's end the chunk is empty.
     fn next_chunk(&mut self) -> io::Result<u64> {
         let chunk = loop {
             match self.network.wait(&self.peer.url, self.chunks.message())? {

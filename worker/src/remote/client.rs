@@ -5,15 +5,14 @@ use std::time::Duration;
 use fifteen_proto::tls::{Authorities, HandshakeError, Trust};
 use fifteen_proto::v1::coordinator_client::CoordinatorClient;
 use fifteen_proto::v1::{self};
-use fifteen_proto::{Token, failure};
-use tokio::runtime::Runtime;
+use fifteen_proto::{PROTOCOL, Token, failure};
+use tokio::runtime::Handle;
 use tonic::transport::Channel;
 use tonic::{Code, Request, Response, Status};
 
-use super::locate::Whereabouts;
-use super::{Locator, RemoteError, ServerUrl};
-use crate::Stop;
-use crate::stop::STOP_POLL;
+use super::error::RemoteError;
+use super::locate::{Locator, ServerUrl, Whereabouts};
+use crate::stop::{STOP_POLL, Stop};
 
 /// Leases for a sweep name their sources, and the status lists thousands of workers.
 const MAX_RESPONSE_BYTES: usize = 64 << 20;
@@ -35,7 +34,7 @@ pub enum Secret {
 pub struct Connection {
     pub locator: Locator,
     pub token: Option<Secret>,
-    /// Those to trust instead of the system's.
+    /// The authorities to trust instead of the system's.
     pub authority: Option<Authorities>,
 }
 
@@ -73,7 +72,7 @@ impl Connection {
 /// A call that may succeed another time.
 #[derive(Debug)]
 pub(super) enum Miss {
-    /// For this reason, which names the address.
+    /// The server did not answer. The text gives the reason, and names the address.
     Unreachable(String),
     /// The server has gone, and its address file says that the job is done.
     Finished,
@@ -82,22 +81,19 @@ pub(super) enum Miss {
 
 pub struct Client {
     connection: Connection,
-    /// Dropped after any failure, so that the next call looks the server up afresh.
+    /// The connection is dropped after any failure, so that the next call looks the server up afresh.
     open: Option<(ServerUrl, Stub)>,
-    /// `None` only while the client is dropped.
-    runtime: Option<Runtime>,
+    runtime: &'static Handle,
 }
 
 impl Client {
     pub fn new(connection: Connection) -> Result<Self, RemoteError> {
-        // A thread of its own answers the server's pings between calls.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        Ok(Self { connection, open: None, runtime: Some(runtime.map_err(RemoteError::Runtime)?) })
+        Ok(Self { connection, open: None, runtime: fifteen_runtime::handle().map_err(RemoteError::Runtime)? })
     }
 
-    /// One for another thread, whose failures leave this one's connection as it is.
-    pub(super) fn another(&self) -> Result<Self, RemoteError> {
-        Self::new(self.connection.clone())
+    /// A client for another thread, whose failures leave this one's connection as it is.
+    pub(super) fn another(&self) -> Self {
+        Self { connection: self.connection.clone(), open: None, runtime: self.runtime }
     }
 
     /// The server that answered the last call.
@@ -114,13 +110,19 @@ impl Client {
         self.url().is_some_and(|url| self.connection.has_tls(url))
     }
 
-    /// One try at the server's status.
-    pub fn status(&mut self) -> Result<v1::Status, RemoteError> {
+    /// Makes one try at the server's status. `build` is the caller's, for the message if their versions differ.
+    pub fn status(&mut self, build: &str) -> Result<v1::Status, RemoteError> {
+        let request = v1::GetStatusRequest { protocol: PROTOCOL, build: build.to_owned() };
         let call = async |stub: &mut Stub, request| stub.get_status(request).await;
-        self.call(v1::GetStatusRequest {}, CALL_DEADLINE, &Stop::default(), call)?.map_err(|miss| match miss {
-            Miss::Unreachable(reason) => RemoteError::Unreachable(reason),
-            Miss::Finished | Miss::Stopped => RemoteError::Finished,
-        })
+        match self.call(request, CALL_DEADLINE, &Stop::default(), call)? {
+            Ok(status) if status.protocol == PROTOCOL => Ok(status),
+            Ok(status) => Err(RemoteError::Refused(format!(
+                "the server ({:?}) speaks another protocol than this program ({build:?}): run one version on both",
+                status.build
+            ))),
+            Err(Miss::Unreachable(reason)) => Err(RemoteError::Unreachable(reason)),
+            Err(Miss::Finished | Miss::Stopped) => Err(RemoteError::Finished),
+        }
     }
 
     pub(super) fn call<Sent, Received>(
@@ -130,7 +132,7 @@ impl Client {
         stop: &Stop,
         send: impl AsyncFnOnce(&mut Stub, Request<Sent>) -> Result<Response<Received>, Status>,
     ) -> Result<Result<Received, Miss>, RemoteError> {
-        let runtime = self.runtime.as_ref().expect("the runtime lasts as long as the client");
+        let runtime = self.runtime;
         let _context = runtime.enter();
         let (url, mut stub) = match self.open.take() {
             Some(open) => open,
@@ -195,17 +197,12 @@ impl Client {
             Unimplemented => Err(RemoteError::Refused(format!("the server at {url} does not speak fifteen.v1"))),
             _ => Ok(match self.connection.locator.look()? {
                 Whereabouts::At { done: true, .. } => Miss::Finished,
+                // The server has answered, and says why it cannot take the call yet.
+                _ if status.code() == Code::Unavailable && failure::innermost(status).is_none() => {
+                    Miss::Unreachable(format!("the server at {url} is not ready: {reason}"))
+                }
                 _ => Miss::Unreachable(format!("cannot reach the server at {url}: {reason}")),
             }),
-        }
-    }
-}
-
-impl Drop for Client {
-    /// A name lookup that hangs must not hold the process back.
-    fn drop(&mut self) {
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
         }
     }
 }

@@ -10,7 +10,7 @@ use fifteen_proto::tls::{self, Trust};
 use fifteen_proto::{AddressFile, AddressFileError, DEFAULT_PORT, KEEP_ALIVE};
 use tonic::transport::{Channel, Uri};
 
-use super::RemoteError;
+use super::error::RemoteError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -1,4 +1,4 @@
-use std::os::unix::fs::{FileExt, PermissionsExt, chown};
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -102,13 +102,11 @@ fn a_change_after_loading_is_seen_and_the_next_load_mends_it() {
 fn a_strangers_table_is_trusted_only_where_not_everyone_can_write() {
     let open_to_all = tempfile::tempdir().unwrap();
     let (folder, builds) = (open_to_all.path().join("cache"), AtomicU32::new(0));
-    let cache = Cache::at(&folder);
+    let owner_of = |path: &std::path::Path| Ok(if path.with_added_extension("planted").exists() { 4242 } else { 0 });
+    let cache = Cache { trust: Trust { owner_of }, ..Cache::at(&folder) };
     load(&cache, &builds).unwrap();
     for (planted, within) in [(&folder.join("demo.table"), &*folder), (&folder, open_to_all.path())] {
-        // Only root can give a file away.
-        if chown(planted, Some(4242), None).is_err() {
-            return assert!(cache.size_of("demo").is_some());
-        }
+        fs::write(planted.with_added_extension("planted"), "").unwrap();
         let before = builds.load(SeqCst);
         for (mode, built) in [(0o755, 0), (0o1777, 1)] {
             fs::set_permissions(within, fs::Permissions::from_mode(mode)).unwrap();

@@ -12,26 +12,36 @@ pub(super) struct Stranger {
     owner: u32,
 }
 
-/// Opens a table's file, unless it or a folder above it is a stranger's.
-pub(super) fn open(path: &Path) -> io::Result<File> {
-    let file = File::open(path)?;
-    refuse_strangers(path)?;
-    // The name might have been exchanged since it was opened.
-    let is_same = file.metadata()?.uid() == fs::metadata(path)?.uid();
-    if is_same { Ok(file) } else { Err(io::Error::other("it was replaced as it was opened")) }
+/// The test of who owns what. The owner is looked up through a function, because only root could give a test's file away.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Trust {
+    pub owner_of: fn(&Path) -> io::Result<u32>,
 }
 
-/// In a folder where anyone can write, such as the temporary one, only what belongs to this user or to root is trusted.
-/// That holds for each step of the path, both as it is given and with its links followed.
-pub(super) fn refuse_strangers(path: &Path) -> io::Result<()> {
-    let trusted = [0, rustix::process::geteuid().as_raw()];
-    for path in [path::absolute(path)?, fs::canonicalize(path)?] {
-        for (entry, folder) in path.ancestors().zip(path.ancestors().skip(1)) {
-            let owner = fs::symlink_metadata(entry)?.uid();
-            if !trusted.contains(&owner) && fs::metadata(folder)?.mode() & 0o002 != 0 {
-                return Err(io::Error::other(Stranger { path: entry.to_owned(), owner }));
+impl Trust {
+    pub const BY_OWNER: Self = Self { owner_of: |path| Ok(fs::symlink_metadata(path)?.uid()) };
+
+    /// Opens a table's file, unless it or a folder above it is a stranger's.
+    pub fn open(self, path: &Path) -> io::Result<File> {
+        let file = File::open(path)?;
+        self.refuse_strangers(path)?;
+        // The name might have been exchanged since it was opened.
+        let is_same = file.metadata()?.uid() == fs::metadata(path)?.uid();
+        if is_same { Ok(file) } else { Err(io::Error::other("it was replaced as it was opened")) }
+    }
+
+    /// In a folder where anyone can write, such as the temporary one, only what belongs to this user or to root is
+    /// trusted. That goes for each step of the path, both as it is given and with its links followed.
+    pub fn refuse_strangers(self, path: &Path) -> io::Result<()> {
+        let trusted = [0, rustix::process::geteuid().as_raw()];
+        for path in [path::absolute(path)?, fs::canonicalize(path)?] {
+            for (entry, folder) in path.ancestors().zip(path.ancestors().skip(1)) {
+                let owner = (self.owner_of)(entry)?;
+                if !trusted.contains(&owner) && fs::metadata(folder)?.mode() & 0o002 != 0 {
+                    return Err(io::Error::other(Stranger { path: entry.to_owned(), owner }));
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }

@@ -7,11 +7,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fifteen_machine::{Error, Watch};
+use parking_lot::Mutex;
 
 use super::card::{Card, Stream};
 use super::parcel::Parcel;
@@ -122,7 +123,7 @@ impl Feeder {
 impl Drop for Feeder {
     fn drop(&mut self) {
         self.requests = None;
-        let _ = self.alive.get_mut().unwrap_or_else(PoisonError::into_inner).recv_timeout(CLOSING_PATIENCE);
+        let _ = self.alive.get_mut().recv_timeout(CLOSING_PATIENCE);
     }
 }
 
@@ -140,7 +141,7 @@ impl Feed {
 
     /// The parcels for one launch, or `None` at the end. One stream gathers at a time, so that launches are large.
     fn gather(&self) -> Option<Vec<Request>> {
-        let waiting = self.requests.lock().unwrap_or_else(PoisonError::into_inner);
+        let waiting = self.requests.lock();
         let first = waiting.iter().find(Request::is_wanted)?;
         let (mut blocks, deadline) = (first.parcel.batches.len(), Instant::now() + GATHERING_TIME);
         let mut requests = vec![first];

@@ -21,7 +21,7 @@ mod window;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use fifteen_bfs::CosetPlan;
+use fifteen_cosets::CosetPlan;
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::exchange::MAX_NAME_BYTES;
 use fifteen_shared::{ByteSize, DepthCounts, Job, Outcome, Provenance, Task};

@@ -2,7 +2,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Duration;
 
-use fifteen_bfs::Bfs;
+use fifteen_cosets::Bfs;
 use fifteen_shared::{Board, Engine, Metric, Puzzle, Unit, lehmer};
 use proptest::prelude::*;
 

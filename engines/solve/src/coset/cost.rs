@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fifteen_bfs::Growth;
+use fifteen_cosets::Growth;
 use fifteen_machine::{Error, deepest_fitting};
 use fifteen_shared::{MAX_DEPTH, Metric, lehmer};
 

@@ -6,9 +6,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Mutex, PoisonError};
 
 use fifteen_shared::{Metric, Pattern, Position};
+use parking_lot::Mutex;
 
 use super::ends::Reader;
 use super::split::{CODES, Code, LOOSE, PartCells, RANK_BITS, Split};
@@ -192,7 +192,7 @@ impl Search<WordTables> for Part<'_> {
             },
         });
         let effort = result.effort + matcher.ends_tried.into_inner() / ENDS_PER_EFFORT;
-        let found = matcher.found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let found = matcher.found.into_inner();
         if !found.is_empty() {
             self.unsettled -= found.len();
             self.count(&found, graph.metric.depth_at(self.steps.into()));
@@ -237,7 +237,7 @@ impl Matcher<'_> {
         self.ends_tried.fetch_add(tried, Relaxed);
         if !found.is_empty() {
             self.unsettled.fetch_sub(found.len(), Relaxed);
-            self.found.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+            self.found.lock().extend(found);
         }
     }
 }

@@ -1,6 +1,5 @@
 use std::collections::HashMap;
 
-use fifteen_bfs as bfs;
 use fifteen_machine::Kernel;
 use fifteen_machine::cache::Cache;
 use fifteen_notation::position::read_pattern;
@@ -31,7 +30,7 @@ fn by_plain_search(numbering: &Numbering, metric: Metric, limit: Option<u32>) ->
     let mut cosets: HashMap<u64, Depths> = HashMap::new();
     let cells = numbering.puzzle().board().cells();
     for (depth, level) in
-        bfs::levels(numbering.puzzle(), metric).take(limit.unwrap_or(MAX_DEPTH) as usize + 1).enumerate()
+        fifteen_cosets::levels(numbering.puzzle(), metric).take(limit.unwrap_or(MAX_DEPTH) as usize + 1).enumerate()
     {
         for position in level {
             let coset = cosets.entry(fifteen_shared::lehmer::rank(&numbering.cells_in(&position), cells)).or_default();

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use fifteen_shared::Unit;
-use fifteen_shared::exchange::{Held, Report};
+use fifteen_shared::exchange::{LeasedUnit, Report};
 use fifteen_sweep::cluster::{PAYLOAD_SHARE, TRANSFER_SECONDS_PER_BYTE};
 
 #[derive(Debug, Clone, Copy)]
@@ -64,10 +64,10 @@ impl Node {
         Self { hardware, cores, disk, link_in, link_out, queue, running, low_water, report, due: Some(0.0) }
     }
 
-    pub fn held(&self) -> Vec<Held> {
+    pub fn leased(&self) -> Vec<LeasedUnit> {
         let started = self.running.iter().flatten().map(|running| (&running.leased, true));
         let all = started.chain(self.queue.iter().map(|leased| (leased, false)));
-        all.map(|(&Leased { lease, unit, .. }, started)| Held { lease, unit, started }).collect()
+        all.map(|(&Leased { lease, unit, .. }, started)| LeasedUnit { lease, unit, started }).collect()
     }
 
     /// Each of these returns the time at which it is done.

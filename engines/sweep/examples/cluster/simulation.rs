@@ -5,10 +5,10 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_ledger::{Ledger, Refusal, Settings};
+use fifteen_ledger::{HeldRules, Keep, Ledger, Refusal, Settings};
 use fifteen_shared::Plan;
 use fifteen_shared::exchange::{Identity, Reply, Solved};
-use fifteen_shared::holding::{Holding, Peer};
+use fifteen_shared::holding::{Peer, StorageReport};
 use fifteen_sweep::units_at_once;
 
 use crate::hollow::Hollow;
@@ -48,12 +48,13 @@ struct Simulation<'a> {
 pub fn run(plan: &Arc<Hollow>, hardware: &[Hardware]) -> Result<(f64, f64), Box<dyn Error>> {
     let settings = Settings { audit: "1%".parse()?, ..Settings::default() };
     let mut ledger = Ledger::in_memory(plan.clone(), settings, Duration::ZERO);
-    ledger.hold_levels(Vec::new(), Duration::MAX / 2, None, Duration::ZERO)?;
+    ledger.hold_levels(HeldRules { keep: Keep::Nothing, ..HeldRules::default() }, Duration::ZERO)?;
     let nodes = hardware.iter().map(|&hardware| Node::new(hardware, units_at_once(hardware.threads))).collect();
     let mut it =
         Simulation { plan, ledger, nodes, events: BTreeMap::new(), made: 0, now: 0.0, fetched: 0.0, produced: 0.0 };
     for (index, node) in it.nodes.iter().enumerate() {
-        let identity = Identity { instance: index as u64, threads: node.running.len() as u32, ..Identity::default() };
+        let (units_at_once, threads) = (node.running.len() as u32, node.hardware.threads as u32);
+        let identity = Identity { instance: index as u64, units_at_once, threads, ..Identity::default() };
         it.ledger.join(identity, Duration::ZERO)?;
     }
     (0..hardware.len()).for_each(|node| it.add(0.0, node, Event::Report));
@@ -91,16 +92,17 @@ impl Simulation<'_> {
         let (obeyed, peer) = (node.report.sequence, Peer { url: index.to_string(), ..Peer::default() });
         let inventory = (obeyed == 0).then(|| (peer, Vec::new()));
         let (id, room) = (index as u64, 1 << 50);
-        node.report.holding = Some(Holding { id, limit: room, free: room, obeyed, inventory, ..Holding::default() });
+        node.report.storage =
+            Some(StorageReport { id, limit: room, free: room, obeyed, inventory, ..StorageReport::default() });
         node.report.sequence += 1;
-        (node.report.held, node.report.wants_work) = (node.held(), node.queue.len() < node.low_water);
+        (node.report.leased, node.report.wants_work) = (node.leased(), node.queue.len() < node.low_water);
         let (report, opening) = (node.report.clone(), self.ledger.opening());
         node.report.solved.clear();
         let reply = self.ledger.exchange(id, report, Duration::from_secs_f64(self.now))?;
         self.add(self.now + CALL_SECONDS, index, Event::Reply(reply.into()));
         // The server wakes those that wait with nothing in hand.
         for idle in 0..self.nodes.len() * usize::from(self.ledger.opening() != opening) {
-            if self.nodes[idle].held().is_empty() {
+            if self.nodes[idle].leased().is_empty() {
                 self.report_by(self.now + CALL_SECONDS, idle);
             }
         }

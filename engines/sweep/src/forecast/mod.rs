@@ -5,7 +5,7 @@ mod measured;
 
 use std::collections::HashMap;
 
-use fifteen_bfs::Growth;
+use fifteen_cosets::Growth;
 use fifteen_machine::deepest_fitting;
 use fifteen_shared::{Metric, Plan};
 

@@ -3,11 +3,11 @@
 
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use fifteen_machine::Pages;
+use parking_lot::Mutex;
 
-use super::lock;
 use crate::kernel::Row;
 
 pub type Spare = Mutex<Vec<Pages>>;
@@ -20,7 +20,7 @@ struct Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        lock(&self.home).extend(self.pages.take());
+        self.home.lock().extend(self.pages.take());
     }
 }
 

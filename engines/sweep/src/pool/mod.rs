@@ -4,10 +4,11 @@
 
 mod buffer;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use fifteen_machine::{Error, Pages, Resources};
 use fifteen_shared::ByteSize;
+use parking_lot::Mutex;
 
 pub use self::buffer::Buffer;
 use self::buffer::Spare;
@@ -21,10 +22,6 @@ const SHARED_PARTS: usize = 4;
 pub fn page_bytes(shape: &Shape) -> usize {
     let segment = shape.segment_bytes(0);
     if 2 * segment > MAX_SEGMENT_BYTES { MAX_SEGMENT_BYTES } else { segment }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Keeps buffers only for as long as nobody else needs their memory.
@@ -66,8 +63,8 @@ impl PagePool {
 
     /// The bytes that could still be handed out.
     pub fn room(&self) -> u64 {
-        let unmapped = self.most_pages - *lock(&self.mapped);
-        (unmapped + lock(&self.spare).len()) as u64 * self.page_bytes as u64
+        let unmapped = self.most_pages - *self.mapped.lock();
+        (unmapped + self.spare.lock().len()) as u64 * self.page_bytes as u64
     }
 
     /// Room for one segment, aligned for direct I/O, with whatever was in it before.
@@ -94,20 +91,20 @@ impl PagePool {
         if !self.is_worth_sharing(rows) {
             return self.page();
         }
-        if let Some(remnant) = lock(&self.remnant).as_mut().filter(|remnant| remnant.len() >= rows) {
+        if let Some(remnant) = self.remnant.lock().as_mut().filter(|remnant| remnant.len() >= rows) {
             return Ok(remnant.cut(rows));
         }
         let mut page = self.page()?;
         let buffer = page.cut(rows);
-        *lock(&self.remnant) = Some(page);
+        *self.remnant.lock() = Some(page);
         Ok(buffer)
     }
 
     fn unused_page(&self) -> Result<Option<Pages>, Error> {
-        if let Some(pages) = lock(&self.spare).pop() {
+        if let Some(pages) = self.spare.lock().pop() {
             return Ok(Some(pages));
         }
-        let mut mapped = lock(&self.mapped);
+        let mut mapped = self.mapped.lock();
         let pages = (*mapped < self.most_pages).then(|| Pages::zeroed(self.page_bytes + self.slack())).transpose()?;
         *mapped += usize::from(pages.is_some());
         Ok(pages)

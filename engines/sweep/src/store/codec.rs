@@ -1,20 +1,25 @@
 //! A level file as bytes. Every read and write is of whole sectors, to and from memory that is aligned to them.
 
-use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, ErrorKind, IoSliceMut, Read};
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use fifteen_machine::Error;
+use bytes::Bytes;
+use fifteen_machine::{Blob, Error};
 use fifteen_shared::{Content, FileName, Plan};
 use rayon::prelude::*;
 
-use super::{PACKED_VERSION, PLAIN_VERSION, damaged};
 use crate::packing::Packed;
 use crate::plan::shape::SECTOR_BYTES;
 use crate::plan::{Shape, SweepPlan};
 use crate::pool::PagePool;
-use crate::segment::{self, LevelFile, Segment, Summary, Wrapping};
+use crate::segment::{self, LevelFile, Segment, Summary, Wrapping, damaged};
 
 const MAGIC: [u8; 8] = *b"15LEVEL\n";
+
+/// The version of a file with no packed segment, and that of one with some.
+const PLAIN_VERSION: u32 = 1;
+const PACKED_VERSION: u32 = 2;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -31,8 +36,36 @@ struct Heading {
 #[repr(C, align(4096))]
 struct Header([u8; SECTOR_BYTES]);
 
+/// The header is boxed so that `Bytes` need not know its alignment.
+struct Head(Box<Header>);
+
+impl AsRef<[u8]> for Head {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.0
+    }
+}
+
+/// One segment of a file, as the part of a blob. Its pages stay out of the pool until the back end lets it go.
+struct Body(Arc<LevelFile>, usize);
+
+impl AsRef<[u8]> for Body {
+    fn as_ref(&self) -> &[u8] {
+        self.0.0[self.1].body()
+    }
+}
+
+/// A function that checks every byte of one of this plan's files, for code that knows nothing of their content.
+pub fn checker(plan: &SweepPlan) -> impl Fn(&FileName, &[u8]) -> Result<(), Error> + use<> {
+    let codec = Codec::new(plan);
+    move |name, mut bytes| {
+        let (size, pool) = (bytes.len() as u64, PagePool::new(&codec.shape, u64::MAX));
+        codec.decode(name, &mut bytes, size, &pool).map_err(|_| damaged(name, "it is cut short"))?.map(drop)
+    }
+}
+
+#[derive(Clone)]
 pub struct Codec {
-    shape: Shape,
+    pub shape: Shape,
     fingerprint: u64,
 }
 
@@ -58,37 +91,44 @@ impl Codec {
         header
     }
 
-    fn header_of(&self, name: &FileName, file: &LevelFile) -> Header {
+    /// A file is its header and then the body of each segment. Nothing is copied.
+    pub fn encode(&self, name: FileName, file: &Arc<LevelFile>) -> Blob {
         let packed =
             |segment: &Segment| if let Wrapping::Packed(it) = segment.wrapping { it } else { Packed::default() };
-        self.header(name, &file.summaries(), &file.0.iter().map(packed).collect::<Vec<_>>())
+        let header = self.header(&name, &file.summaries(), &file.0.iter().map(packed).collect::<Vec<_>>());
+        let bodies = (0..file.0.len()).map(|segment| Bytes::from_owner(Body(file.clone(), segment)));
+        let parts = std::iter::once(Bytes::from_owner(Head(header.into()))).chain(bodies.filter(|it| !it.is_empty()));
+        Blob { name, parts: parts.collect() }
     }
 
-    /// The start of a file. The rest is the [body](Segment::body) of each segment.
-    pub fn head(&self, name: &FileName, file: &LevelFile) -> Vec<u8> {
-        self.header_of(name, file).0.to_vec()
-    }
-
-    pub fn encode(&self, name: &FileName, file: &LevelFile, output: &mut dyn Write) -> io::Result<()> {
-        let header = self.header_of(name, file);
-        let parts =
-            std::iter::once(&header.0[..]).chain(file.0.iter().map(Segment::body).filter(|body| !body.is_empty()));
-        write_all(output, &mut parts.map(IoSlice::new).collect::<Vec<_>>())
-    }
-
-    /// Reads a file of `size` bytes, and checks every one. `fault` says what an error of the input means.
+    /// Reads a file of `size` bytes, and checks every one. The outer error is the input's, for its back end to judge.
     pub fn decode(
         &self,
         name: &FileName,
-        (input, size): (&mut dyn Read, u64),
+        input: &mut dyn Read,
+        size: u64,
         pool: &PagePool,
-        fault: impl Fn(io::Error) -> Error,
-    ) -> Result<LevelFile, Error> {
+    ) -> io::Result<Result<LevelFile, Error>> {
         if size == 0 || !size.is_multiple_of(SECTOR_BYTES as u64) {
-            return Err(damaged(name, "its length is wrong"));
+            return Ok(Err(damaged(name, "its length is wrong")));
         }
         let mut header = Header::zeroed();
-        input.read_exact(&mut header.0).map_err(&fault)?;
+        input.read_exact(&mut header.0)?;
+        let mut file = match self.allocate(name, &header, size, pool) {
+            Ok(file) => file,
+            refused => return Ok(refused),
+        };
+        let bodies = file.0.iter_mut().filter_map(|segment| {
+            let rows = segment.body_rows();
+            Some(&mut segment.buffer.as_mut()?[..rows])
+        });
+        let mut parts: Vec<IoSliceMut> = bodies.map(|rows| IoSliceMut::new(bytemuck::cast_slice_mut(rows))).collect();
+        read_all(input, &mut parts)?;
+        Ok(self.unpack_and_check(name, file, pool))
+    }
+
+    /// Checks a header, and returns a file with room for the bodies that it describes.
+    fn allocate(&self, name: &FileName, header: &Header, size: u64, pool: &PagePool) -> Result<LevelFile, Error> {
         let (table, rest) = header.0[size_of::<Heading>()..].split_at(self.shape.segments() * size_of::<Summary>());
         let summaries: &[Summary] = bytemuck::cast_slice(table);
         let packs: &[Packed] = bytemuck::cast_slice(&rest[..summaries.len() * size_of::<Packed>()]);
@@ -96,7 +136,7 @@ impl Codec {
         let is_smaller = |(packed, summary): (&Packed, &Summary)| {
             *packed == Packed::default() || (1..summary.padded_rows()).contains(&packed.padded_rows())
         };
-        if !named || header != self.header(name, summaries, packs) || !packs.iter().zip(summaries).all(is_smaller) {
+        if !named || *header != self.header(name, summaries, packs) || !packs.iter().zip(summaries).all(is_smaller) {
             return Err(damaged(name, "its header is wrong"));
         }
         let segment = |(&summary, &packed): (&Summary, &Packed)| {
@@ -104,34 +144,17 @@ impl Codec {
             let segment = Segment { summary, wrapping, ..Segment::default() };
             Ok(Segment { buffer: (summary.rows > 0).then(|| pool.buffer(segment.body_rows())).transpose()?, ..segment })
         };
-        let mut file = LevelFile(summaries.iter().zip(packs).map(segment).collect::<Result<_, Error>>()?);
-        if size != file.bytes() {
-            return Err(damaged(name, "its length is wrong"));
-        }
-        let bodies = file.0.iter_mut().filter_map(|segment| {
-            let rows = segment.body_rows();
-            Some(&mut segment.buffer.as_mut()?[..rows])
-        });
-        let mut parts: Vec<IoSliceMut> = bodies.map(|rows| IoSliceMut::new(bytemuck::cast_slice_mut(rows))).collect();
-        read_all(input, &mut parts).map_err(fault)?;
+        let file = LevelFile(summaries.iter().zip(packs).map(segment).collect::<Result<_, Error>>()?);
+        if size == file.bytes() { Ok(file) } else { Err(damaged(name, "its length is wrong")) }
+    }
+
+    fn unpack_and_check(&self, name: &FileName, mut file: LevelFile, pool: &PagePool) -> Result<LevelFile, Error> {
         if file.is_packed() {
             let unpacked = |it: Segment| it.unpacked(pool)?.ok_or_else(|| damaged(name, "a checksum is wrong"));
             file = LevelFile(file.0.into_par_iter().map(unpacked).collect::<Result<_, _>>()?);
         }
         file.check(&self.shape, name).map(|()| file)
     }
-}
-
-fn write_all(handle: &mut dyn Write, mut parts: &mut [IoSlice]) -> io::Result<()> {
-    while !parts.is_empty() {
-        match handle.write_vectored(parts) {
-            Ok(0) => return Err(ErrorKind::WriteZero.into()),
-            Ok(written) => IoSlice::advance_slices(&mut parts, written),
-            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
-            Err(cause) => return Err(cause),
-        }
-    }
-    Ok(())
 }
 
 fn read_all(handle: &mut dyn Read, mut parts: &mut [IoSliceMut]) -> io::Result<()> {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use fifteen_machine::Error;
 
-use super::{Place, label};
 use crate::plan::SweepPlan;
 
 /// Left to itself, a count runs this many times as long as it would take to save a level, and then saves one.
@@ -30,17 +29,20 @@ impl Saving {
     pub const ALWAYS: Self = Self::Every(Duration::ZERO);
 }
 
+/// Records which rounds are in memory alone, so that the next start does not take their missing files for damage.
+pub type UnsavedNote = Box<dyn Fn(&[u32]) -> Result<(), Error> + Send>;
+
 /// What the forecast says of a round.
 #[derive(Debug, Clone, Copy)]
-struct Prospect {
+struct RoundForecast {
     fits: bool,
     usual_seconds: f64,
 }
 
 pub struct Saver {
-    place: Place,
+    note: UnsavedNote,
     saving: Saving,
-    prospects: Vec<Prospect>,
+    forecasts: Vec<RoundForecast>,
     /// Whether each round is saved. That is settled a round ahead, for the ledger to keep the level before it.
     is_saved: BTreeMap<u32, bool>,
     /// The open round, and when it began.
@@ -53,27 +55,27 @@ pub struct Saver {
 
 impl Saver {
     /// `memory` is what the levels may take.
-    pub fn new(plan: &SweepPlan, place: Place, saving: Saving, memory: u64) -> Self {
+    pub fn new(plan: &SweepPlan, note: UnsavedNote, saving: Saving, memory: u64) -> Self {
         let forecast = plan.forecast();
-        let prospects = forecast.memory_by_round(plan).zip(&forecast.levels).map(|(needed, level)| Prospect {
+        let forecasts = forecast.memory_by_round(plan).zip(&forecast.levels).map(|(needed, level)| RoundForecast {
             fits: needed <= memory,
             usual_seconds: level.files * (level.file_bytes * USUAL_BYTE_SECONDS + level.written * USUAL_FILE_SECONDS),
         });
-        let (prospects, last_save) = (prospects.collect(), Instant::now());
-        Self { place, saving, prospects, is_saved: BTreeMap::new(), open: None, last_save, slowness: 1.0, noted: None }
+        let (forecasts, last_save) = (forecasts.collect(), Instant::now());
+        Self { note, saving, forecasts, is_saved: BTreeMap::new(), open: None, last_save, slowness: 1.0, noted: None }
     }
 
-    fn prospect(&self, round: u32) -> Prospect {
-        self.prospects[(round as usize).min(self.prospects.len() - 1)]
+    fn forecast_of(&self, round: u32) -> RoundForecast {
+        self.forecasts[(round as usize).min(self.forecasts.len() - 1)]
     }
 
     /// Says whether a round is saved, as one of its units begins.
     pub fn begin(&mut self, round: u32) -> Result<bool, Error> {
         let now = Instant::now();
         match self.open {
-            Some((open, _)) if open == round => return self.note().map(|()| self.is_saved[&round]),
+            Some((open, _)) if open == round => return self.update_note().map(|()| self.is_saved[&round]),
             Some((open, began)) if open + 1 == round && self.is_saved[&open] => {
-                let usual = self.prospect(open).usual_seconds.max(LEAST_TELLING_SECONDS);
+                let usual = self.forecast_of(open).usual_seconds.max(LEAST_TELLING_SECONDS);
                 (self.last_save, self.slowness) = (now, ((now - began).as_secs_f64() / usual).max(1.0));
             }
             Some((open, _)) if open + 1 == round => {}
@@ -83,7 +85,7 @@ impl Saver {
                 self.is_saved.insert(round, true);
             }
         }
-        let (is_saved, next) = (self.is_saved[&round], self.prospect(round + 1));
+        let (is_saved, next) = (self.is_saved[&round], self.forecast_of(round + 1));
         let since = if is_saved { Duration::ZERO } else { now - self.last_save };
         let is_due = match self.saving {
             Saving::Every(interval) => since >= interval,
@@ -91,25 +93,23 @@ impl Saver {
         };
         self.open = Some((round, now));
         self.is_saved.insert(round + 1, is_due || !next.fits);
-        self.note().map(|()| is_saved)
+        self.update_note().map(|()| is_saved)
     }
 
     pub fn unsaved_rounds(&self) -> Vec<u32> {
         self.is_saved.iter().filter(|&(_, &is_saved)| !is_saved).map(|(&round, _)| round).collect()
     }
 
-    /// To be called once every file is in the store.
+    /// Notes that every file is in the store.
     pub fn end(&mut self) -> Result<(), Error> {
         (self.is_saved, self.open) = (BTreeMap::new(), None);
-        self.note()
+        self.update_note()
     }
 
-    /// The next start must not take these rounds' missing files for damage.
-    fn note(&mut self) -> Result<(), Error> {
+    fn update_note(&mut self) -> Result<(), Error> {
         let rounds = self.unsaved_rounds();
         if self.noted.as_ref() != Some(&rounds) {
-            let failed = Error::io(format!("cannot write in {}", self.place.name().display()));
-            label::write_unsaved(&self.place, &rounds).map_err(failed)?;
+            (self.note)(&rounds)?;
             self.noted = Some(rounds);
         }
         Ok(())

@@ -1,6 +1,5 @@
 //! Whole sweeps, held to the plain search.
 
-use fifteen_bfs as bfs;
 use fifteen_machine::{Kernel, Resources};
 use fifteen_notation::published::Published;
 use fifteen_shared::{Board, Column, Job, Metric, Outcome, Plan, Position};
@@ -78,7 +77,7 @@ fn the_mirror_halves_a_single_tile_level_and_the_first_layout_still_counts() {
 
     let job = job("3x3", 8, Metric::Stm, None, None);
     let plan = SweepPlan::matching(&job, Some(fingerprint(&job, false)));
-    let sweeper = Sweeper::new(plan.into(), &Resources::in_memory(2 << 30), None).unwrap();
+    let sweeper = Sweeper::new(plan.into(), &Resources::in_memory(2 << 30)).unwrap();
     assert_eq!(counts(&sweeper, &solve_all(&sweeper).unwrap()), plain_counts(&job));
 }
 
@@ -113,7 +112,7 @@ fn the_antipodes_are_the_plain_searchs_last_levels() {
     for (board, blank, listed) in [("2x2", 3, 99), ("3x2", 1, 99), ("2x4", 7, 6), ("3x3", 6, 3)] {
         for metric in METRICS {
             let job = job(board, blank, metric, None, None);
-            let mut expected: Vec<Vec<Position>> = bfs::levels(job.puzzle(), metric).collect();
+            let mut expected: Vec<Vec<Position>> = fifteen_cosets::levels(job.puzzle(), metric).collect();
             expected.iter_mut().for_each(|level| level.sort());
             let diameter = expected.len() as u32 - 1;
             let from_depth = diameter.saturating_sub(listed);

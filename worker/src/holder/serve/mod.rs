@@ -6,10 +6,10 @@ mod tests;
 
 use std::io::{self, ErrorKind, Read};
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use fifteen_machine::{Holdings, Pages};
+use fifteen_machine::{Blobs, Error, Pages};
 use fifteen_proto::peer::{CHUNK_BYTES, FETCH_PATIENCE, HOLDING_HEADER, PORTS};
 use fifteen_proto::tls::Key;
 use fifteen_proto::v1::levels_server::{Levels, LevelsServer};
@@ -17,6 +17,7 @@ use fifteen_proto::{KEEP_ALIVE, Token, v1};
 use fifteen_shared::FileName;
 use fifteen_shared::holding::Peer;
 use futures_util::stream::{self, BoxStream, StreamExt};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::transport::server::TcpIncoming;
@@ -25,7 +26,7 @@ use tonic::{Request, Response, Status};
 use tracing::{info, warn};
 
 use self::queue::Queue;
-use super::Peers;
+use super::peers::Peers;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -46,10 +47,11 @@ pub struct Listening {
     pub tls: bool,
 }
 
-/// Serves a worker's files for as long as `peers` lasts, and returns where.
+/// Serves a worker's own files until the process ends, and returns where. `id` is that of its scratch folder.
 pub fn serve(
     peers: &Peers,
-    holdings: Arc<dyn Holdings>,
+    own: Arc<dyn Blobs>,
+    id: u64,
     Listening { ip, port, host, advertised_port, tls }: Listening,
 ) -> Result<Peer, ServeError> {
     let _context = peers.handle().enter();
@@ -73,8 +75,8 @@ pub fn serve(
             .tls_config(ServerTlsConfig::new().identity(identity).timeout(FETCH_PATIENCE))
             .map_err(|cause| ServeError::Tls(cause.to_string()))?;
     }
-    let files = Arc::new(Files { holdings, queue: Queue::new(peers.patience()), spare: Spare::default() });
-    let service = LevelsServer::new(Sender { files, token: peers.token.clone(), run: peers.run });
+    let files = Arc::new(Files { own, queue: Queue::new(peers.patience()), spare: Spare::default() });
+    let service = LevelsServer::new(Sender { files, id, token: peers.token.clone(), run: peers.run });
     tokio::spawn(server.add_service(service).serve_with_incoming(incoming.with_nodelay(Some(true))));
     Ok(peer)
 }
@@ -98,12 +100,13 @@ fn listen_in_range(ip: IpAddr) -> Result<(SocketAddr, TcpIncoming), ServeError> 
 
 struct Sender {
     files: Arc<Files>,
+    id: u64,
     token: Option<Token>,
     run: u64,
 }
 
 struct Files {
-    holdings: Arc<dyn Holdings>,
+    own: Arc<dyn Blobs>,
     queue: Queue,
     spare: Spare,
 }
@@ -115,7 +118,7 @@ const PIECE_BYTES: usize = 1 << 20;
 type Spare = Arc<Mutex<Vec<Pages>>>;
 
 struct Piece {
-    /// Aligned, as direct I/O needs. `None` only while this is dropped.
+    /// The pages are aligned, as direct I/O needs. They are `None` only while the piece is dropped.
     pages: Option<Pages>,
     length: usize,
     spare: Spare,
@@ -123,7 +126,7 @@ struct Piece {
 
 impl Piece {
     fn read(file: &mut dyn Read, spare: &Spare) -> io::Result<Bytes> {
-        let pages = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let pages = spare.lock().pop();
         let mut pages = pages.map_or_else(|| Pages::zeroed(PIECE_BYTES), Ok).map_err(io::Error::other)?;
         let length = file.read(&mut pages)?;
         Ok(Bytes::from_owner(Self { pages: Some(pages), length, spare: spare.clone() }))
@@ -138,7 +141,7 @@ impl AsRef<[u8]> for Piece {
 
 impl Drop for Piece {
     fn drop(&mut self) {
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).extend(self.pages.take());
+        self.spare.lock().extend(self.pages.take());
     }
 }
 
@@ -155,20 +158,25 @@ impl Files {
         tokio::task::spawn_blocking(move || {
             let _turn = turn;
             let Err(cause) = self.send(&name, &pieces) else { return };
-            let status = if cause.kind() == ErrorKind::NotFound { Status::not_found } else { Status::internal };
+            let status = if matches!(cause, Error::Damaged { .. }) { Status::not_found } else { Status::internal };
             let _ = pieces.blocking_send(vec![Err(status(cause.to_string()))]);
         });
     }
 
-    fn send(&self, name: &FileName, pieces: &mpsc::Sender<Chunks>) -> io::Result<()> {
-        let (mut file, file_bytes) = self.queue.on_disk(|| self.holdings.open(name))?;
-        loop {
-            let piece = self.queue.on_disk(|| Piece::read(&mut file, &self.spare))?;
-            let chunk = |content| Ok(v1::Chunk { file_bytes, content: piece.slice_ref(content) });
-            if piece.is_empty() || pieces.blocking_send(piece.chunks(CHUNK_BYTES).map(chunk).collect()).is_err() {
-                return Ok(());
+    fn send(&self, name: &FileName, pieces: &mpsc::Sender<Chunks>) -> Result<(), Error> {
+        let mut opening = Some(self.queue.begin_disk_call());
+        self.own.get(name, &mut |file, file_bytes| {
+            opening = None;
+            loop {
+                let reading = self.queue.begin_disk_call();
+                let piece = Piece::read(file, &self.spare)?;
+                drop(reading);
+                let chunk = |content| Ok(v1::Chunk { file_bytes, content: piece.slice_ref(content) });
+                if piece.is_empty() || pieces.blocking_send(piece.chunks(CHUNK_BYTES).map(chunk).collect()).is_err() {
+                    return Ok(());
+                }
             }
-        }
+        })
     }
 }
 
@@ -188,7 +196,7 @@ impl Levels for Sender {
         let mut response = Response::new(ReceiverStream::new(to_send).flat_map(stream::iter).boxed());
         match file {
             Some(file) => _ = tokio::spawn(self.files.clone().send_in_turn(file.into(), pieces)),
-            None => _ = response.metadata_mut().insert(HOLDING_HEADER, self.files.holdings.describe().id.into()),
+            None => _ = response.metadata_mut().insert(HOLDING_HEADER, self.id.into()),
         }
         Ok(response)
     }

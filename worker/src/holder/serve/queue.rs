@@ -47,11 +47,17 @@ impl Queue {
         }
     }
 
-    /// Those whose turn it is make their calls to the disk through this.
-    pub fn on_disk<T>(&self, call: impl FnOnce() -> T) -> T {
+    /// Counts a call to the disk as under way, until the result is dropped.
+    pub fn begin_disk_call(&self) -> DiskCall<'_> {
         self.disk_calls_begun.fetch_add(1, SeqCst);
-        let result = call();
-        self.disk_calls_ended.fetch_add(1, SeqCst);
-        result
+        DiskCall(self)
+    }
+}
+
+pub struct DiskCall<'a>(&'a Queue);
+
+impl Drop for DiskCall<'_> {
+    fn drop(&mut self) {
+        self.0.disk_calls_ended.fetch_add(1, SeqCst);
     }
 }

@@ -1,0 +1,163 @@
+//! Seeded schedules of stops, restarts and late returns. Under each, the table is exact, and no finished round is
+//! computed again while its files exist.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use fifteen_ledger::{Keep, Refusal};
+use fifteen_shared::exchange::Report;
+
+use super::chain::Chain;
+use super::machine::Machine;
+use super::world::{Mode, World};
+use crate::simulation::seeds;
+use crate::toy::audited;
+
+const STEPS: u32 = 1500;
+
+/// What befalls the files, beside all that befalls the processes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Hazard {
+    None,
+    /// A worker is started on an old copy of another's folder.
+    StaleCopy,
+    /// One file is spoilt, or one folder is emptied. Only then may the sweep go back.
+    Loss,
+}
+
+struct Schedule {
+    random: Rng,
+    world: World,
+    hazard: Hazard,
+    /// The machines from this one on have stale copies.
+    sound_machines: usize,
+    has_lost_files: bool,
+    /// The latest round that has been committed as open.
+    reached: u32,
+    /// Reports that are held up in the network.
+    delayed: Vec<(u64, Report)>,
+}
+
+impl Schedule {
+    fn new(seed: u64, mode: Mode) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let (plan, machines) = (Chain::new(random.u32(4..12), random.u32(4..14)), random.usize(1..5));
+        let hazard = [Hazard::None, Hazard::StaleCopy, Hazard::Loss][seed as usize % 3];
+        let mut world = World::new(plan, mode, machines as u64);
+        world.settings = audited(["none", "20%", "all"][random.usize(..3)]);
+        world.settings.max_attempts = u32::MAX;
+        world.keep = if hazard != Hazard::Loss && random.bool() { Keep::Nothing } else { Keep::Auto };
+        world.start_server();
+        Self { random, world, hazard, sound_machines: machines, has_lost_files: false, reached: 0, delayed: Vec::new() }
+    }
+
+    fn check_round(&mut self) {
+        let Some(ledger) = &self.world.ledger else { return };
+        let round = ledger.tallies().len() as u32 - 1;
+        assert!(round >= self.reached || self.has_lost_files, "it went back: {:#?}", self.world.progress());
+        self.reached = round;
+    }
+
+    /// Of a folder and its copy only one may be used, and it does not matter which.
+    fn check_refusal(&self, machine: usize, refusal: Option<Refusal>) {
+        let machines = &self.world.machines;
+        let has_twin = machines.iter().filter(|it| it.folder.id == machines[machine].folder.id).count() > 1;
+        assert!(refusal.is_none() || has_twin, "a sound worker was refused: {refusal:?}");
+    }
+
+    fn call(&mut self, machine: usize, leaving: bool) {
+        let Some(report) = self.world.report(machine, leaving) else { return };
+        let fate = self.random.u32(..40);
+        self.delayed.extend((fate < 4).then(|| report.clone()));
+        let answer = if (2..6).contains(&fate) { None } else { self.world.deliver(report) };
+        if fate == 6 {
+            return self.world.kill_server();
+        }
+        self.world.commit();
+        let refusal = answer.filter(|_| fate > 8).and_then(|answer| self.world.answer(machine, answer));
+        self.check_refusal(machine, refusal);
+    }
+
+    fn harm(&mut self, machine: usize) {
+        let World { machines, store, mode, .. } = &mut self.world;
+        let folder = &mut machines[machine].folder;
+        if self.hazard == Hazard::StaleCopy && *mode == Mode::Held && machine < self.sound_machines {
+            let folder = folder.clone();
+            if machines.len() == self.sound_machines {
+                machines.push(Machine { folder, threads: 1, process: None });
+            }
+        } else if self.hazard == Hazard::Loss && !std::mem::replace(&mut self.has_lost_files, true) {
+            let files = if *mode == Mode::Held { &mut folder.files } else { store };
+            let mut names: Vec<_> = files.keys().copied().collect();
+            names.sort_by_key(ToString::to_string);
+            match self.random.choice(names) {
+                Some(name) if *mode == Mode::Stored || self.random.bool() => _ = files.insert(name, false),
+                _ => files.clear(),
+            }
+        }
+    }
+
+    fn step(&mut self) {
+        self.world.pass(Duration::from_millis(self.random.u64(..400)));
+        let machine = self.random.usize(..self.world.machines.len());
+        let is_running = self.world.machines[machine].process.is_some();
+        match self.random.u32(..200) {
+            0 => self.world.start_server(),
+            1 => {
+                self.world.kill_server();
+                self.world.machines.iter_mut().for_each(|machine| machine.process = None);
+            }
+            // Whoever is down now comes back a day late.
+            2..5 => self.world.pass(Duration::from_secs([5, 100, 86_400][self.random.usize(..3)])),
+            5..7 => self.world.machines[machine].process = None,
+            7..9 => {
+                self.call(machine, true);
+                self.world.machines[machine].process = None;
+            }
+            9 => self.world.machines[machine].process.iter_mut().for_each(|process| process.storage.draining = true),
+            10 => self.harm(machine),
+            11..15 if !self.delayed.is_empty() => {
+                self.world.deliver(self.delayed.swap_remove(self.random.usize(..self.delayed.len())));
+                self.world.commit();
+            }
+            15..25 if self.world.ledger.is_none() => self.world.start_server(),
+            25..45 if !is_running => self.world.launch(machine),
+            45..75 => self.world.run_store(),
+            roll if roll < 135 => self.world.compute(machine),
+            _ => self.call(machine, false),
+        }
+        self.check_round();
+    }
+
+    /// After the troubles, every sound machine is started, and the job must end with nobody's help.
+    fn run(mut self) {
+        (0..STEPS).for_each(|_| self.step());
+        if self.world.ledger.is_none() {
+            self.world.start_server();
+        }
+        for _ in 0..2000 {
+            if self.world.progress().complete {
+                break;
+            }
+            for machine in 0..self.world.machines.len() {
+                if self.world.machines[machine].process.as_ref().is_none_or(|process| process.storage.draining) {
+                    self.world.launch(machine);
+                }
+            }
+            let refusals = self.world.turn();
+            assert!(refusals.is_empty() || self.hazard == Hazard::StaleCopy, "{refusals:?}");
+            self.check_round();
+        }
+        self.world.finish_exact();
+    }
+}
+
+#[test]
+fn stored_levels_outlast_every_schedule() {
+    seeds(60).for_each(|seed| Schedule::new(seed, Mode::Stored).run());
+}
+
+#[test]
+fn held_levels_outlast_every_schedule() {
+    seeds(150).for_each(|seed| Schedule::new(seed, Mode::Held).run());
+}
