@@ -72,7 +72,7 @@ stop() {
     wait
 }
 trap stop EXIT
-trap 'exit 1' INT TERM
+trap 'exit 1' INT TERM HUP
 
 while running "$server" && a_worker_runs; do sleep 0.2; done
 if running "$server" && ! a_worker_succeeded; then

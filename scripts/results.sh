@@ -41,7 +41,7 @@ hardware() {
 keep() {
     mkdir -p "$(dirname "results/$1")"
     printf '# command: fifteen %s --format tsv\n# hardware: %s\n' "$2" "$(hardware)" >"results/$1"
-    # The program's own lines for those two would name the folders of this run.
+    # The program's own command leaves out the flags that say how this run was made, such as --radius.
     grep -v -e '^# command: ' -e '^# hardware: ' <<<"$3" >>"results/$1"
 }
 

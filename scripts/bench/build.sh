@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-readonly last_release=d488677
+readonly last_release=d5552e0
 commit=$(git rev-parse --verify --end-of-options "${1:-$last_release}^{commit}")
 folder=$PWD/target/commits/$commit
 

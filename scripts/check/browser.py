@@ -10,6 +10,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -156,12 +157,55 @@ def check_live_page(browser: Browser, depth: int) -> None:
     expect("it loads nothing but status.json", all("/status.json?" in url for url in fetched))
 
 
+def expect_nothing_cut(browser: Browser) -> None:
+    cut = browser.evaluate("""[...document.querySelectorAll('td:not([hidden]), dd')].filter((cell) =>
+        cell.getBoundingClientRect().right > cell.closest('section').getBoundingClientRect().right).length""")
+    expect("no figure is cut at the screen's edge", cut == 0)
+
+
+def check_missing_holder(browser: Browser, fifteen: str, folder: Path, pictures: Path | None) -> None:
+    """Runs a sweep that stands still for room, and kills one of its two holders."""
+    address = ["--address-file", str(folder / "address")]
+    job = ["--board", "4x3", "--engine", "sweep", "--state", str(folder / "held.db"), "--holder-timeout", "10m"]
+    with ExitStack() as stack:
+        serve = [fifteen, "serve", *job, *address, "--listen", "127.0.0.1:0"]
+        stack.enter_context(running(serve, folder / "held.log"))
+        browser.call("/url", {"url": from_log(folder / "held.log", r"(http://\S+\?key=\w+)")})
+        browser.wait_for_text("#remedy", "Start one with")
+        print("ok: with no worker, the page asks for one")
+
+        def holder(name: str) -> subprocess.Popen[bytes]:
+            room = ["--scratch", str(folder / name), "--scratch-limit", "6MiB", "--threads", "1", "--memory", "1GiB"]
+            command = [fifteen, "work", *address, *room, "--name", name, "--host", "localhost"]
+            return stack.enter_context(running(command, folder / f"{name}.log"))
+
+        late, _ = holder("late"), holder("prompt")
+        wait_for("both to hold files", lambda: all(any((folder / name).glob("*.level")) for name in ("late", "prompt")))
+        browser.wait_for_text("#reason", "waits for room")
+        late.send_signal(signal.SIGKILL)
+        browser.wait_for_text("#reason", str(folder / "late"))
+        banner, deadline = browser.text("#waiting"), browser.text("#deadline")
+        for phrase in ['"late" on "localhost"', "go back from depth", "same --scratch", "--give-up-worker", "9 min"]:
+            expect(f'the banner says "{phrase}"', phrase in banner)
+        wait_for("the deadline to count down", lambda: browser.text("#deadline") != deadline)
+        number = browser.text("#workers tbody tr.alarm td")
+        expect("the banner's worker has a row, with its number", f"worker {number} (" in banner)
+        expect("a sweep counts blocks", "cosets" not in browser.text() and "job done" in browser.text("#solved"))
+        for width in (320, PHONE[0]):
+            browser.resize(width, PHONE[1])
+            expect(f"it fits {width} pixels", browser.evaluate("document.documentElement.scrollWidth") <= width)
+            expect_nothing_cut(browser)
+        if pictures:
+            browser.photograph(PHONE, pictures / "missing.png")
+
+
 def check_waiting(browser: Browser) -> None:
     """Shows a sweep that waits, and reads the page before the next refresh can replace it."""
     sweep = {"stored_bytes": 0, "bytes_per_second": None, "produced_bytes": 4 << 30, "network_bytes": 1 << 30}
     changes = json.dumps({"waiting": MARKUP_NAME, "problems": [MARKUP_NAME], "sweep": sweep})
     page = browser.evaluate(f"""(
         showProgress({{...latest, ...{changes}}}),
+        showProblems({{...latest, ...{changes}}}),
         showWorkers({{...latest, workers: [{{...latest.workers[0], name: "a", held_bytes: 3 << 20}}]}}),
         document.body.innerText)""")
     expect("a wait is said once, as text", f"Waiting: {MARKUP_NAME}" in page and page.count(MARKUP_NAME) == 1)
@@ -189,8 +233,8 @@ def check_crowd(browser: Browser, pictures: Path | None) -> None:
 
         expect(f"the stuck one of {crowd} is named on the first screen", 0 < edge("#troubled", "bottom") < PHONE[1])
         expect("it is the first row, and marked", stuck in browser.text("#workers tbody tr.alarm:first-child"))
-        expect("its name and state fit together", edge("#workers tbody td:nth-child(2)", "right") < PHONE[0])
-        expect("the positions fit", edge("#counts tfoot td:nth-child(2)", "right") < PHONE[0])
+        expect("its name and state fit together", edge("#workers tbody td:nth-child(3)", "right") < PHONE[0])
+        expect_nothing_cut(browser)
         if pictures and crowd == 30:
             browser.photograph(PHONE, pictures / "dark.png")
     expect("the page is dark", browser.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 30)")
@@ -208,6 +252,7 @@ def check_export(browser: Browser, fifteen: str, folder: Path) -> None:
     expect("a selection outlives a refresh", selected and browser.evaluate("getSelection().toString()") == selected)
 
     browser.devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+    expect("a finger can hit a button", browser.evaluate("document.querySelector('#copy').offsetHeight") >= 44)
     browser.click("#download")
     table = folder / "4x4-mtm.tsv"
     wait_for("the download", table.exists)
@@ -223,7 +268,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fifteen", help="the program")
     parser.add_argument("--depth", type=int, default=22, help="deep enough to last half a minute")
-    parser.add_argument("--pictures", type=Path, help="a folder for status.png, phone.png and dark.png")
+    parser.add_argument("--pictures", type=Path, help="a folder for status.png and pictures from a phone")
     options = parser.parse_args()
     os.environ["FIFTEEN_TOKEN"] = "a-token-for-this-check"
 
@@ -273,11 +318,12 @@ def main() -> None:
         expect("old figures are dimmed", browser.count("body.stale") == 1)
 
         server.terminate()
-        browser.wait_for_text("#offline", "The count is finished, and the server has exited")
+        browser.wait_for_text("#offline", "The count is finished. The server no longer answers")
         expect("the last snapshot stays", solved(browser) == 518_918_400 and browser.count("#offline.calm") == 1)
         browser.evaluate("latest.complete = false")
         browser.wait_for_text("#offline", "does not answer")
         expect("an unfinished count's figures are dimmed", browser.count("body.stale") == 1)
+        check_missing_holder(browser, options.fifteen, folder, options.pictures)
 
 
 if __name__ == "__main__":

@@ -55,6 +55,6 @@ protocol=$(sed -n 's/.*the server .* protocol \([0-9]*\):.*/\1/p' <<< "$refusal"
 offer=$(call GetJob "{\"protocol\": $protocol}")
 caller="\"caller\": {\"protocol\": $protocol, \"instance\": 7, \"run\": \"$(field run <<< "$offer")\",
     \"fingerprint\": \"$(field fingerprint <<< "$offer")\"}"
-expect '"worker": ' "$(call Join "{$caller, \"name\": \"grpcurl\", \"host\": \"here\", \"threads\": 1}")"
+expect '"worker": ' "$(call Join "{$caller, \"name\": \"grpcurl\", \"host\": \"here\", \"units_at_once\": 1}")"
 expect '"tasks": ' "$(call Exchange "{$caller, \"sequence\": 1, \"wants_work\": true}")"
 echo "ok"

@@ -7,17 +7,21 @@ inside a namespace of this script's own, so nothing leaves them and they end wit
   run       one count to the end, which no host could hold alone; prints its times and traffic, and the planner's time
   faults    seeded schedules of faults, each of which must end in the exact table
   loopback  a worker that only the server's host can reach must be told so
+  recipe    the README's commands, through a stop of all machines and a late return of one
 
 Needs root, iproute2 and util-linux. The program is $FIFTEEN, or else a release build of this checkout.
 """
 
 import argparse
 import errno
+import hmac
 import json
 import os
 import random
+import re
 import resource
 import secrets
+import shlex
 import shutil
 import signal
 import subprocess
@@ -96,8 +100,9 @@ class Host:
         return self.folder / f"{self.name}.out"
 
     def start(self) -> None:
-        # Its own disk is mounted over the folder of them all.
-        enter = 'hostname "$0" && mount --bind "disks/$0" disks && cd disks && exec "$@"'
+        # Its own disk is mounted over the folder of them all, and is also its home.
+        enter = 'hostname "$0" && mount --bind hosts /etc/hosts && mount --bind "disks/$0" disks && cd disks'
+        enter += ' && HOME=$PWD exec "$@"'
         command = ["ip", "netns", "exec", self.machine, "unshare", "--uts", "sh", "-c", enter, self.machine]
         command += self.command
         with self.log.open("ab") as log, self.output.open("wb") as output:
@@ -124,14 +129,17 @@ class Host:
             self.process.wait()
 
     def levels(self) -> list[Path]:
-        return sorted(self.disk.glob("scratch/*.level"))
+        return sorted(self.disk.rglob("*.level"))
 
 
 class Cluster:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, self.began = options, folder, time.monotonic()
         self.token = secrets.token_hex(24)
+        (folder / "token").touch(0o600)
         (folder / "token").write_text(self.token)
+        names = {**ADDRESSES, "localhost": "127.0.0.1"}
+        (folder / "hosts").write_text("".join(f"{address} {name}\n" for name, address in names.items()))
         self.job = ["--board", options.board, "--metric", options.metric]
         self.hosts = {name: Host(name, folder) for name in ADDRESSES}
         self.server = self.hosts[HEAD]
@@ -146,7 +154,7 @@ class Cluster:
 
     def worker(self, server: str, *more: str) -> list[str]:
         reach = ["--server", f"http://{server}:{PORT}", "--token-file", str(self.folder / "token")]
-        machine = ["--threads", str(self.options.threads), "--memory", self.options.memory, "--cache", "none"]
+        machine = ["--threads", str(self.options.threads), "--memory", self.options.memory, "--cache", "cache"]
         return [self.options.fifteen, "work", *reach, *machine, *more]
 
     def note(self, text: str) -> None:
@@ -156,7 +164,8 @@ class Cluster:
     def look(self) -> Status:
         """Returns the latest status that the server gave, and fails if the job has stood still for too long."""
         time.sleep(STEP_SECONDS if time.monotonic() - self.began < 60 else 10 * STEP_SECONDS)
-        url, headers = f"http://{ADDRESSES[HEAD]}:{PORT}/status.json", {"Authorization": f"Bearer {self.token}"}
+        key = hmac.new(self.token.encode(), b"fifteen status", "sha256").hexdigest()[:32]
+        url, headers = f"http://{ADDRESSES[HEAD]}:{PORT}/status.json", {"Authorization": f"Bearer {key}"}
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with (
             suppress(OSError, HTTPException),
@@ -289,7 +298,7 @@ class Fault:
 
     def may_lose_files(self, in_memory: str | None) -> bool:
         if self.kind in ("kill", "stop", "freeze") and self.host != HEAD:
-            return self.seconds > HOLDER_SECONDS or (self.host == in_memory and self.kind != "freeze")
+            return self.seconds > HOLDER_SECONDS or (self.host == in_memory and self.kind == "kill")
         if self.kind == "drain":
             return self.host == in_memory
         # After a partition, TCP may stay silent for as long again.
@@ -343,8 +352,8 @@ def inflict(made: Cluster, fault: Fault) -> Iterator[None]:
     def stop() -> Iterator[None]:
         host.send(signal.SIGTERM)
         yield from until(time.monotonic() + made.options.patience, lambda: host.exit_code() is not None)
-        # An unfinished server exits 1. A process that has only just begun has no handler yet.
-        expect(host.exit_code() in (0, int(host is made.server), -signal.SIGTERM), f"on SIGTERM, {host.ending()}")
+        # The exit code is 0 after a drain or a finished job. A process that has only just begun has no handler yet.
+        expect(host.exit_code() in (0, 1, -signal.SIGTERM), f"on SIGTERM, {host.ending()}")
 
     match fault.kind:
         case "kill" | "wipe":
@@ -482,14 +491,57 @@ def loopback(options: argparse.Namespace) -> None:
             print("  with that flag it stays, and the table is exact")
 
 
+def recipe(options: argparse.Namespace) -> None:
+    readme = (Path(__file__).resolve().parents[2] / "README.md").read_text()
+    block = next(block for block in re.findall(r"```sh\n(.*?)```", readme, re.S) if "fifteen serve" in block)
+    serve, work, antipodes = ([options.fifteen, *shlex.split(line, comments=True)[1:]] for line in block.splitlines())
+    with cluster(options, "recipe") as made:
+        # Only the board is added, and variables share this one machine's cores and memory out among the hosts.
+        share = ["env", f"FIFTEEN_THREADS={options.threads}", f"FIFTEEN_MEMORY={options.memory}"]
+        made.server.command = [*serve, *made.job]
+        made.server.start()
+        made.wait(lambda: "listening on" in made.server.said(), [made.server])
+        made.token = (made.server.disk / "token").read_text().strip()
+        for host in made.holders:
+            shutil.copy(made.server.disk / "token", host.disk)
+            host.command = [*share, *work]
+            host.start()
+        everyone = list(made.hosts.values())
+        made.wait(lambda: made.last.get("job_progress", 0) > 0.4, everyone)
+        reached = made.last["round"]
+        for host, number in zip(everyone, (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)):
+            host.send(number)
+        made.wait(lambda: all(host.exit_code() is not None for host in everyone), [])
+        expect(all(host.exit_code() for host in everyone), "a stop looks like success")
+
+        *prompt, late = everyone
+        made.server.command = [options.fifteen, "serve", "--state", serve[serve.index("--state") + 1]]
+        for host in prompt:
+            host.start()
+        made.wait(lambda: f'on "{late.name}"' in (made.last["waiting"] or ""), prompt)
+        returns = time.monotonic() + options.late
+        while time.monotonic() < returns:
+            made.moved = time.monotonic()
+            made.look()
+        print(f"stopped in round {reached}; {options.late:.0f} s later: {made.last['waiting']}. {made.last['remedy']}")
+        expect(made.last["round"] >= reached and made.last["seconds_to_give_up"] is None, "the job does not wait")
+        late.start()
+        made.wait(lambda: made.last["complete"], everyone)
+        subprocess.run(antipodes, cwd=made.server.disk, check=True, stdout=subprocess.DEVNULL)
+        written = (made.server.disk / antipodes[-1]).rename(made.server.disk / "antipodes.txt").read_text()
+        made.finish(made.holders)
+        expect("goes back" not in made.server.log.read_text(), "the job went back")
+        print(f"{options.board} {options.metric} agrees with the published table, with {len(written.splitlines())} antipodes")
+
+
 def parse() -> argparse.Namespace:
-    checks = {"run": run, "faults": faults, "loopback": loopback}
+    checks = {"run": run, "faults": faults, "loopback": loopback, "recipe": recipe}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 
     def option(name: str, default: object, text: str, **more: Any) -> None:
         parser.add_argument(name, default=default, help=f"{text} (default: %(default)s)", **more)
 
-    parser.add_argument("check", nargs="?", choices=checks, help="(default: all three)")
+    parser.add_argument("check", nargs="?", choices=checks, help="(default: all)")
     option("--board", "4x3", "a board with a published table")
     option("--metric", "mtm", "its metric")
     option("--rate", "200mbit", "each link's rate in each direction, as tc takes it")
@@ -500,6 +552,7 @@ def parse() -> argparse.Namespace:
     option("--threads", 1, "each worker's --threads", type=int)
     option("--folder", tempfile.gettempdir(), "where the hosts' disks and the logs lie")
     option("--patience", 90, "the seconds without a result that make a hang", type=float)
+    option("--late", 15, "the seconds for which the recipe's last machine stays away", type=float)
     option("--seed", 1, "the first schedule's seed; it fixes the faults, though not how they race", type=int)
     option("--count", 5, "how many schedules", type=int)
     option("--faults", 4, "how many faults in each", type=int)

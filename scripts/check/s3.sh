@@ -122,7 +122,7 @@ ends 0 python3 -c 'import sqlite3
 assert sqlite3.connect("served.db").execute("SELECT count(DISTINCT name) FROM counted").fetchone() == (2,)'
 
 echo "held by workers, with copies"
-timeout 600 "$fifteen" serve --board 4x3 --store s3://levels/copies --store-every 0s --state copies.db \
+timeout 600 "$fifteen" serve --board 4x3 --store s3://levels/copies --copy-every 0s --state copies.db \
     --listen 127.0.0.1:0 --address-file copies.address --exit-when-done > served.txt 2> served.log &
 server=$!
 holder=("$fifteen" work --address-file copies.address --store s3://levels/copies --memory 1GiB)

@@ -176,7 +176,7 @@ if levels_on .; then exit 1; fi
 "$fifteen" verify "$dir/held/table.tsv" --board 4x3
 
 echo "== a sweep in two nodes' memory, with copies"
-FIFTEEN_SCRATCH=none inside "$scripts/submit.sh" "$dir/memory" 2 --board 4x3 --store="$dir/copies" --store-every=0s
+FIFTEEN_SCRATCH=none inside "$scripts/submit.sh" "$dir/memory" 2 --board 4x3 --store="$dir/copies" --copy-every=0s
 wait_for "the sweep" queue_is_empty
 expect "levels in memory" "$dir/memory/worker-0.log"
 compgen -G "$dir/copies/*.level" > /dev/null

@@ -39,12 +39,12 @@ fifteen=$(realpath "$fifteen")
 
 # The workers of a sweep use the server's store. With none, or one that only takes copies, they hold the levels.
 previous=
-copies=${FIFTEEN_STORE_EVERY:-}
+copies=${FIFTEEN_COPY_EVERY:-}
 sweep=${FIFTEEN_ANTIPODES:-}${FIFTEEN_HMM_TABLES:-}
 [[ ${FIFTEEN_ENGINE:-} == sweep ]] && sweep=yes
 for argument; do
     [[ $previous=$argument == --engine=sweep || $argument == --@(engine=sweep|antipodes*|hmm-tables*) ]] && sweep=yes
-    [[ $argument == --store-every* ]] && copies=yes
+    [[ $argument == --copy-every* ]] && copies=yes
     [[ $previous == --store ]] && export FIFTEEN_STORE=$argument
     [[ $argument == --store=* ]] && export FIFTEEN_STORE=${argument#--store=}
     previous=$argument

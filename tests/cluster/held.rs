@@ -12,26 +12,26 @@ use crate::kit::{Process, Server, query, serve_arguments, worker};
 /// Twelve units to a round, with levels that are freed.
 const JOB: &str = "--board 4x3 --depth 18 --engine sweep";
 
-fn holder(sandbox: &Sandbox, name: &str, arguments: &str) -> Process {
+pub fn holder(sandbox: &Sandbox, name: &str, arguments: &str) -> Process {
     worker(sandbox, name, &format!("--address-file address --memory 1GiB {arguments}"))
 }
 
-fn with_scratch(sandbox: &Sandbox, name: &str) -> Process {
+pub fn with_scratch(sandbox: &Sandbox, name: &str) -> Process {
     holder(sandbox, name, &format!("--scratch {name}"))
 }
 
-fn files_in(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
+pub fn files_in(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| path.extension().is_some_and(|ending| ending == "level")).collect()
 }
 
 #[track_caller]
-fn waiting_for(server: &Server, phrase: &str) -> Value {
+pub fn waiting_for(server: &Server, phrase: &str) -> Value {
     server.status_when(phrase, |status| status["waiting"].as_str().is_some_and(|text| text.contains(phrase)))
 }
 
 /// Two workers whose room ends part of the way through the job, which then stands still until another joins.
-fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 2]) {
+pub fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 2]) {
     let server = Server::start(sandbox, &format!("{JOB} {arguments}"));
     let store = if arguments.contains("--store") { "--store copies" } else { "" };
     let workers =
@@ -44,7 +44,7 @@ fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 2]) 
 }
 
 #[track_caller]
-fn finish_exact(server: Server, workers: impl IntoIterator<Item = Process>) -> Run {
+pub fn finish_exact(server: Server, workers: impl IntoIterator<Item = Process>) -> Run {
     workers.into_iter().for_each(|worker| drop(worker.finish().succeeded()));
     server.status_when("the end of the count", |status| status["complete"] == true);
     server.process.signal(Signal::TERM);
@@ -84,7 +84,7 @@ fn a_job_that_lacks_room_waits_for_a_late_joiner_and_outlives_every_restart() {
     waiting_for(&server, r#"("a" on"#);
     drop((server, a));
     let server = Server::start(&sandbox, JOB);
-    waiting_for(&server, "the workers that hold its levels");
+    waiting_for(&server, r#"("a" on"#);
     let [a, late] = ["a", "late"].map(|name| with_scratch(&sandbox, name));
     let after = server.status_when("the end of the count", |status| status["complete"] == true);
     for figure in ["network_bytes", "produced_bytes"] {
@@ -112,7 +112,7 @@ fn lost_or_damaged_files_are_named_and_built_again() {
             _ => {
                 drop(a);
                 files_in(&sandbox, "a").iter().for_each(|path| fs::remove_file(path).unwrap());
-                (Ok(with_scratch(&sandbox, "a")), "without all of its files")
+                (Ok(with_scratch(&sandbox, "a")), "goes back")
             }
         };
         let late = holder(&sandbox, "late", "");

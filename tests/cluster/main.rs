@@ -10,6 +10,7 @@ mod reach;
 mod running;
 mod skew;
 mod status;
+mod stops;
 mod sweep;
 mod tls;
 mod trouble;

@@ -16,7 +16,7 @@ fn the_servers_hint_has_every_flag_that_a_worker_needs() {
         ("--token-file secret --no-tls", " --token-file secret --no-tls"),
         ("--engine sweep --token-file secret", " --token-file secret --scratch DIR"),
         ("--store store", " --store PLACE"),
-        ("--store store --store-every 1h", " --scratch DIR --store PLACE"),
+        ("--store store --copy-every 1h", " --scratch DIR --store PLACE"),
     ] {
         let sandbox = Sandbox::new();
         let mut server = Server::start(&sandbox, &format!("--board 3x2 --advertise localhost:4000 {arguments}"));
@@ -41,7 +41,7 @@ fn holders_take_ports_of_the_documented_range_and_are_told_apart() {
         .failed(3, &["another worker answers", "--peer-advertise"]);
 
     let range = format!("{} to {}", PORTS.start(), PORTS.end());
-    assert!(include_str!("../../docs/levels.md").contains(&range));
+    assert!(include_str!("../../docs/cluster.md").contains(&range));
     let help = sandbox.run("work --help").stdout;
     assert!(help.split_whitespace().collect::<Vec<_>>().join(" ").contains(&range));
 }

@@ -256,3 +256,46 @@ fn a_worker_vouches_only_for_results_from_before_its_table_changed() {
         assert!(last.leaving && (reported[0]..reported[1]).contains(&last.checked_through.unwrap()));
     }
 }
+
+#[test]
+fn results_that_a_restarted_server_has_forgotten_are_sent_again() {
+    let mut seen = Vec::new();
+    let answer = |report: &Report| {
+        seen.extend(solved(report));
+        match (report.sequence, seen.len()) {
+            (1, _) => lease([0], SOON),
+            (_, 2) => complete(),
+            _ => {
+                let session = u64::from(!seen.is_empty() && solved(report).is_empty());
+                Answer::Reply(Reply { session, report_after: SOON, ..Reply::default() })
+            }
+        }
+    };
+    work(&mut Script(answer), Arc::new(Unchecking), &Stop::default()).unwrap();
+    assert_eq!(seen, [0, 0]);
+}
+
+/// An engine whose check of its table outlasts the test.
+struct Unchecking;
+
+impl UnitSolver for Unchecking {
+    fn provenance(&self) -> Provenance {
+        Provenance::default()
+    }
+
+    fn units_at_once(&self) -> usize {
+        1
+    }
+
+    fn solve(&self, task: &Task, _: &Watch) -> Result<Outcome, EngineError> {
+        Ok(Outcome { unit: task.unit, tallies: Tallies::default(), digest: 0, stored: Vec::new() })
+    }
+
+    fn table_bytes(&self) -> u64 {
+        1 << 50
+    }
+
+    fn check_table(&self, watch: &Watch) -> Result<(), EngineError> {
+        until_cancelled(watch)
+    }
+}

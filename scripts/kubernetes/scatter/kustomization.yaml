@@ -10,7 +10,7 @@ images:
   # Set newName and newTag to where you pushed the image that the Dockerfile builds.
   - name: fifteen
     newName: fifteen
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   # The job, as the variables that `fifteen serve` reads.
   - name: fifteen-job

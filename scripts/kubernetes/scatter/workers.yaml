@@ -28,7 +28,7 @@ spec:
           image: fifteen
           args: [work, --server, "http://fifteen:1515", --token-file, /secret/token, --cache, /cache]
           env:
-            # An evicted worker that exited 0 would never be replaced.
+            # A worker that has drained would otherwise exit 0, and never be replaced.
             - name: FIFTEEN_EXIT_CODE_ON_STOP
               value: "143"
             - name: FIFTEEN_NAME

@@ -35,6 +35,8 @@ function size(bytes) {
 
 const age = (seconds) => (seconds < 1 ? "just now" : `${duration(Math.floor(seconds))} ago`);
 const timeLeft = (seconds) => orElse(seconds, (left) => duration(Math.ceil(left)), "not known");
+const countdown = (seconds) => (seconds < 60 || seconds >= 3600 ? timeLeft(seconds)
+  : `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`);
 
 /** Fills a part of a table; each cell takes the alignment of its heading, and is hidden with it. */
 function fill(table, selector, rows) {
@@ -45,6 +47,7 @@ function fill(table, selector, rows) {
     cells.forEach((text, column) => {
       const cell = row.cells[column] ?? row.insertCell();
       Object.assign(cell, { className: headings[column].className, hidden: headings[column].hidden });
+      cell.dataset.heading = headings[column].textContent;
       update(cell, text);
     });
   });
@@ -72,14 +75,15 @@ function showProgress(status) {
   const { sweep, waiting } = status;
   const ending = status.wrong ? "WRONG" : "done";
   document.title = `${status.complete ? ending : percent(status.job_progress)}${waiting ? ", waiting" : ""} · fifteen`;
-  const depth = sweep && !status.complete ? ` at depth ${sweep.depth}` : "";
-  write("solved", `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} ${pieces(status)} solved${depth}`);
+  const solved = `${grouped(status.cosets_solved)} of ${grouped(status.cosets_total)} ${pieces(status)}`;
+  // The heading stands over the whole job's bar, and a sweep's blocks are those of one depth.
+  write("solved", sweep ? `${percent(status.job_progress)} of the job done` : `${solved} solved`);
   byId("progress").value = status.job_progress;
   const figures = [["whole job", status.complete ? "complete" : percent(status.job_progress)]];
   if (!status.complete) {
     figures.push(["time left", timeLeft(status.job_seconds_left)]);
     if (sweep) {
-      figures.push(["this depth", percent(status.progress)], ["time left at this depth", timeLeft(status.seconds_left)]);
+      figures.push([`depth ${sweep.depth}`, solved], ["time left at this depth", timeLeft(status.seconds_left)]);
     }
     figures.push(["rate", orElse(status.cosets_per_second, (rate) => `${grouped(rate)} ${pieces(status)}/s`, "not known")]);
   }
@@ -96,6 +100,7 @@ function showProgress(status) {
     ["pieces of work done", grouped(status.job_units_solved)],
     ["of them twice", grouped(status.job_units_recomputed)],
     ["last result", orElse(status.seconds_since_result, age, "none yet")]);
+  if (status.units_unsaved) figures.push(["done, and not saved until a check", grouped(status.units_unsaved)]);
   byId("figures").replaceChildren(...figures.map(([name, value]) => {
     const figure = document.createElement("div");
     figure.append(element("dt", name), element("dd", value));
@@ -104,7 +109,13 @@ function showProgress(status) {
   write("verdict", status.verdict);
   byId("verdict").hidden = !status.verdict;
   byId("verdict").className = status.wrong ? "differs" : "";
-  write("waiting", waiting ? `Waiting: ${waiting}` : "");
+}
+
+function showProblems(status) {
+  const { waiting, remedy, seconds_to_give_up: deadline } = status;
+  write("reason", waiting ? `Waiting: ${waiting}.` : "");
+  write("remedy", remedy ? `${remedy}.` : "");
+  write("deadline", orElse(deadline, (left) => `The files will be given up in ${countdown(left)}.`, ""));
   byId("waiting").hidden = !waiting;
   const problems = status.problems.filter((problem) => problem !== waiting);
   byId("problems").replaceChildren(...problems.map((problem) => element("p", problem, "problem")));
@@ -183,17 +194,24 @@ function showChart({ counts, published, published_credit: credit }) {
 }
 
 /** The states in the order of listing, each with its row's class: those that need looking at come first. */
-const STANDINGS = { stuck: "alarm", silent: "alarm", "set aside": "alarm", slow: "slow", working: "", idle: "", gone: "gone" };
+const STANDINGS = {
+  missing: "alarm", stuck: "alarm", lost: "alarm", silent: "alarm", "set aside": "alarm", slow: "slow",
+  draining: "", working: "", idle: "", gone: "gone",
+};
 const standing = (worker) => (worker.slow ? "slow" : worker.state);
 // Working and idle rank alike, so that rows do not jump as workers go from one to the other.
 const rank = (worker) => Object.keys(STANDINGS).indexOf(standing(worker).replace("idle", "working"));
 const named = (names) => names.slice(0, NAMES_SHOWN).join(", ") + (names.length > NAMES_SHOWN ? ", …" : "");
 
-function showWorkers({ workers, workers_active: active, preparing, complete }) {
+function showWorkers({ workers, workers_active: active, preparing, complete, sweep }) {
   write("workers-title", `${grouped(active)} ${active === 1 ? "worker" : "workers"} active`);
   byId("held").hidden = workers.every((worker) => worker.held_bytes === null);
+  byId("scratch").hidden = workers.every((worker) => worker.scratch === null);
+  write("pieces", `${sweep ? "blocks" : "cosets"} since launch`);
+  write("piece-time", `time for a ${sweep ? "block" : "coset"}`);
   const shown = [...workers].sort((first, second) => rank(first) - rank(second)).slice(0, workersShown);
   fill(byId("workers"), "tbody", shown.map((worker) => [
+    worker.id,
     worker.name,
     standing(worker),
     orElse(worker.seconds_since_result, age, "none yet"),
@@ -201,6 +219,7 @@ function showWorkers({ workers, workers_active: active, preparing, complete }) {
     grouped(worker.cosets),
     orElse(worker.seconds_per_coset, duration, "–"),
     worker.host,
+    worker.scratch ?? "–",
     worker.cpu_threads,
     worker.kernel,
   ]));
@@ -211,7 +230,7 @@ function showWorkers({ workers, workers_active: active, preparing, complete }) {
   byId("unlisted").hidden = workers.length === shown.length;
   write("preparing", preparing.length ? `${grouped(preparing.length)} building or loading tables: ${named(preparing)}` : "");
 
-  const troubles = ["stuck", "silent", "slow"].flatMap((state) => {
+  const troubles = ["missing", "stuck", "lost", "silent", "slow"].flatMap((state) => {
     const names = workers.filter((worker) => standing(worker) === state).map((worker) => worker.name);
     return names.length ? [`${grouped(names.length)} ${state}: ${named(names)}`] : [];
   });
@@ -226,7 +245,7 @@ function showOutage(error) {
   const hasEnded = Boolean(latest?.complete) && !error.isRefusal;
   const age = latest ? ` These figures are from ${new Date(latest.snapshot_time * 1000).toLocaleString()}.` : "";
   const trouble = error.isRefusal ? error.message : `The server does not answer (${error.message}); still trying.`;
-  write("offline", hasEnded ? "The count is finished, and the server has exited." : trouble + age);
+  write("offline", hasEnded ? "The count is finished. The server no longer answers." : trouble + age);
   Object.assign(byId("offline"), { hidden: false, className: hasEnded && !latest.wrong ? "problem calm" : "problem" });
   document.body.classList.toggle("stale", !hasEnded);
   if (!hasEnded) document.title = "no answer · fifteen";
@@ -239,7 +258,7 @@ async function refresh() {
     if (reply.status === 401) throw Object.assign(new Error((await reply.text()).trim()), { isRefusal: true });
     if (!reply.ok) throw new Error(`HTTP ${reply.status}`);
     latest = await reply.json();
-    for (const show of [showJob, showProgress, showCounts, showChart, showWorkers]) show(latest);
+    for (const show of [showJob, showProgress, showProblems, showCounts, showChart, showWorkers]) show(latest);
     byId("offline").hidden = true;
     document.body.classList.remove("stale");
   } catch (error) {
