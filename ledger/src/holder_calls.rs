@@ -173,10 +173,14 @@ impl Ledger {
         if peer_bytes.max(storage.folder.len()) > MAX_TEXT_BYTES {
             return Err(Refusal::TooLarge);
         }
-        if held.holders.all.get(&worker).is_some_and(|holder| report.sequence <= holder.sequence) {
+        if held.holders.sequences.get(&worker).is_some_and(|&latest| report.sequence <= latest) {
             return Ok(());
         }
         held.note_heard(heard_since, now);
+        if storage.inventory.as_ref().is_some_and(|(_, names)| has_later_round(&self.book, names)) {
+            return Err(self.halt_as_older_copy());
+        }
+        self.replace_predecessors(worker, &storage)?;
         let inventory = storage.inventory.take();
         let has_inventory = inventory.is_some();
         let mut cause = inventory.map(|it| self.take_inventory(worker, &storage, it)).transpose()?.flatten();
@@ -207,23 +211,14 @@ impl Ledger {
         storage: &StorageReport,
         (peer, names): (Peer, Vec<FileName>),
     ) -> Result<Option<String>, Refusal> {
-        if has_later_round(&self.book, &names) {
-            return Err(self.halt_as_older_copy());
-        }
-        let predecessor = self.find_predecessor(worker, storage, &names)?;
         for (local, url) in self.held().map(|held| held.stranded_on_loopback(worker, &peer)).unwrap_or_default() {
             let refusal = self.turn_away(local, Refusal::Unreached { url, reason: "it is on loopback".to_owned() });
             if local == worker {
                 return Err(refusal);
             }
         }
-        if let Some(predecessor) = predecessor {
-            self.leases.dismiss(predecessor, &mut self.book);
-            let refusal = Refusal::TurnedAway("another worker has its scratch folder".to_owned());
-            self.leases.turned_away.insert(predecessor, refusal);
-        }
         let Some((held, files)) = self.levels.as_mut().and_then(Levels::held_mut) else { return Ok(None) };
-        let lost = held.take_inventory(files, &self.book, (worker, predecessor), (peer, names));
+        let lost = held.take_inventory(files, &self.book, worker, (peer, names));
         let (folder, worker) = (&storage.folder, &self.book.roster[worker]);
         Ok((lost > 0).then(|| match (grouped(lost as u64), storage.lasts) {
             (lost, true) => {
@@ -233,29 +228,38 @@ impl Ledger {
         }))
     }
 
-    /// The holder whose folder a new worker has taken over. A worker with a copy of a folder that is in use is refused.
-    fn find_predecessor(
-        &mut self,
-        worker: WorkerId,
-        storage: &StorageReport,
-        names: &[FileName],
-    ) -> Result<Option<WorkerId>, Refusal> {
-        let Some(held) = self.held().filter(|held| !held.holders.all.contains_key(&worker)) else { return Ok(None) };
-        match held.classify(&self.book, worker, storage, names) {
-            Newcomer::Unrelated => Ok(None),
-            Newcomer::Succeeds(other) => Ok(Some(other)),
-            Newcomer::Undecided(other) => Err(Refusal::NotYet(format!(
-                "{} had this scratch folder a moment ago, and may still be working",
-                self.book.roster[other]
-            ))),
-            Newcomer::CopyOf(other) => {
-                let reason = format!(
-                    "its scratch folder is a copy of the one that {} is working in, so it needs an empty folder",
-                    self.book.roster[other]
-                );
-                Err(self.turn_away(worker, Refusal::TurnedAway(reason)))
+    /// Has a worker that is not serving yet take the place of those who had its folder before it. A worker with a copy
+    /// of a folder that is in use is refused.
+    fn replace_predecessors(&mut self, worker: WorkerId, storage: &StorageReport) -> Result<(), Refusal> {
+        let replaced = || Refusal::TurnedAway("another worker has its scratch folder".to_owned());
+        while let Some((held, _)) = self.levels.as_mut().and_then(Levels::held_mut)
+            && held.holders.all.get(&worker).is_none_or(|holder| holder.is_absent())
+        {
+            match held.classify(&self.book, worker, storage) {
+                Newcomer::Unrelated => break,
+                Newcomer::Succeeds(other) => {
+                    held.succeed(other, worker);
+                    self.leases.dismiss(other, &mut self.book);
+                    self.leases.turned_away.insert(other, replaced());
+                }
+                Newcomer::Outdated => {
+                    self.leases.dismiss(worker, &mut self.book);
+                    return Err(replaced());
+                }
+                Newcomer::Undecided(other) => {
+                    let other = &self.book.roster[other];
+                    return Err(Refusal::NotYet(format!("{other} had this scratch folder, and may still be working")));
+                }
+                Newcomer::CopyOf(other) => {
+                    let reason = format!(
+                        "its scratch folder is a copy of the one that {} is working in, so it needs an empty folder",
+                        self.book.roster[other]
+                    );
+                    return Err(self.turn_away(worker, Refusal::TurnedAway(reason)));
+                }
             }
         }
+        Ok(())
     }
 
     /// Frees the held files that are no longer needed, before a worker is leased more.

@@ -178,7 +178,8 @@ impl Ledger {
     fn write_holders(&mut self) {
         let Some((held, _)) = self.levels.as_mut().and_then(Levels::held_mut) else { return };
         for worker in std::mem::take(&mut held.holders.changed) {
-            let scratch = held.holders.all.get(&worker).filter(|_| !held.is_released).map(|it| it.scratch.clone());
+            let scratch = held.holders.all.get(&worker).filter(|it| !held.is_released && !it.is_drained);
+            let scratch = scratch.map(|holder| holder.scratch.clone());
             self.database.iter_mut().for_each(|database| database.push(Change::Holder(worker, scratch.clone())));
         }
     }

@@ -2,6 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::thread;
+use std::time::Duration;
 
 use rustix::process::Signal;
 
@@ -124,18 +126,27 @@ fn a_holder_leaves_room_on_its_disk_and_counts_tmpfs_as_memory() {
 
 #[test]
 fn a_count_with_no_state_resumes_and_tidies_up() {
-    for (count, phrase) in [("--depth 8 --engine bfs", "bfs engine"), ("--board 4x3 --metric stm", "depth 12:")] {
-        let sandbox = Sandbox::new();
-        let count = format!("count {count}");
+    let coset_count = ("--depth 7 --engine bfs --threads 1", "bfs engine", Signal::KILL);
+    for (count, phrase, signal) in
+        [coset_count, ("--board 4x3 --metric stm --depth 30 --engine sweep", "depth 12:", Signal::HUP)]
+    {
+        let (sandbox, count) = (Sandbox::new(), format!("count {count}"));
         let mut stopped = Process::start(&sandbox, "stopped", sandbox.command(&count));
         stopped.logged(phrase);
-        if phrase.contains("bfs") {
-            let ledger = fs::read_dir(sandbox.path("cache/unfinished")).unwrap().next().unwrap().unwrap().path();
-            let size = || ledger.join("ledger.sqlite").metadata().unwrap().len();
-            wait_for("some results", || (size() > 100_000).then_some(()));
+        if signal == Signal::KILL {
+            // A count writes its ledger once it has run for two seconds.
+            thread::sleep(Duration::from_millis(100));
+            stopped.signal(Signal::STOP);
+            thread::sleep(Duration::from_secs(2));
+            stopped.signal(Signal::CONT);
+            let folder = fs::read_dir(sandbox.path("cache/unfinished")).unwrap().next().unwrap().unwrap().path();
+            let size = || folder.join("ledger.sqlite").metadata().unwrap().len();
+            let first = wait_for("some results", || Some(size()).filter(|&size| size > 100_000));
+            wait_for("a later commit", || (size() > first).then_some(()));
         }
-        stopped.signal(Signal::HUP);
-        stopped.finish().failed(1, &["run the same command again"]);
+        stopped.signal(signal);
+        let stopped = stopped.finish();
+        assert!(signal == Signal::KILL || stopped.stderr.contains("run the same command again"), "{stopped:#?}");
 
         let run = sandbox.run(&count).succeeded();
         assert!(run.stderr.contains("left unfinished") && run.stderr.contains("resuming"), "{run:#?}");

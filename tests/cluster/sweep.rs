@@ -64,6 +64,7 @@ fn a_server_has_a_damaged_level_built_again_for_the_antipodes() {
     sandbox.run(&format!("count {job} --state ledger.db")).succeeded();
     let antipodes = std::fs::read(sandbox.path("last.txt")).unwrap();
     std::fs::remove_file(sandbox.path("last.txt")).unwrap();
+    rusqlite::Connection::open(sandbox.path("ledger.db")).unwrap().execute("DELETE FROM antipodes", []).unwrap();
     let mut files = std::fs::read_dir(sandbox.path("store")).unwrap().map(|entry| entry.unwrap());
     let level = files.find(|entry| entry.file_name().to_string_lossy().starts_with("018-")).unwrap();
     std::fs::write(level.path(), "spoilt").unwrap();

@@ -256,10 +256,15 @@ fn a_damaged_level_is_built_again_for_the_antipodes() {
     let count = "count --board 3x3 --store store --antipodes last.txt --from-depth 20";
     sandbox.run(count).succeeded();
     let antipodes = fs::read(sandbox.path("last.txt")).unwrap();
+    let ledger = rusqlite::Connection::open(sandbox.path("store/ledger.sqlite")).unwrap();
+    let forget_antipodes = || ledger.execute("DELETE FROM antipodes", []).unwrap();
+    forget_antipodes();
     fs::write(levels(&sandbox, 18).remove(0), "spoilt").unwrap();
     assert!(sandbox.run(count).succeeded().stderr.contains("goes back to depth 18"));
     assert_eq!(fs::read(sandbox.path("last.txt")).unwrap(), antipodes);
 
     (0..=18).flat_map(|depth| levels(&sandbox, depth)).for_each(|path| fs::remove_file(path).unwrap());
+    sandbox.run(count).succeeded();
+    forget_antipodes();
     sandbox.run(count).failed(1, &["is missing", "restore the file", "new --store"]);
 }

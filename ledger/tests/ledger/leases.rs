@@ -159,7 +159,7 @@ fn there_is_no_estimate_without_data_or_without_a_working_worker() {
 #[test]
 fn a_crowd_is_told_to_report_less_often_and_only_a_few_leavers_are_listed() {
     let mut ledger = ledger(10_000);
-    let mut crowd: Vec<_> = (0..2000).map(|_| Player::join(&mut ledger, "a", 1)).collect();
+    let mut crowd: Vec<_> = (0..2000).map(|host| Player::join(&mut ledger, &host.to_string(), 1)).collect();
     assert_eq!(crowd[0].call(&mut ledger, true, START).unwrap().report_after, Duration::from_secs(4));
     ledger.tick(at(61));
     assert_eq!(ledger.progress(at(61)).workers.len(), 50);

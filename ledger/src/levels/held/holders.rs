@@ -22,11 +22,14 @@ pub struct Holder {
     /// Whether its files outlast its process.
     pub lasts: bool,
     pub wants_to_drain: bool,
+    /// Whether it has been told that it may leave. The ledger's file no longer lists it then.
+    pub is_drained: bool,
     pub has_left: bool,
     /// When its last report came. This is zero if none has since the ledger was opened.
     pub heard: Time,
-    /// The sequence number of that report.
-    pub sequence: u64,
+    /// The latest time at which it is known to have been alive, because it obeyed the reply to a report of that time. A
+    /// report alone shows less, since it may have been on its way for long.
+    pub alive_at: Time,
     /// The most bytes that it can hold.
     pub room: u64,
     /// The bytes that it holds.
@@ -66,6 +69,9 @@ pub struct Holders {
     pub all: BTreeMap<WorkerId, Holder>,
     /// Each file that a holder has, recorded or not, with its size.
     pub files: HashMap<FileName, (WorkerId, u64)>,
+    /// The sequence number of each worker's latest report. It outlasts the worker's entry in `all`, so that a report
+    /// which was overtaken cannot bring an old inventory back.
+    pub sequences: BTreeMap<WorkerId, u64>,
     /// A holder that has not been heard since this time is silent.
     pub heard_since: Time,
     /// The holders whose rows in the ledger's file must be written or deleted.

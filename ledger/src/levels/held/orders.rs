@@ -123,6 +123,10 @@ impl Held {
             orders.keys().copied().collect()
         };
         holder.adopting = adopting;
+        let drained = holder.wants_to_drain && !holder.is_absent() && holder.bytes == 0 && report.leased.is_empty();
+        if std::mem::replace(&mut holder.is_drained, drained) != drained {
+            self.holders.changed.insert(worker);
+        }
         Orders {
             wants_inventory: holder.is_absent(),
             remove: send(&mut holder.remove),
@@ -130,7 +134,7 @@ impl Held {
             adopt,
             whereabouts,
             copied_round: lease.and(self.copies.as_ref()).and_then(|copies| copies.copied_round),
-            drained: holder.wants_to_drain && !holder.is_absent() && holder.bytes == 0 && report.leased.is_empty(),
+            drained,
         }
     }
 }

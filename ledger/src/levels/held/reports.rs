@@ -1,7 +1,6 @@
 //! What a holder says of its files.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use fifteen_shared::FileName;
 use fifteen_shared::exchange::Report;
@@ -16,9 +15,6 @@ use crate::levels::files::Files;
 use crate::levels::recorded::{record_of, written};
 use crate::roster::{ScratchFolder, WorkerId};
 
-/// The last report of a process that has been killed may arrive this long after its successor has joined.
-const LATEST_REPORT: Duration = Duration::from_secs(1);
-
 /// How a new worker's scratch folder relates to those of the holders.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Newcomer {
@@ -26,6 +22,8 @@ pub enum Newcomer {
     Unrelated,
     /// The new worker has been started on the folder of this holder, whose process has ended.
     Succeeds(WorkerId),
+    /// A later worker has been started on its folder, so this is a late report from a process that has ended.
+    Outdated,
     /// This holder has a folder with the same id, and it is too soon to tell whether its process has ended.
     Undecided(WorkerId),
     /// The folder is a copy of this holder's, which is still working.
@@ -33,41 +31,54 @@ pub enum Newcomer {
 }
 
 impl Held {
-    pub fn classify(&self, book: &Book, worker: WorkerId, storage: &StorageReport, files: &[FileName]) -> Newcomer {
+    pub fn classify(&self, book: &Book, worker: WorkerId, storage: &StorageReport) -> Newcomer {
         let (holders, newcomer) = (&self.holders, &book.roster[worker]);
         let twins = || holders.all.iter().filter(|&(&other, it)| other != worker && it.scratch.id == Some(storage.id));
-        let same_place = twins().find(|&(&other, holder)| {
+        let same_place = twins().rfind(|&(&other, holder)| {
             holder.scratch.path == storage.folder && book.roster[other].identity.host == newcomer.identity.host
         });
         let has_all_files_of = |other: WorkerId| {
-            let files: HashSet<_> = files.iter().collect();
+            let files: HashSet<_> = storage.inventory.iter().flat_map(|(_, files)| files).collect();
             holders.files.iter().all(|(name, &(holder, _))| holder != other || files.contains(name))
         };
-        match same_place.or_else(|| twins().find(|(_, holder)| holders.is_serving(holder))) {
+        // A copy that was let in while its original was away has files of its own by now, so it is not refused later.
+        let original = || twins().find(|(_, holder)| holders.is_serving(holder) && !holders.all.contains_key(&worker));
+        match same_place.or_else(original) {
             None => Newcomer::Unrelated,
+            Some((&other, _)) if same_place.is_some() && other > worker => Newcomer::Outdated,
+            // Without an inventory, a worker is only asked for one.
+            Some(_) if storage.inventory.is_none() => Newcomer::Unrelated,
             Some((&other, holder)) if !holders.is_serving(holder) => Newcomer::Succeeds(other),
-            Some((&other, holder)) if holder.heard > newcomer.joined + LATEST_REPORT => Newcomer::CopyOf(other),
+            Some((&other, holder)) if holder.alive_at > newcomer.joined => Newcomer::CopyOf(other),
             // Nothing is lost by this, so a worker that is restarted at once need not wait for its predecessor's silence.
             Some((&other, _)) if same_place.is_some() && has_all_files_of(other) => Newcomer::Succeeds(other),
             Some((&other, _)) => Newcomer::Undecided(other),
         }
     }
 
-    /// Replaces all that is known of a worker's files, and of its predecessor's. Returns how many recorded files the
-    /// folder was known to have and no longer has.
+    /// Passes a holder's place on to its successor, with all that is known of its files.
+    pub fn succeed(&mut self, predecessor: WorkerId, worker: WorkerId) {
+        let own = self.holders.files.iter().filter(|(_, (holder, _))| *holder == predecessor);
+        let own: Vec<_> = own.map(|(&name, &(_, bytes))| (name, bytes)).collect();
+        let scratch = self.holders.all[&predecessor].scratch.clone();
+        self.holders.remove(predecessor);
+        self.holders.all.entry(worker).or_default().scratch = scratch;
+        self.holders.changed.insert(worker);
+        own.into_iter().for_each(|(name, bytes)| self.holders.locate(name, worker, bytes));
+        let slices = self.placement.homes.iter_mut().flat_map(|homes| &mut homes.slices);
+        slices.filter(|(owner, _)| *owner == predecessor).for_each(|(owner, _)| *owner = worker);
+    }
+
+    /// Replaces all that is known of a worker's files. Returns how many recorded files its folder was known to have and
+    /// no longer has.
     pub fn take_inventory(
         &mut self,
         files: &mut Files,
         book: &Book,
-        (worker, predecessor): (WorkerId, Option<WorkerId>),
+        worker: WorkerId,
         (peer, names): (Peer, Vec<FileName>),
     ) -> usize {
         let mut known = self.holders.unlocate_all(worker);
-        if let Some(predecessor) = predecessor {
-            known.extend(self.holders.remove(predecessor));
-            let slices = self.placement.homes.iter_mut().flat_map(|homes| &mut homes.slices);
-            slices.filter(|(owner, _)| *owner == predecessor).for_each(|(owner, _)| *owner = worker);
-        }
         known.retain(|name| files.catalog.forget(name).is_some());
         let holder = self.holders.all.entry(worker).or_default();
         holder.peer = Some(peer);
@@ -102,18 +113,23 @@ impl Held {
             let fetched = it.fetched_bytes.saturating_sub(holder.fetched_bytes);
             files.traffic.network_bytes = files.traffic.network_bytes.saturating_add(fetched);
         }
+        if holders.sequences.insert(worker, report.sequence) <= Some(it.obeyed) {
+            holder.alive_at = holder.heard;
+        }
         holder.remove.retain(|_, sent| *sent > it.obeyed);
         holder.inspect.retain(|_, sent| *sent > it.obeyed);
         it.adopted.iter().chain(&it.unadopted).for_each(|name| _ = holder.adopting.remove(name));
         (holder.lasts, holder.wants_to_drain, holder.has_left) = (it.lasts, it.draining, report.leaving);
-        (holder.heard, holder.sequence, holder.fetched_bytes) = (now, report.sequence, it.fetched_bytes);
+        (holder.heard, holder.fetched_bytes) = (now, it.fetched_bytes);
 
         // A result that is already recorded is being repeated, and its files may have moved since.
         let made = report.solved.iter().flat_map(|solved| written(&solved.outcome));
         for (name, bytes) in made.filter(|(name, _)| files.catalog.size(name).is_none()) {
             holders.locate(name, worker, bytes);
         }
-        for &name in &it.adopted {
+        // An absent holder may repeat what it told an earlier start of the ledger. Its inventory will have those files.
+        let is_absent = holders.all[&worker].is_absent();
+        for &name in it.adopted.iter().filter(|_| !is_absent) {
             // A repeated report must not take back a file that this holder has passed on, and is to remove.
             let is_doomed = holders.all[&worker].remove.contains_key(&name);
             match files.catalog.size(&name) {

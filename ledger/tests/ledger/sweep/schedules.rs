@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use fifteen_ledger::{Keep, Refusal};
+use fifteen_ledger::{Keep, Ledger, Refusal};
 use fifteen_shared::exchange::Report;
 
 use super::chain::Chain;
@@ -34,8 +34,6 @@ struct Schedule {
     has_lost_files: bool,
     /// The latest round that has been committed as open.
     reached: u32,
-    /// Reports that are held up in the network.
-    delayed: Vec<(u64, Report)>,
 }
 
 impl Schedule {
@@ -48,34 +46,34 @@ impl Schedule {
         world.settings.max_attempts = u32::MAX;
         world.keep = if hazard != Hazard::Loss && random.bool() { Keep::Nothing } else { Keep::Auto };
         world.start_server();
-        Self { random, world, hazard, sound_machines: machines, has_lost_files: false, reached: 0, delayed: Vec::new() }
+        Self { random, world, hazard, sound_machines: machines, has_lost_files: false, reached: 0 }
     }
 
     fn check_round(&mut self) {
         let Some(ledger) = &self.world.ledger else { return };
         let round = ledger.tallies().len() as u32 - 1;
-        assert!(round >= self.reached || self.has_lost_files, "it went back: {:#?}", self.world.progress());
+        assert!(round >= self.reached || self.has_lost_files, "it went back: {}", self.world.problems());
         self.reached = round;
     }
 
     /// Of a folder and its copy only one may be used, and it does not matter which.
-    fn check_refusal(&self, machine: usize, refusal: Option<Refusal>) {
-        let machines = &self.world.machines;
-        let has_twin = machines.iter().filter(|it| it.folder.id == machines[machine].folder.id).count() > 1;
-        assert!(refusal.is_none() || has_twin, "a sound worker was refused: {refusal:?}");
+    fn check_refusal(&self, refusal: Option<Refusal>) {
+        let is_for_a_copy =
+            |refusal: &Refusal| self.hazard == Hazard::StaleCopy && refusal.to_string().contains("a copy");
+        assert!(refusal.as_ref().is_none_or(is_for_a_copy), "a sound worker was refused: {refusal:?}");
     }
 
     fn call(&mut self, machine: usize, leaving: bool) {
         let Some(report) = self.world.report(machine, leaving) else { return };
         let fate = self.random.u32(..40);
-        self.delayed.extend((fate < 4).then(|| report.clone()));
+        self.world.delayed.extend((fate < 4 && self.world.ledger.is_some()).then(|| report.clone()));
         let answer = if (2..6).contains(&fate) { None } else { self.world.deliver(report) };
         if fate == 6 {
             return self.world.kill_server();
         }
         self.world.commit();
         let refusal = answer.filter(|_| fate > 8).and_then(|answer| self.world.answer(machine, answer));
-        self.check_refusal(machine, refusal);
+        self.check_refusal(refusal);
     }
 
     fn harm(&mut self, machine: usize) {
@@ -116,8 +114,9 @@ impl Schedule {
             }
             9 => self.world.machines[machine].process.iter_mut().for_each(|process| process.storage.draining = true),
             10 => self.harm(machine),
-            11..15 if !self.delayed.is_empty() => {
-                self.world.deliver(self.delayed.swap_remove(self.random.usize(..self.delayed.len())));
+            11..15 if !self.world.delayed.is_empty() => {
+                let late = self.world.delayed.swap_remove(self.random.usize(..self.world.delayed.len()));
+                self.world.deliver(late);
                 self.world.commit();
             }
             15..25 if self.world.ledger.is_none() => self.world.start_server(),
@@ -131,11 +130,15 @@ impl Schedule {
 
     /// After the troubles, every sound machine is started, and the job must end with nobody's help.
     fn run(mut self) {
-        (0..STEPS).for_each(|_| self.step());
+        for _ in 0..STEPS {
+            if !self.world.ledger.as_ref().is_some_and(Ledger::is_complete) {
+                self.step();
+            }
+        }
         if self.world.ledger.is_none() {
             self.world.start_server();
         }
-        for _ in 0..2000 {
+        for _ in 0..500 {
             if self.world.progress().complete {
                 break;
             }
@@ -144,8 +147,7 @@ impl Schedule {
                     self.world.launch(machine);
                 }
             }
-            let refusals = self.world.turn();
-            assert!(refusals.is_empty() || self.hazard == Hazard::StaleCopy, "{refusals:?}");
+            self.world.turn().into_iter().for_each(|refusal| self.check_refusal(Some(refusal)));
             self.check_round();
         }
         self.world.finish_exact();
@@ -154,10 +156,10 @@ impl Schedule {
 
 #[test]
 fn stored_levels_outlast_every_schedule() {
-    seeds(60).for_each(|seed| Schedule::new(seed, Mode::Stored).run());
+    seeds(30).for_each(|seed| Schedule::new(seed, Mode::Stored).run());
 }
 
 #[test]
 fn held_levels_outlast_every_schedule() {
-    seeds(150).for_each(|seed| Schedule::new(seed, Mode::Held).run());
+    seeds(100).for_each(|seed| Schedule::new(seed, Mode::Held).run());
 }

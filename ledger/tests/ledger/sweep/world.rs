@@ -33,6 +33,8 @@ pub struct World {
     pub store: Files,
     store_mark: Option<Mark>,
     store_request: Option<StoreRequest>,
+    /// Reports that are held up in the network. They end with the server's connections.
+    pub delayed: Vec<(u64, Report)>,
     /// How many units have been computed.
     pub computed: u64,
     folder: TempDir,
@@ -54,6 +56,7 @@ impl World {
             store: Files::new(),
             store_mark: None,
             store_request: None,
+            delayed: Vec::new(),
             computed: 0,
             // Thousands of commits would spend their time in syncs, which a simulated kill does not test.
             folder: tempfile::tempdir_in(Path::new("/dev/shm")).or_else(|_| tempfile::tempdir()).unwrap(),
@@ -80,6 +83,7 @@ impl World {
 
     pub fn kill_server(&mut self) {
         (self.ledger, self.store_request) = (None, None);
+        self.delayed.clear();
     }
 
     pub fn commit(&mut self) {
