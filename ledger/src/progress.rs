@@ -58,6 +58,13 @@ impl Ledger {
         let time_to = |share| complete.then_some(Duration::ZERO).or(self.time_left.between(done, share, threads));
         let time_left = time_to(self.book.share_before(round.number() + 1));
         let cosets_left = sums.work_left as f64 * sums.cosets as f64 / sums.work.max(1) as f64;
+        let waiting = self.wait(now);
+        let mut sweep = self.levels.as_ref().map(|levels| levels.progress(&self.book, now));
+        // The throughput is a mean over half a minute, and would otherwise stay up for that long in a standstill.
+        sweep
+            .iter_mut()
+            .filter(|_| waiting.is_some())
+            .for_each(|it| it.bytes_per_second = it.bytes_per_second.map(|_| 0.0));
         Progress {
             counts: self.book.plan.counts(&self.book.tallies()),
             complete,
@@ -78,12 +85,12 @@ impl Ledger {
             time_left,
             job_progress: if complete { 1.0 } else { done },
             job_time_left: time_to(1.0),
-            waiting: self.wait(now),
+            waiting,
             last_result: workers.iter().filter_map(|worker| worker.last_result).max(),
             disputed: queues.disputed.iter().take(LISTED).map(|&slot| round.entries()[slot].unit).collect(),
             problems: self.problems(),
             workers,
-            sweep: self.levels.as_ref().map(|levels| levels.progress(&self.book, now)),
+            sweep,
         }
     }
 

@@ -133,6 +133,7 @@ def solved(browser: Browser) -> int:
 
 
 def check_live_page(browser: Browser, depth: int) -> None:
+    browser.resize(*DESKTOP)
     page = browser.text()
     for phrase in [
         "Fixed tiles 0, 1, 2, 5, 3, 9, 4, 13",

@@ -165,7 +165,7 @@ fn an_emptied_folder_is_called_that_however_often_it_happens() {
 fn a_job_whose_workers_all_drain_asks_for_another() {
     let mut world = under_way(|_| {});
     world.machines.iter_mut().flat_map(|machine| &mut machine.process).for_each(|it| it.storage.draining = true);
-    turns(&mut world, 40);
+    turns(&mut world, 10);
     assert_eq!((world.wait().remedy, states(&world)), (Some(Remedy::StartWorker), vec![WorkerState::Draining; 3]));
     let progress = world.progress();
     assert_eq!((progress.job_time_left, progress.sweep.unwrap().bytes_per_second), (None, Some(0.0)));
