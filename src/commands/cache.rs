@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::args::{CacheArgs, ComputeArgs, JobArgs};
 use crate::engines::prepare;
 use crate::exit::bad_input;
-use crate::output::{self, Format, printable};
+use crate::output::{self, Field, Format, Rows, printable};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -91,15 +91,14 @@ fn list(cache: &Cache, format: Format) -> Result<()> {
                 .collect();
             format!("{lines}{} in {}.\n{}", summary(&tables), printable(&folder), unfinished(cache))
         }
-        Format::Tsv => tables.iter().fold("table\tbytes\n".to_owned(), |text, table| {
-            text + &format!("{}\t{}\n", printable(&table.name), table.bytes)
-        }),
+        Format::Tsv => rows("table", &tables).tsv(&[]),
         Format::Json => {
-            let tables: Vec<_> =
-                tables.iter().map(|table| json!({ "table": table.name, "bytes": table.bytes })).collect();
-            let pieces = cache.list_unfinished();
-            let pieces: Vec<_> = pieces.iter().map(|it| json!({ "folder": it.name, "bytes": it.bytes })).collect();
-            output::json(&json!({ "folder": folder, "tables": tables, "unfinished": pieces }))?
+            let (tables, pieces) = (rows("table", &tables), rows("folder", &cache.list_unfinished()));
+            output::json(&json!({ "folder": folder, "tables": tables.json(), "unfinished": pieces.json() }))?
         }
     })
+}
+
+fn rows(kind: &str, entries: &[Entry]) -> Rows {
+    Rows::new([kind, "bytes"], entries.iter().map(|entry| [Field::text(&entry.name), entry.bytes.into()]))
 }

@@ -4,12 +4,11 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use fifteen_riddles::biggest_number::{self, Expression};
 use fifteen_riddles::{Exhibit, Figure, Solution, barron_square, corn_maze, sealed_checks};
-use fifteen_shared::text::grouped;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
 use crate::BUILD;
 use crate::exit::bad_input;
-use crate::output::{self, Format};
+use crate::output::{self, Field, Format, Rows};
 
 /// Where the statements are wrapped.
 const LINE_WIDTH: usize = 100;
@@ -85,9 +84,8 @@ fn for_people((name, solution): &Named) -> String {
     let mut text = format!("{name}\n{}\n{}\n", "=".repeat(name.len()), wrapped(solution.statement));
     text += &format!("\nAnswer: {}\n\n", solution.answer);
     for table in &solution.evidence {
-        let mut lines = vec![table.columns.iter().map(|column| column.replace('_', " ")).collect()];
-        lines.extend(table.rows.iter().map(|row| row.iter().map(readable).collect()));
-        text += &format!("{}:\n{}\n", table.caption, output::columns(&lines));
+        let headings = table.columns.iter().map(|column| column.replace('_', " "));
+        text += &format!("{}:\n{}\n", table.caption, rows(table).headed(headings).table());
     }
     for claim in &solution.claims {
         text += &format!("{}: {}\n", if claim.holds { "Holds" } else { "FAILS" }, claim.statement);
@@ -106,42 +104,42 @@ fn wrapped(text: &str) -> String {
     lines.join("\n")
 }
 
-fn readable(figure: &Figure) -> String {
+fn field(figure: &Figure) -> Field {
     match figure {
-        Figure::Count(count) => grouped(*count),
-        Figure::Real(real) => {
-            let thousandths = (real * 1000.0).round() as u64;
-            format!("{}.{:03}", grouped(thousandths / 1000), thousandths % 1000)
-        }
-        Figure::Text(text) => text.clone(),
+        Figure::Count(count) => Field::Count(*count),
+        Figure::Real(real) => Field::Real(*real),
+        Figure::Text(text) => Field::text(text),
     }
 }
 
+fn rows(table: &Exhibit) -> Rows {
+    Rows::new(table.columns, table.rows.iter().map(|row| row.iter().map(field).collect::<Vec<_>>()))
+}
+
+/// The riddles' tables have different columns, so each figure gets a row of its own.
 fn tsv(solved: &[Named]) -> String {
-    let mut text = format!("# build: fifteen {BUILD}\nriddle\tsection\trow\tname\tvalue\n");
+    let mut rows = Vec::new();
     for (riddle, solution) in solved {
-        text += &format!("{riddle}\tanswer\t1\tanswer\t{}\n", solution.answer);
+        let mut add = |section: &str, number: u64, name: &str, value| {
+            rows.push([Field::text(riddle), Field::text(section), number.into(), Field::text(name), value]);
+        };
+        add("answer", 1, "answer", Field::text(&solution.answer));
         for table in &solution.evidence {
             for (number, row) in (1..).zip(&table.rows) {
                 for (column, figure) in table.columns.iter().zip(row) {
-                    let value = if let Figure::Text(text) = figure { text.clone() } else { json!(figure).to_string() };
-                    text += &format!("{riddle}\t{}\t{number}\t{column}\t{value}\n", table.name);
+                    add(table.name, number, column, field(figure));
                 }
             }
         }
         for (number, claim) in (1..).zip(&solution.claims) {
-            text += &format!("{riddle}\tclaims\t{number}\t{}\t{}\n", claim.name, claim.holds);
+            add("claims", number, claim.name, Field::text(claim.holds));
         }
     }
-    text
+    Rows::new(["riddle", "section", "row", "name", "value"], rows).tsv(&[format!("build: fifteen {BUILD}")])
 }
 
 fn json(solved: &[Named]) -> Result<String> {
-    let named_rows = |table: &Exhibit| {
-        let field = |(column, figure): (&&str, &Figure)| (column.to_string(), json!(figure));
-        let rows = table.rows.iter().map(|row| Value::Object(table.columns.iter().zip(row).map(field).collect()));
-        (table.name.to_owned(), rows.collect())
-    };
+    let named_rows = |table: &Exhibit| (table.name.to_owned(), rows(table).json());
     let riddle = |(name, solution): &Named| {
         json!({
             "name": name,
@@ -168,6 +166,6 @@ mod tests {
         assert_eq!(message, "a claim of barron-square fails: Just one digit fits the rows.");
         assert!(for_people(&solved[0]).contains("FAILS: Just one digit"));
         assert!(tsv(&solved).contains("\tone_digit\tfalse\n"));
-        assert_eq!(json(&solved).unwrap().parse::<Value>().unwrap()["holds"], false);
+        assert_eq!(json(&solved).unwrap().parse::<serde_json::Value>().unwrap()["holds"], false);
     }
 }

@@ -1,10 +1,8 @@
 //! A report's positions by the blank's cell.
 
-use fifteen_shared::text::grouped;
-use fifteen_shared::{Cell, Column, Large};
-use serde_json::{Value, json};
+use fifteen_shared::{Cell, Column};
 
-use super::Printout;
+use super::{Field, Printout, Rows};
 
 struct Row {
     depth: u32,
@@ -29,40 +27,28 @@ fn rows(report: &Printout) -> Vec<Row> {
     rows
 }
 
-pub fn tsv(report: &Printout, cumulative: bool) -> String {
-    let last = |text: String| if cumulative { format!("\t{text}\n") } else { "\n".to_owned() };
-    let line =
-        |row: Row| format!("{}\t{}\t{}{}", row.depth, row.blank, row.positions, last(row.cumulative.to_string()));
-    format!("depth\tblank\tpositions{}", last("cumulative".to_owned()))
-        + &rows(report).into_iter().map(line).collect::<String>()
-}
-
-pub fn json(report: &Printout, cumulative: bool) -> Value {
-    let object = |row: Row| {
-        let mut object = json!({ "depth": row.depth, "blank": row.blank, "positions": Large::from(row.positions) });
-        if cumulative {
-            object["cumulative"] = json!(Large::from(row.cumulative));
-        }
-        object
-    };
-    rows(report).into_iter().map(object).collect()
+/// A row for each depth and cell.
+pub fn for_scripts(report: &Printout, cumulative: bool) -> Rows {
+    let fields = |row: Row| [row.depth.into(), row.blank.into(), row.positions, row.cumulative].map(Field::Count);
+    Rows::new(["depth", "blank", "positions", "cumulative"], rows(report).into_iter().map(fields))
+        .first_columns(if cumulative { 4 } else { 3 })
 }
 
 /// A column for each cell, with the positions at each depth or within it.
-pub fn columns(report: &Printout, cumulative: bool) -> Vec<Vec<String>> {
+pub fn for_people(report: &Printout, cumulative: bool) -> Rows {
     let (board, rows) = (report.job.board(), rows(report));
-    let line = |label: String, cells: Vec<u64>| {
-        let sum = grouped(cells.iter().sum());
-        [label].into_iter().chain(cells.into_iter().map(grouped)).chain([sum]).collect()
+    let with_total = |cells: &[Row], figure: fn(&Row) -> u64| -> Vec<u64> {
+        cells.iter().map(figure).chain([cells.iter().map(figure).sum()]).collect()
+    };
+    let line = |cells: &[Row]| -> Vec<Field> {
+        let figures = with_total(cells, if cumulative { |row| row.cumulative } else { |row| row.positions });
+        [cells[0].depth.into()].into_iter().chain(figures).map(Field::Count).collect()
     };
     let [first, last] = if cumulative { ["Up to depth", "All within"] } else { ["Depth", "All"] }.map(String::from);
-    let cells = board.all_cells().map(|cell| format!("Cell {cell}"));
-    let mut lines = vec![[first].into_iter().chain(cells).chain([last]).collect()];
-    for depth in rows.chunks(board.cells()) {
-        let figures = depth.iter().map(|row| if cumulative { row.cumulative } else { row.positions });
-        lines.push(line(depth[0].depth.to_string(), figures.collect()));
+    let headings = [first].into_iter().chain(board.all_cells().map(|cell| format!("Cell {cell}"))).chain([last]);
+    let table = Rows::new(headings, rows.chunks(board.cells()).map(line));
+    match rows.rchunks(board.cells()).next() {
+        Some(deepest) if !cumulative => table.with_sums(with_total(deepest, |row| row.cumulative)),
+        _ => table,
     }
-    let sums = rows.rchunks(board.cells()).next().filter(|_| !cumulative);
-    lines.extend(sums.map(|last| line("Sum".to_owned(), last.iter().map(|row| row.cumulative).collect())));
-    lines
 }

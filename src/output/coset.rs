@@ -7,7 +7,7 @@ use fifteen_shared::{Job, Pattern};
 use fifteen_solve::coset::Depths;
 use serde_json::json;
 
-use super::{Format, Origin, comments, goal_line};
+use super::{Field, Format, Origin, Rows, comments, goal_line};
 use crate::BUILD;
 
 pub struct Coset<'a> {
@@ -27,13 +27,13 @@ impl Coset<'_> {
         self.found() == self.job.numbering().coset_size()
     }
 
-    /// One row for each depth to the coset's greatest, or to the limit if some members lie beyond it.
-    fn rows(&self) -> Vec<(usize, u64)> {
+    /// One count for each depth to the coset's greatest, or to the limit if some members lie beyond it.
+    fn counts(&self) -> Vec<u64> {
         let mut counts = self.depths.counts.clone();
         if let Some(limit) = self.job.depth().filter(|_| !self.is_complete()) {
             counts.resize(limit as usize + 1, 0);
         }
-        counts.into_iter().enumerate().collect()
+        counts
     }
 
     fn heading(&self) -> [String; 2] {
@@ -49,7 +49,7 @@ impl Coset<'_> {
     }
 
     fn conclusion(&self) -> String {
-        let (size, last) = (self.job.numbering().coset_size(), self.rows().len() - 1);
+        let (size, last) = (self.job.numbering().coset_size(), self.counts().len() - 1);
         if self.is_complete() {
             format!("All {} members are counted, and the greatest depth is {last}.", grouped(size))
         } else {
@@ -71,28 +71,25 @@ impl Coset<'_> {
 
 pub fn render(solved: &Coset, format: Format) -> Result<String> {
     let members = || solved.depths.deepest.iter().map(ToString::to_string);
+    let rows = (0..).zip(solved.counts()).map(|(depth, count)| [depth, count].map(Field::Count));
+    let rows = Rows::new(["depth", "positions"], rows);
     Ok(match format {
         Format::Table => {
-            let mut lines = vec![vec!["Depth".to_owned(), "Positions".to_owned()]];
-            lines.extend(solved.rows().into_iter().map(|(depth, count)| vec![depth.to_string(), grouped(count)]));
-            lines.push(vec!["Sum".to_owned(), grouped(solved.found())]);
+            let table = rows.headed(["Depth", "Positions"]).with_sums([solved.found()]).table();
             let deepest = solved.deepest_heading().map(|heading| format!("\n{heading}")).into_iter().chain(members());
             let deepest: String = deepest.map(|line| line + "\n").collect();
-            format!("{}\n\n{}\n{}\n{deepest}", solved.heading().join("\n"), super::columns(&lines), solved.conclusion())
+            format!("{}\n\n{table}\n{}\n{deepest}", solved.heading().join("\n"), solved.conclusion())
         }
         Format::Tsv => {
             let about = solved.heading().into_iter().chain([solved.conclusion()]).chain(solved.deepest_heading());
-            let about: Vec<String> = about.chain(members().map(|member| format!("deepest: {member}"))).collect();
-            let rows: String = solved.rows().into_iter().map(|(depth, count)| format!("{depth}\t{count}\n")).collect();
-            comments(&about, &solved.origin()) + "depth\tpositions\n" + &rows
+            rows.tsv(&comments(about.chain(members().map(|member| format!("deepest: {member}"))), &solved.origin()))
         }
         Format::Json => {
-            let row = |(depth, positions)| json!({ "depth": depth, "positions": positions });
             let mut object = about(solved.job, &solved.renaming, &solved.origin());
             object["pattern"] = solved.pattern.to_string().into();
             object["index"] = solved.index.into();
             object["complete"] = solved.is_complete().into();
-            object["counts"] = solved.rows().into_iter().map(row).collect();
+            object["counts"] = rows.json();
             object["deepest"] = members().collect();
             super::json(&object)?
         }

@@ -5,7 +5,8 @@ use fifteen_shared::text::{grouped, grouped_digits};
 use fifteen_shared::{Column, DepthRow, Large};
 use serde_json::{Value, json};
 
-use super::{Printout, ReportArgs, by_blank};
+use super::rows::comment_lines;
+use super::{Field, Printout, ReportArgs, Rows, by_blank};
 use crate::BUILD;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -22,14 +23,14 @@ pub enum TableFormat {
 
 pub fn render(report: &Printout, &ReportArgs { format, cumulative, by_blank, .. }: &ReportArgs) -> Result<String> {
     Ok(match format {
-        TableFormat::Table if by_blank => table(report, by_blank::columns(report, cumulative)),
-        TableFormat::Table => table(report, columns(report, cumulative)),
-        TableFormat::Tsv if by_blank => comments(report) + &by_blank::tsv(report, cumulative),
+        TableFormat::Table if by_blank => table(report, by_blank::for_people(report, cumulative)),
+        TableFormat::Table => table(report, for_people(report, cumulative)),
+        TableFormat::Tsv if by_blank => by_blank::for_scripts(report, cumulative).tsv(&comments(report)),
         TableFormat::Tsv => tsv(report, cumulative),
         TableFormat::Json => {
             let mut object = json(report, cumulative);
             if by_blank {
-                object["by_blank"] = by_blank::json(report, cumulative);
+                object["by_blank"] = by_blank::for_scripts(report, cumulative).json();
             }
             super::json(&object)?
         }
@@ -42,21 +43,24 @@ fn rows(report: &Printout) -> impl Iterator<Item = (DepthRow, DepthRow)> {
     report.counts.rows().iter().copied().zip(report.counts.cumulative().rows().to_vec())
 }
 
-fn columns(report: &Printout, cumulative: bool) -> Vec<Vec<String>> {
-    let counts = &report.counts;
-    let mut lines =
-        vec![["Depth", "Reduced", "Positions", "Cumulative reduced", "Cumulative"].map(String::from).to_vec()];
-    for (row, sums) in rows(report) {
-        lines.push([row.depth.into(), row.reduced, row.positions, sums.reduced, sums.positions].map(grouped).to_vec());
-    }
-    lines.push(vec!["Sum".to_owned(), grouped(counts.sum(Column::Reduced)), grouped(counts.sum(Column::Positions))]);
-    if !cumulative {
-        lines.iter_mut().for_each(|line| line.truncate(3));
-    }
-    lines
+fn for_people(report: &Printout, cumulative: bool) -> Rows {
+    let fields = |(row, sums): (DepthRow, DepthRow)| {
+        [row.depth.into(), row.reduced, row.positions, sums.reduced, sums.positions].map(Field::Count)
+    };
+    Rows::new(["Depth", "Reduced", "Positions", "Cumulative reduced", "Cumulative"], rows(report).map(fields))
+        .with_sums([Column::Reduced, Column::Positions].map(|column| report.counts.sum(column)))
+        .first_columns(if cumulative { 5 } else { 3 })
 }
 
-fn table(report: &Printout, lines: Vec<Vec<String>>) -> String {
+fn for_scripts(report: &Printout, cumulative: bool) -> Rows {
+    let fields = |(row, sums): (DepthRow, DepthRow)| {
+        [row.depth.into(), row.positions, row.reduced, sums.positions, sums.reduced].map(Field::Count)
+    };
+    Rows::new(["depth", "positions", "reduced", "cumulative", "cumulative_reduced"], rows(report).map(fields))
+        .first_columns(if cumulative { 5 } else { 3 })
+}
+
+fn table(report: &Printout, rows: Rows) -> String {
     let (job, numbering) = (&report.job, report.job.numbering());
     format!(
         "{}\nFixed tiles {} (0 is the blank): {} cosets of size {}\n\n{}\n{}\n{}\n",
@@ -64,24 +68,18 @@ fn table(report: &Printout, lines: Vec<Vec<String>>) -> String {
         numbering.fixed(),
         grouped(numbering.cosets()),
         grouped_digits(&numbering.exact_coset_size().to_string()),
-        super::columns(&lines),
+        rows.table(),
         report.review.checks.join("\n"),
         report.origin
     )
 }
 
-fn comments(report: &Printout) -> String {
-    super::comments([&format!("job: {}", report.job)].into_iter().chain(&report.review.checks), &report.origin)
+fn comments(report: &Printout) -> Vec<String> {
+    super::comments([format!("job: {}", report.job)].into_iter().chain(report.review.checks.clone()), &report.origin)
 }
 
 pub fn tsv(report: &Printout, cumulative: bool) -> String {
-    let mut text = comments(report) + "depth\tpositions\treduced";
-    text += if cumulative { "\tcumulative\tcumulative_reduced\n" } else { "\n" };
-    for (row, sums) in rows(report) {
-        text += &format!("{}\t{}\t{}", row.depth, row.positions, row.reduced);
-        text += &if cumulative { format!("\t{}\t{}\n", sums.positions, sums.reduced) } else { "\n".to_owned() };
-    }
-    text
+    for_scripts(report, cumulative).tsv(&comments(report))
 }
 
 fn bfile(report: &Printout, cumulative: bool) -> String {
@@ -89,28 +87,18 @@ fn bfile(report: &Printout, cumulative: bool) -> String {
         format!("{} {}\n", row.depth, if cumulative { sums } else { row }.positions)
     };
     let note = if cumulative { "# Cumulative: the positions within each depth.\n" } else { "" };
-    comments(report) + note + &rows(report).map(line).collect::<String>()
+    comment_lines(&comments(report)) + note + &rows(report).map(line).collect::<String>()
 }
 
 fn json(report: &Printout, cumulative: bool) -> Value {
-    let count = |count: u64| json!(Large::from(count));
-    let sum = |column| count(report.counts.sum(column));
-    let row = |(row, sums): (DepthRow, DepthRow)| {
-        let mut object =
-            json!({ "depth": row.depth, "positions": count(row.positions), "reduced": count(row.reduced) });
-        if cumulative {
-            object["cumulative"] = count(sums.positions);
-            object["cumulative_reduced"] = count(sums.reduced);
-        }
-        object
-    };
+    let sum = |column| Large::from(report.counts.sum(column));
     json!({
         "job": report.job,
         "build": BUILD,
         "cosets_total": report.job.numbering().cosets(),
         "coset_size": report.job.numbering().exact_coset_size(),
         "complete": report.whole,
-        "counts": rows(report).map(row).collect::<Vec<_>>(),
+        "counts": for_scripts(report, cumulative).json(),
         "sums": { "positions": sum(Column::Positions), "reduced": sum(Column::Reduced) },
         "comparisons": report.review.comparisons,
         "checks": report.review.checks,

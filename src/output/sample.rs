@@ -6,11 +6,10 @@ use fifteen_notation::published::Published;
 use fifteen_shared::text::grouped;
 use fifteen_shared::{Column, Job};
 use fifteen_solve::coset::{Mean, Sample, Verdict, mean_depth};
-use serde::Serialize;
 use serde_json::json;
 
 use super::coset::{about, origin};
-use super::{Format, comments, goal_line};
+use super::{Field, Format, Rows, comments, goal_line};
 
 pub struct Sampled<'a> {
     pub job: &'a Job,
@@ -20,33 +19,15 @@ pub struct Sampled<'a> {
     pub sample: Sample,
 }
 
-#[derive(Serialize)]
-struct Row {
-    depth: u32,
-    positions: u64,
-    standard_error: Option<u64>,
-    sampled: u64,
-    published: Option<u64>,
-}
-
-impl Row {
-    fn cells(&self, write: impl Fn(u64) -> String) -> Vec<String> {
-        let numbers =
-            [Some(self.depth.into()), Some(self.positions), self.standard_error, Some(self.sampled), self.published];
-        numbers.map(|number| number.map(&write).unwrap_or_default()).to_vec()
-    }
-}
-
 impl Sampled<'_> {
-    fn rows(&self, published: Option<&Published>) -> Vec<Row> {
-        let row = |(depth, (sampled, estimate)): (u32, (u64, Mean))| Row {
-            depth,
-            positions: estimate.value.round() as u64,
-            standard_error: estimate.standard_error.map(|error| error.round() as u64),
-            sampled,
-            published: published.and_then(|table| table.at(depth)),
+    fn rows(&self, published: Option<&Published>) -> Rows {
+        let row = |(depth, (sampled, estimate)): (u32, (u64, Mean))| -> [Field; 5] {
+            let error = estimate.standard_error.map(|error| error.round() as u64);
+            let published = published.and_then(|table| table.at(depth));
+            [depth.into(), (estimate.value.round() as u64).into(), error.into(), sampled.into(), published.into()]
         };
-        (0..).zip(self.sample.depths()).map(row).collect()
+        let columns = ["depth", "positions", "standard_error", "sampled", "published"];
+        Rows::new(columns, (0..).zip(self.sample.depths()).map(row))
     }
 
     fn checks(&self, published: Option<&Published>) -> Vec<String> {
@@ -100,24 +81,16 @@ pub fn render(sampled: &Sampled, format: Format) -> Result<String> {
     let origin = origin(job, renaming, &format!("--sample {} --seed {seed}", indices.len()));
     Ok(match format {
         Format::Table => {
-            let mut lines =
-                vec![["Depth", "Estimate", "Standard error", "Sampled", "Published"].map(String::from).to_vec()];
-            lines.extend(rows.iter().map(|row| row.cells(grouped)));
-            format!("{}\n\n{}\n{}\n", heading.join("\n"), super::columns(&lines), checks.join("\n"))
+            let table = rows.headed(["Depth", "Estimate", "Standard error", "Sampled", "Published"]).table();
+            format!("{}\n\n{table}\n{}\n", heading.join("\n"), checks.join("\n"))
         }
-        Format::Tsv => {
-            let lines: String =
-                rows.iter().map(|row| row.cells(|number| number.to_string()).join("\t") + "\n").collect();
-            comments(heading.iter().chain(&checks), &origin)
-                + "depth\tpositions\tstandard_error\tsampled\tpublished\n"
-                + &lines
-        }
+        Format::Tsv => rows.tsv(&comments(heading.into_iter().chain(checks), &origin)),
         Format::Json => {
             let mut object = about(job, renaming, &origin);
             let mean = |mean: Mean| json!({ "value": mean.value, "standard_error": mean.standard_error });
             object["seed"] = (*seed).into();
             object["indices"] = json!(indices);
-            object["counts"] = json!(rows);
+            object["counts"] = rows.json();
             object["mean_depth"] = sampled.sample.mean_depth().map(mean).into();
             object["checks"] = json!(checks);
             super::json(&object)?

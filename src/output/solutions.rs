@@ -5,21 +5,19 @@ use std::io::{self, ErrorKind, Seek, Write};
 use anyhow::{Context, Result};
 use fifteen_notation::position::Letters;
 use fifteen_shared::{Board, Metric, Puzzle};
-use serde::Serialize;
-use serde_json::json;
 use tempfile::SpooledTempFile;
 
 use super::Format;
-use super::foreign::escaped_json;
+use super::row_stream::{Column, RowStream};
+use super::rows::Field;
 use crate::BUILD;
 
 /// Text that must be kept goes to a temporary file once it is longer than this.
 pub const SPOOL_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct Solution {
     /// Where the position stands in its file.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
     pub position: String,
     pub length: u32,
@@ -33,91 +31,87 @@ pub struct ReaderGone;
 
 pub struct Solutions {
     format: Format,
-    /// What stands above the rows.
-    heading: String,
-    position_width: usize,
-    rows: u64,
-    errors: u64,
-    /// Where only the longest are wanted: their length so far, and all the output for them.
-    longest: Option<(u32, SpooledTempFile)>,
+    rows: RowStream,
+    has_errors: bool,
+    longest: Option<Longest>,
+}
+
+/// The output is held back where only the longest solutions are wanted.
+struct Longest {
+    length: u32,
+    held: SpooledTempFile,
+    /// The output starts again from this when a longer solution comes.
+    no_rows: RowStream,
 }
 
 impl Solutions {
     pub fn new(format: Format, metric: Metric, letters: Letters, largest: Board, only_longest: bool) -> Self {
-        let position_width = Puzzle::standard(largest).goal().to_string().len().max("Position".len());
+        let position = Column::text("position", Puzzle::standard(largest).goal().to_string().len());
+        let columns = vec![position, Column::count("length"), Column::text("moves", 0)];
         let mover = if letters == Letters::Tile { "tile" } else { "blank" };
         let about =
             format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
-        let heading = match format {
-            Format::Table => format!("{about}\n\n{:position_width$}  Length  Moves\n", "Position"),
-            Format::Tsv => format!(
-                "# {about}.\n# build: fifteen {BUILD}\n# Every solution was replayed.\nposition\tlength\tmoves\n"
-            ),
-            Format::Json => format!(
-                "{{\n  \"build\": \"{BUILD}\",\n  \"letters\": \"{mover}\",\n  \"metric\": \"{metric}\",\n  \"solutions\": ["
-            ),
+        let rows = match format {
+            Format::Table => RowStream::table(&about, columns),
+            Format::Tsv => {
+                let comments = [about + ".", format!("build: fifteen {BUILD}"), "Every solution was replayed.".into()];
+                RowStream::tsv(&comments, columns)
+            }
+            Format::Json => {
+                let fields = [("build", BUILD.into()), ("letters", mover.into()), ("metric", metric.to_string())];
+                RowStream::json(&fields, "solutions", [vec![Column::count("line")], columns].concat())
+            }
         };
-        let longest = only_longest.then(|| (0, SpooledTempFile::new(SPOOL_BYTES)));
-        Self { format, heading, position_width, rows: 0, errors: 0, longest }
+        let longest =
+            only_longest.then(|| Longest { length: 0, held: SpooledTempFile::new(SPOOL_BYTES), no_rows: rows.clone() });
+        Self { format, rows, has_errors: false, longest }
     }
 
     pub fn add(&mut self, solution: &Solution) -> Result<()> {
-        let (Solution { position, length, moves, .. }, width) = (solution, self.position_width);
-        match self.longest {
-            Some((most, _)) if *length < most => return Ok(()),
-            Some((most, _)) if *length > most => {
-                (self.longest, self.rows) = (Some((*length, SpooledTempFile::new(SPOOL_BYTES))), 0);
+        let Solution { line, position, length, moves } = solution;
+        match &mut self.longest {
+            Some(longest) if *length < longest.length => return Ok(()),
+            Some(longest) if *length > longest.length => {
+                (longest.length, longest.held) = (*length, SpooledTempFile::new(SPOOL_BYTES));
+                self.rows = longest.no_rows.clone();
             }
             _ => {}
         }
-        let row = match self.format {
-            Format::Table => format!("{position:width$}  {length:>6}  {moves}").trim_end().to_owned() + "\n",
-            Format::Tsv => format!("{position}\t{length}\t{moves}\n"),
-            Format::Json => json_element(self.rows, solution)?,
-        };
-        let text = self.unwritten_heading().to_owned() + &row;
-        self.rows += 1;
-        self.write(&text)
+        let line = (self.format == Format::Json).then(|| line.map(|line| line as u64).into());
+        let fields = line.into_iter().chain([Field::text(position), (*length).into(), Field::text(moves)]);
+        let text = self.rows.row(&fields.collect::<Vec<_>>());
+        write(&mut self.longest, &text)
     }
 
     /// Adds a bad line to the JSON, once every solution is in.
     pub fn add_error(&mut self, line: usize, message: &str) -> Result<()> {
-        let element = json_element(self.errors, &json!({ "line": line, "message": message }))?;
-        let text = self.end_of_solutions() + &element;
-        self.errors += 1;
-        self.write(&text)
+        self.start_errors();
+        let text = self.rows.row(&[Field::Count(line as u64), Field::text(message)]);
+        write(&mut self.longest, &text)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.write(&(self.end_of_solutions() + if self.format == Format::Json { "\n  ]\n}\n" } else { "" }))?;
-        let Some((_, mut held)) = self.longest else { return Ok(()) };
+        self.start_errors();
+        write(&mut self.longest, &self.rows.end())?;
+        let Some(Longest { mut held, .. }) = self.longest else { return Ok(()) };
         held.rewind()?;
         to_standard_output(|out| io::copy(&mut held, out).map(drop))
     }
 
-    fn unwritten_heading(&self) -> &str {
-        if self.rows == 0 { &self.heading } else { "" }
-    }
-
-    fn end_of_solutions(&self) -> String {
-        match self.format {
-            Format::Json if self.errors > 0 => String::new(),
-            Format::Json => format!("{}\n  ],\n  \"errors\": [", self.unwritten_heading()),
-            _ => self.unwritten_heading().to_owned(),
-        }
-    }
-
-    fn write(&mut self, text: &str) -> Result<()> {
-        match &mut self.longest {
-            Some((_, held)) => held.write_all(text.as_bytes()).context("cannot keep solutions in the temporary folder"),
-            None => to_standard_output(|out| out.write_all(text.as_bytes())),
+    fn start_errors(&mut self) {
+        if !std::mem::replace(&mut self.has_errors, true) {
+            self.rows.start_array("errors", vec![Column::count("line"), Column::text("message", 0)]);
         }
     }
 }
 
-/// The element at `index` of an array.
-fn json_element(index: u64, value: &impl Serialize) -> Result<String> {
-    Ok(format!("{}\n    {}", if index == 0 { "" } else { "," }, escaped_json(&serde_json::to_string(value)?)))
+fn write(longest: &mut Option<Longest>, text: &str) -> Result<()> {
+    match longest {
+        Some(Longest { held, .. }) => {
+            held.write_all(text.as_bytes()).context("cannot keep solutions in the temporary folder")
+        }
+        None => to_standard_output(|out| out.write_all(text.as_bytes())),
+    }
 }
 
 fn to_standard_output(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<()> {

@@ -6,7 +6,7 @@ use fifteen_proto::v1::{DepthCount, Status, WorkerStatus};
 use fifteen_shared::ByteSize;
 use fifteen_shared::text::{self, grouped, grouped_digits};
 
-use super::{columns, printable};
+use super::{Field, Rows, columns, printable};
 
 /// A longer list would scroll the counts away; JSON has them all.
 const WORKERS_SHOWN: usize = 30;
@@ -175,9 +175,8 @@ pub fn table(status: &Status) -> String {
 }
 
 pub fn tsv(status: &Status) -> String {
-    let comments: String = summary(status).iter().map(|line| format!("# {line}\n")).collect();
-    let row = |row: &DepthCount| format!("{}\t{}\t{}\n", row.depth, row.positions, row.reduced);
-    comments + "depth\tpositions\treduced\n" + &status.counts.iter().map(row).collect::<String>()
+    let fields = |row: &DepthCount| [row.depth.into(), row.positions, row.reduced].map(Field::Count);
+    Rows::new(["depth", "positions", "reduced"], status.counts.iter().map(fields)).tsv(&summary(status))
 }
 
 #[cfg(test)]
