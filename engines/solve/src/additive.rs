@@ -12,7 +12,7 @@ use fifteen_shared::{Board, Cell, Direction, MAX_CELLS, Metric, Puzzle, Token, l
 use rayon::prelude::*;
 
 use super::checker::Checker;
-use super::ladder::{Demand, table_name};
+use super::demand::{Demand, table_name};
 use super::spread::{Blocks, Frontier, Marks, UNREACHED, for_each_entry, spread};
 
 /// Building an entry costs about as much as generating this many nodes in a search.

@@ -10,12 +10,14 @@ use std::ops::{Index, IndexMut};
 use fifteen_machine::Kernel;
 
 use super::graph::{Graph, State};
-use super::guide::Bounds;
 use super::vectors::{LISTS_AT_ONCE, Numeral, Simd, vectorized};
 
 /// The most nodes in a batch, which stays within the processor's first cache.
 const CAPACITY: usize = 512;
 const WORD_BITS: usize = u64::BITS as usize;
+
+/// A guide's figures for one state.
+pub(crate) type Bounds = [u8; 8];
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Node {

@@ -14,7 +14,7 @@ use fifteen_machine::{Error, Pages, Resources, Watch};
 use parking_lot::{Mutex, MutexGuard};
 use tracing::warn;
 
-use super::ladder::Demand;
+use super::demand::Demand;
 
 /// A byte is hashed in about 0.1 ns, so that checks this far apart take half a percent of a run.
 const NANOSECONDS_PER_BYTE: u64 = 20;

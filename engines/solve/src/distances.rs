@@ -10,8 +10,8 @@ use fifteen_shared::{MAX_CELLS, Metric, Puzzle, Token, lehmer};
 use rayon::prelude::*;
 
 use super::checker::Checker;
+use super::demand::{Demand, table_name};
 use super::graph::{Graph, State};
-use super::ladder::{Demand, table_name};
 use super::spread::{Blocks, Frontier, Marks, UNREACHED, for_each_entry, spread};
 
 /// The last tiles vary within a block; with four, their places fit sixteen bits.

@@ -14,6 +14,9 @@ use fifteen_shared::{Board, Cell, Direction, MAX_CELLS, Metric, Move, Position, 
 
 use super::vectors::{Bytes, Simd, each, halves};
 
+/// More steps than any position needs, and few enough that a bound fits a byte.
+pub(crate) const MOST_STEPS: u8 = 250;
+
 /// No tile has this place, or this byte of a state.
 const SPARE: u8 = MAX_CELLS as u8 - 1;
 

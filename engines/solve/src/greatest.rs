@@ -8,11 +8,11 @@ use fifteen_machine::prefetch::prefetch;
 use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{FixedSet, MAX_CELLS, Metric, lehmer};
 
-use super::batch::NodeBatch;
+use super::batch::{Bounds, NodeBatch};
 use super::checker::Checker;
 use super::distances::Distances;
 use super::graph::{Graph, State};
-use super::guide::{Bounds, Guide};
+use super::guide::Guide;
 use super::vectors::{Bytes, LISTS_AT_ONCE, Numeral, Simd, halves, vectorized};
 use super::view::View;
 

@@ -1,11 +1,7 @@
 //! What tells a search which nodes are too far from the goal.
 
-use super::MOST_STEPS;
-use super::batch::NodeBatch;
-use super::graph::State;
-
-/// A guide's figures for one state.
-pub(crate) type Bounds = [u8; 8];
+use super::batch::{Bounds, NodeBatch};
+use super::graph::{MOST_STEPS, State};
 
 pub(crate) trait Guide: Sync {
     /// The figures for a state that is to reach the goal in `remaining` steps.

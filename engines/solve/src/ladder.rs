@@ -10,16 +10,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Need, Resources};
-use fifteen_shared::{Metric, Puzzle, Token};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use tracing::{debug, warn};
 
 use super::checker::Checker;
+use super::demand::Demand;
 use super::search::Team;
-
-/// The version of the tables' layouts.
-const TABLE_VERSION: u32 = 1;
 
 /// A pass that generates more nodes than this gets every thread; smaller ones run side by side.
 const SOLO_EFFORT: u64 = 1 << 21;
@@ -34,23 +31,6 @@ const SEARCH_SHARE: u64 = 8;
 const LOADED_BYTES_PER_EFFORT: u64 = 64;
 /// How much a rung is expected to shorten a pass.
 const GAIN_PER_RUNG: u64 = 4;
-
-pub(crate) fn table_name(kind: &str, puzzle: Puzzle, metric: Metric, tiles: &[Token]) -> String {
-    let tiles: String = tiles.iter().map(|tile| format!("{tile:x}")).collect();
-    format!("solve{TABLE_VERSION}-{kind}-{}-blank{}-{metric}-{tiles}", puzzle.board(), puzzle.blank())
-}
-
-/// What one table asks for.
-pub(crate) struct Demand {
-    pub name: String,
-    pub bytes: u64,
-    /// Further memory, while it is built.
-    pub scratch_bytes: u64,
-    /// The time to build it, in generated nodes.
-    pub effort: u64,
-    /// Damage to such a table could send a search out of bounds, so it is hashed before its use too.
-    pub holds_offsets: bool,
-}
 
 pub(crate) trait Rung {
     type Tables: Sync;

@@ -7,11 +7,12 @@ use fifteen_shared::{Cell, Metric, Puzzle, Token};
 
 use super::additive::Additive;
 use super::checker::Checker;
+use super::demand::Demand;
 use super::distances::Distances;
 use super::graph::Graph;
 use super::greatest::Greatest;
 use super::guide::Guide;
-use super::ladder::{Demand, Rung};
+use super::ladder::Rung;
 use super::sum::Sum;
 use super::vectors::LIST;
 use super::view::canonical;
@@ -26,7 +27,7 @@ enum Tables {
     Distances(Vec<Distances>),
 }
 
-pub(super) struct GuideRung {
+pub(crate) struct GuideRung {
     graph: Arc<Graph>,
     tables: Tables,
 }

@@ -9,10 +9,10 @@ use fifteen_machine::{Error, Kernel};
 use fifteen_shared::{MAX_CELLS, lehmer};
 
 use super::additive::{Additive, SetNumbers};
-use super::batch::{Node, NodeBatch};
+use super::batch::{Bounds, Node, NodeBatch};
 use super::checker::Checker;
 use super::graph::{Graph, State};
-use super::guide::{Bounds, Guide};
+use super::guide::Guide;
 use super::vectors::{Bytes, LIST, LISTS_AT_ONCE, NOTHING, Numeral, Simd, each, halves, vectorized};
 use super::view::View;
 

@@ -1,12 +1,20 @@
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use fifteen_machine::Kernel;
 use fifteen_machine::cache::Cache;
-use fifteen_shared::{Board, Position};
+use fifteen_machine::{Error, Kernel, Resources};
+use fifteen_shared::{Board, Metric, Move, Position, Puzzle};
 
-use super::*;
+use crate::checker::{self, Checker};
+use crate::graph::Graph;
+use crate::guide::Guide;
+use crate::ladder::Ladder;
+use crate::rungs::GuideRung;
+use crate::solver::Solver;
+use crate::{distances, greatest};
 
 pub(crate) fn resources() -> Resources {
     Resources { threads: 2, ..Resources::in_memory(1 << 30) }

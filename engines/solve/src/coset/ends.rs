@@ -14,8 +14,8 @@ use rayon::prelude::*;
 
 use super::split::{LOOSE, RANK_BITS};
 use crate::checker::Checker;
+use crate::demand::{Demand, table_name};
 use crate::graph::{Graph, State};
-use crate::ladder::{Demand, table_name};
 use crate::seen::SCRAMBLER;
 use crate::vectors::{halves, vectorized};
 

@@ -1,11 +1,15 @@
 use std::collections::HashMap;
 
-use fifteen_machine::Kernel;
 use fifteen_machine::cache::Cache;
+use fifteen_machine::{Error, Kernel, Resources};
 use fifteen_notation::position::read_pattern;
-use fifteen_shared::{FixedSet, Puzzle};
+use fifteen_shared::{FixedSet, MAX_DEPTH, Metric, Numbering, Pattern, Puzzle};
 
-use super::*;
+use super::cost;
+use super::sample::{Mean, Sample, sampled_indices};
+use super::solver::{CosetSolver, Depths};
+use super::split::Split;
+use super::words::WordRung;
 use crate::tests::{damage, puzzle, resources};
 
 fn numbering(puzzle: Puzzle, metric: Metric, fixed: &str) -> Numbering {

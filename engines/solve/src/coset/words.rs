@@ -6,9 +6,10 @@ use fifteen_shared::FixedSet;
 use super::ends::{Ends, EndsPlan};
 use super::split::{LOOSE, Split};
 use crate::checker::Checker;
+use crate::demand::Demand;
 use crate::distances::Distances;
 use crate::greatest::Greatest;
-use crate::ladder::{Demand, Ladder, Rung};
+use crate::ladder::{Ladder, Rung};
 
 /// The key tiles in the smallest table of distances.
 pub(super) const FEWEST_TILES: usize = 5;

@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use fifteen_machine::kernel::Avx2;
 
-use super::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
+use super::simd::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
 
 impl Simd for Avx2 {
     #[inline(always)]

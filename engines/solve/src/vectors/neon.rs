@@ -6,7 +6,7 @@ use std::arch::aarch64::*;
 use bytemuck::cast;
 use fifteen_machine::kernel::Neon;
 
-use super::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
+use super::simd::{BYTE_INDICES, Bytes, LIST, LISTS_AT_ONCE, Numeral, Simd};
 
 impl Simd for Neon {
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use fifteen_machine::kernel::Plain;
 
-use super::{BYTE_INDICES, Bytes, LISTS_AT_ONCE, Numeral, Simd};
+use super::simd::{BYTE_INDICES, Bytes, LISTS_AT_ONCE, Numeral, Simd};
 
 impl Simd for Plain {
     #[inline(always)]
