@@ -81,7 +81,8 @@ fn verdict(solved: &[Named]) -> Result<()> {
 }
 
 fn for_people((name, solution): &Named) -> String {
-    let mut text = format!("{name}\n{}\n{}\n", "=".repeat(name.len()), wrapped(solution.statement));
+    let statement = textwrap::fill(solution.statement, LINE_WIDTH);
+    let mut text = format!("{name}\n{}\n{statement}\n", "=".repeat(name.len()));
     text += &format!("\nAnswer: {}\n\n", solution.answer);
     for table in &solution.evidence {
         let headings = table.columns.iter().map(|column| column.replace('_', " "));
@@ -91,17 +92,6 @@ fn for_people((name, solution): &Named) -> String {
         text += &format!("{}: {}\n", if claim.holds { "Holds" } else { "FAILS" }, claim.statement);
     }
     text
-}
-
-fn wrapped(text: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < LINE_WIDTH => *line += &format!(" {word}"),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines.join("\n")
 }
 
 fn field(figure: &Figure) -> Field {
