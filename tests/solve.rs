@@ -2,12 +2,15 @@
 
 mod common;
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
+use std::time::Duration;
 
 use common::{Run, Sandbox};
 use fifteen_notation::position::{Letters, read_position};
-use fifteen_shared::{Metric, Position, Puzzle};
+use fifteen_shared::{Metric, Move, Position, Puzzle};
+use serde_json::{Value, json};
 
 const KORF: &str = include_str!("positions/4x4-korf100.tsv");
 const KORF_MTM: &str = include_str!("positions/4x4-korf100-mtm.tsv");
@@ -172,4 +175,122 @@ fn a_damaged_table_is_rebuilt() {
         std::fs::write(path, bytes).unwrap();
     }
     assert_eq!(length(), ("18".to_owned(), true));
+}
+
+/// Every shortest solution, by trying each move against the plain search's depths.
+fn plain_solutions(depths: &HashMap<Position, usize>, metric: Metric, position: Position) -> Vec<Vec<Move>> {
+    let is_nearer = |&(slide, next): &(Move, Position)| metric.cost(slide) == 1 && depths[&next] < depths[&position];
+    let onward =
+        |(slide, next)| plain_solutions(depths, metric, next).into_iter().map(move |rest| [vec![slide], rest].concat());
+    if depths[&position] == 0 {
+        vec![vec![]]
+    } else {
+        position.neighbours().filter(is_nearer).flat_map(onward).collect()
+    }
+}
+
+#[test]
+fn first_moves_counts_and_all_solutions_are_the_plain_searchs() {
+    let (sandbox, puzzle) = (Sandbox::new(), Puzzle::new("4x2".parse().unwrap(), 1).unwrap());
+    let mut random = fastrand::Rng::with_seed(25);
+    for (metric, letters, flag) in [(Metric::Stm, Letters::Tile, "tile"), (Metric::Mtm, Letters::Blank, "blank")] {
+        let levels: Vec<_> = fifteen_cosets::levels(puzzle, metric).collect();
+        let at_depth = |(depth, level): (usize, &Vec<Position>)| level.clone().into_iter().map(move |at| (at, depth));
+        let depths: HashMap<_, _> = levels.iter().enumerate().flat_map(at_depth).collect();
+        let positions: Vec<Position> = levels.iter().map(|level| *random.choice(level).unwrap()).collect();
+        sandbox.write("some.txt", positions.iter().map(|position| format!("{position}\n")).collect::<String>());
+        let mut expected = Vec::new();
+        for position in positions {
+            let all = plain_solutions(&depths, metric, position);
+            let first: BTreeSet<_> = all.iter().filter_map(|moves| Some(letters.write(moves.get(..1)?))).collect();
+            let first = Vec::from_iter(first).join(" ");
+            for moves in &all {
+                // Reading joins single tiles' moves into runs.
+                let text = letters.write(&letters.read(&letters.write(moves)).unwrap());
+                expected.push(format!("{position}\t{}\t{text}\t{first}\t{}", moves.len(), all.len()));
+            }
+        }
+        expected.sort();
+        assert!(expected.len() > 2 * levels.len(), "many positions have several solutions");
+        let options = format!("--blank 1 --metric {metric} --letters {flag} --format tsv --first-moves");
+        let file = sandbox.run(&format!("solve --file some.txt {options} --all --count-solutions"));
+        let mut stream = sandbox.command(&format!("solve --stream {options} --all"));
+        let stream = Run::of(stream.stdin(std::fs::File::open(sandbox.path("some.txt")).unwrap()));
+        for run in [file.succeeded(), stream.succeeded()] {
+            let mut rows = run.data();
+            assert_eq!(rows.remove(0), "position\tlength\tmoves\tfirst_moves\tsolutions");
+            rows.sort();
+            assert_eq!(rows, expected);
+        }
+        let one_each = sandbox.run(&format!("solve --file some.txt {options} --count-solutions")).succeeded();
+        assert_eq!(one_each.data().len(), 1 + levels.len());
+        assert!(one_each.data()[1..].iter().all(|&row| expected.iter().any(|known| known == row)));
+    }
+}
+
+#[test]
+fn what_has_no_answer_or_no_end_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("hmm.txt", "# metric: hmm\n1 2/0 3\n");
+    for arguments in
+        ["1,2/0,3 --metric hmm --all", "--stream --metric hmm --first-moves", "--file hmm.txt --count-solutions"]
+    {
+        sandbox.run(&format!("solve {arguments}")).failed(2, &["hmm", "--metric stm or mtm"]);
+    }
+    for other in ["--longest", "--file hmm.txt", "1,2/0,3"] {
+        sandbox.run(&format!("solve --stream {other}")).failed(2, &["--stream"]);
+    }
+}
+
+#[test]
+fn a_stream_answers_each_line_before_the_next_is_written_and_outlives_bad_ones() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command("solve --stream --quiet --format json --count-solutions");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut input, output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let (sender, answers) = std::sync::mpsc::channel();
+    std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
+    let mut ask = |lines: &[u8]| -> Value {
+        input.write_all(lines).unwrap();
+        answers.recv_timeout(Duration::from_secs(60)).unwrap().parse().unwrap()
+    };
+    assert_eq!(
+        ask("\u{feff}# metric: stm\r\n\r\n1 2 3/4 5 6/0 7 8\r\n".as_bytes()),
+        json!({ "line": 3, "position": "1 2 3/4 5 6/0 7 8", "length": 2, "moves": "L2", "solutions": 1 })
+    );
+    let long = "1 ".repeat(20_000) + "\n";
+    let bad: [(&[u8], _); 5] = [
+        (b"2 1 3/4 5 6/7 8 0\n", "unsolvable"),
+        (b"1 2 3/4 \xff\0\n", ""),
+        (long.as_bytes(), "longer than"),
+        (b"#N/A\n", ""),
+        (b"# metric: mtm\n", "cannot change"),
+    ];
+    for (line, (text, phrase)) in (4..).zip(bad) {
+        let answer = ask(text);
+        assert!(answer["line"] == line && answer["message"].as_str().unwrap().contains(phrase), "{answer}");
+    }
+    // The tables are loaded by now, so the stream has no more use for the cache.
+    std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    assert_eq!(ask(b"1 2 3/4 5 0/7 8 6\n")["moves"], "U");
+    assert!(!sandbox.path("cache").exists());
+    assert_eq!(ask(b"0 3/2 1\n")["solutions"], 2);
+    assert_eq!(ask(b"# goal: 0 1/2 3\n1 0/2 3\n")["length"], 1);
+    drop(input);
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!(ended.status.code(), Some(2));
+    assert!(String::from_utf8(ended.stderr).unwrap().contains("5 of 9 positions"));
+}
+
+#[test]
+fn a_bad_line_of_a_stream_is_a_comment_in_its_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.write("lines.txt", "1 2/0 3\noops\n1 2/3 0");
+    let lines = std::fs::File::open(sandbox.path("lines.txt")).unwrap();
+    let run = Run::of(sandbox.command("solve --stream --format tsv").stdin(lines)).failed(2, &["1 of 3", "line 2"]);
+    let last: Vec<_> = run.stdout.lines().rev().take(3).collect();
+    assert!(
+        last[0] == "1 2/3 0\t0\t" && last[1].starts_with("# error: line 2: ") && last[2] == "1 2/0 3\t1\tL",
+        "{run:?}"
+    );
 }

@@ -1,5 +1,8 @@
 //! Rows that are printed as they come, so that they take no memory and a stopped run keeps what it found.
 
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::foreign::escaped_json;
@@ -33,6 +36,8 @@ enum Layout {
     Tsv,
     /// The rows are the elements of an array within one object.
     Json,
+    /// Each row is an object on a line of its own.
+    JsonLines,
 }
 
 /// Each method returns the text to print next.
@@ -63,6 +68,20 @@ impl RowStream {
         Self { layout: Layout::Json, columns, pending: format!("{{\n{fields}  \"{array}\": ["), has_rows: false }
     }
 
+    pub fn json_lines(columns: Vec<Column>) -> Self {
+        Self { layout: Layout::JsonLines, columns, pending: String::new(), has_rows: false }
+    }
+
+    /// A line that stands in the place of a row. `text` is for a table or TSV, and the rest for JSON lines.
+    pub fn instead_of_row(&mut self, text: String, columns: &[Column], fields: &[Field]) -> String {
+        std::mem::take(&mut self.pending)
+            + &if self.layout == Layout::JsonLines {
+                json_object(columns, fields) + "\n"
+            } else {
+                comment_lines(&[text])
+            }
+    }
+
     /// In JSON, the rows from here on go into another array.
     pub fn start_array(&mut self, array: &str, columns: Vec<Column>) {
         if self.layout == Layout::Json {
@@ -78,6 +97,7 @@ impl RowStream {
                 Layout::Table => table_line(&self.columns, fields),
                 Layout::Tsv => tsv_line(fields),
                 Layout::Json => format!("{comma}\n    {}", json_object(&self.columns, fields)),
+                Layout::JsonLines => json_object(&self.columns, fields) + "\n",
             }
     }
 
@@ -99,4 +119,21 @@ fn json_object(columns: &[Column], fields: &[Field]) -> String {
     let filled = columns.iter().zip(fields).filter(|(_, field)| **field != Field::Empty);
     let members: Vec<_> = filled.map(|(column, field)| format!("\"{}\":{}", column.name, field.for_json())).collect();
     escaped_json(&format!("{{{}}}", members.join(",")))
+}
+
+/// Standard output has no reader any more, as after `head`, so there is nothing left to work for.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+struct ReaderGone;
+
+/// Writes and flushes. The error of a reader that has gone stops the work, and [`unless_reader_gone`] then drops it.
+pub(super) fn to_standard_output(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<()> {
+    match write(&mut io::stdout()).and_then(|()| io::stdout().flush()) {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub fn unless_reader_gone(error: anyhow::Error) -> Result<()> {
+    if error.is::<ReaderGone>() { Ok(()) } else { Err(error) }
 }

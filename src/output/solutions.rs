@@ -1,6 +1,6 @@
 //! Solutions in each format, printed as they come so that a stopped run keeps what it found.
 
-use std::io::{self, ErrorKind, Seek, Write};
+use std::io::{self, Seek, Write};
 
 use anyhow::{Context, Result};
 use fifteen_notation::position::Letters;
@@ -8,30 +8,63 @@ use fifteen_shared::{Board, Metric, Puzzle};
 use tempfile::SpooledTempFile;
 
 use super::Format;
-use super::row_stream::{Column, RowStream};
+use super::row_stream::{Column, RowStream, to_standard_output};
 use super::rows::Field;
 use crate::BUILD;
 
 /// Text that must be kept goes to a temporary file once it is longer than this.
 pub const SPOOL_BYTES: usize = 1 << 20;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Solution {
     /// Where the position stands in its file.
     pub line: Option<usize>,
     pub position: String,
     pub length: u32,
     pub moves: String,
+    pub first_moves: String,
+    /// The number of shortest solutions.
+    pub count: Option<u64>,
 }
 
-/// Standard output has no reader any more, so there is nothing left to solve for.
-#[derive(Debug, thiserror::Error)]
-#[error("standard output is closed")]
-pub struct ReaderGone;
+#[derive(Debug, Clone, Copy)]
+pub struct Style {
+    pub format: Format,
+    pub metric: Metric,
+    pub letters: Letters,
+    pub has_first_moves: bool,
+    pub has_count: bool,
+}
+
+impl Style {
+    /// The columns that are printed, each with its part of a solution.
+    fn cells(self, solution: &Solution, position_width: usize) -> (Vec<Column>, Vec<Field>) {
+        let Solution { line, position, length, moves, first_moves, count } = solution;
+        let mut cells = [
+            (self.format == Format::Json).then(|| (Column::count("line"), line.map(|line| line as u64).into())),
+            Some((Column::text("position", position_width), Field::text(position))),
+            Some((Column::count("length"), (*length).into())),
+            Some((Column::text("moves", 0), Field::text(moves))),
+            self.has_first_moves.then(|| (Column::text("first_moves", 0), Field::text(first_moves))),
+            self.has_count.then(|| (Column::count("solutions"), (*count).into())),
+        ];
+        if self.format == Format::Table {
+            // The moves have no set width, so they go last.
+            cells[3..].rotate_left(1);
+        }
+        cells.into_iter().flatten().unzip()
+    }
+
+    fn columns(self, largest: Board) -> Vec<Column> {
+        self.cells(&Solution::default(), Puzzle::standard(largest).goal().to_string().len()).0
+    }
+}
 
 pub struct Solutions {
-    format: Format,
+    style: Style,
     rows: RowStream,
+    /// Whether each line of input gets its line of output in turn, a bad one too.
+    is_line_by_line: bool,
     has_errors: bool,
     longest: Option<Longest>,
 }
@@ -45,9 +78,8 @@ struct Longest {
 }
 
 impl Solutions {
-    pub fn new(format: Format, metric: Metric, letters: Letters, largest: Board, only_longest: bool) -> Self {
-        let position = Column::text("position", Puzzle::standard(largest).goal().to_string().len());
-        let columns = vec![position, Column::count("length"), Column::text("moves", 0)];
+    pub fn new(style: Style, largest: Board, only_longest: bool) -> Self {
+        let (Style { format, metric, letters, .. }, columns) = (style, style.columns(largest));
         let mover = if letters == Letters::Tile { "tile" } else { "blank" };
         let about =
             format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
@@ -59,16 +91,25 @@ impl Solutions {
             }
             Format::Json => {
                 let fields = [("build", BUILD.into()), ("letters", mover.into()), ("metric", metric.to_string())];
-                RowStream::json(&fields, "solutions", [vec![Column::count("line")], columns].concat())
+                RowStream::json(&fields, "solutions", columns)
             }
         };
         let longest =
             only_longest.then(|| Longest { length: 0, held: SpooledTempFile::new(SPOOL_BYTES), no_rows: rows.clone() });
-        Self { format, rows, has_errors: false, longest }
+        Self { style, rows, is_line_by_line: false, has_errors: false, longest }
+    }
+
+    /// The output of a stream, which needs no [`finish`](Self::finish).
+    pub fn line_by_line(style: Style, board: Board) -> Self {
+        let mut output = Self { is_line_by_line: true, ..Self::new(style, board, false) };
+        if style.format == Format::Json {
+            output.rows = RowStream::json_lines(style.columns(board));
+        }
+        output
     }
 
     pub fn add(&mut self, solution: &Solution) -> Result<()> {
-        let Solution { line, position, length, moves } = solution;
+        let length = &solution.length;
         match &mut self.longest {
             Some(longest) if *length < longest.length => return Ok(()),
             Some(longest) if *length > longest.length => {
@@ -77,16 +118,19 @@ impl Solutions {
             }
             _ => {}
         }
-        let line = (self.format == Format::Json).then(|| line.map(|line| line as u64).into());
-        let fields = line.into_iter().chain([Field::text(position), (*length).into(), Field::text(moves)]);
-        let text = self.rows.row(&fields.collect::<Vec<_>>());
+        let text = self.rows.row(&self.style.cells(solution, 0).1);
         write(&mut self.longest, &text)
     }
 
-    /// Adds a bad line to the JSON, once every solution is in.
+    /// Adds a bad line: in its turn to a stream, and to other JSON once every solution is in.
     pub fn add_error(&mut self, line: usize, message: &str) -> Result<()> {
-        self.start_errors();
-        let text = self.rows.row(&[Field::Count(line as u64), Field::text(message)]);
+        let fields = [Field::Count(line as u64), Field::text(message)];
+        let text = if self.is_line_by_line {
+            self.rows.instead_of_row(format!("error: line {line}: {message}"), &error_columns(), &fields)
+        } else {
+            self.start_errors();
+            self.rows.row(&fields)
+        };
         write(&mut self.longest, &text)
     }
 
@@ -100,9 +144,13 @@ impl Solutions {
 
     fn start_errors(&mut self) {
         if !std::mem::replace(&mut self.has_errors, true) {
-            self.rows.start_array("errors", vec![Column::count("line"), Column::text("message", 0)]);
+            self.rows.start_array("errors", error_columns());
         }
     }
+}
+
+fn error_columns() -> Vec<Column> {
+    vec![Column::count("line"), Column::text("message", 0)]
 }
 
 fn write(longest: &mut Option<Longest>, text: &str) -> Result<()> {
@@ -111,12 +159,5 @@ fn write(longest: &mut Option<Longest>, text: &str) -> Result<()> {
             held.write_all(text.as_bytes()).context("cannot keep solutions in the temporary folder")
         }
         None => to_standard_output(|out| out.write_all(text.as_bytes())),
-    }
-}
-
-fn to_standard_output(write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) -> Result<()> {
-    match write(&mut io::stdout()).and_then(|()| io::stdout().flush()) {
-        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Err(ReaderGone.into()),
-        written => written.context("cannot write to standard output"),
     }
 }

@@ -10,6 +10,7 @@
 
 use std::ops::BitOr;
 
+use fifteen_machine::kernel::Plain;
 use fifteen_shared::{Board, Cell, Direction, MAX_CELLS, Metric, Move, Position, Puzzle, Token};
 
 use super::vectors::{Bytes, Simd, each, halves};
@@ -21,7 +22,7 @@ pub(crate) const MOST_STEPS: u8 = 250;
 const SPARE: u8 = MAX_CELLS as u8 - 1;
 
 /// Each tile's place, a byte each, and then the station in every byte that is left.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct State(pub Bytes);
 
 impl State {
@@ -124,6 +125,11 @@ impl Graph {
     #[inline(always)]
     pub fn after(&self, simd: impl Simd, state: State, step: &Step) -> State {
         State(simd.shuffle(step.0, each(state.0, self.spare_bytes, u8::bitor)))
+    }
+
+    /// The states that are one step away. This is not for hot loops.
+    pub fn neighbours(&self, state: State) -> impl Iterator<Item = State> {
+        self.stations[state.station()].steps.iter().map(move |step| self.after(Plain, state, step))
     }
 
     /// Where the blank is just before and just after a step, if there is one. A row and a column meet in one cell.

@@ -162,6 +162,14 @@ impl<R: Rung> Ladder<R> {
         }
     }
 
+    /// Gives up the higher rungs whose tables take more than `bytes`.
+    pub fn limit_tables(&mut self, bytes: u64) {
+        let is_small = |rung: &&R| rung.demands().iter().map(|demand| demand.bytes).sum::<u64>() <= bytes;
+        let height = self.rungs[1..].iter().take_while(is_small).count();
+        self.rungs.truncate(height + 1);
+        self.prices.truncate(height);
+    }
+
     pub fn drop_tables(&mut self) {
         self.tables = None;
     }

@@ -42,6 +42,19 @@ pub(crate) struct Pass<'a> {
     pub arrival: &'a Arrival<'a>,
 }
 
+impl Pass<'_> {
+    /// The starts that the guide does not rule out.
+    pub fn roots(&self) -> Vec<Node> {
+        let root = |&state: &State| Node {
+            state,
+            bounds: self.guide.bounds(state, self.steps),
+            parent: 0,
+            came_from: state.station() as u8,
+        };
+        self.starts.iter().map(root).filter(|node| self.guide.estimate(node.bounds) <= self.steps).collect()
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct PassResult {
     /// The nodes generated.
@@ -68,15 +81,14 @@ impl Team {
         })
     }
 
+    /// What each thread needs for a pass in which no two share a table of seen states.
+    pub fn apart<'a>(&'a mut self, pass: &'a Pass) -> Vec<Shared<'a>> {
+        let shared = |seen| Shared { pass, kernel: self.kernel, checker: &self.checker, seen, path: OnceLock::new() };
+        self.seen.emptied(pass.effort).split(self.threads).map(shared).collect()
+    }
+
     pub fn run(&mut self, pass: &Pass) -> PassResult {
-        let root = |&state: &State| Node {
-            state,
-            bounds: pass.guide.bounds(state, pass.steps),
-            parent: 0,
-            came_from: state.station() as u8,
-        };
-        let within_reach = |node: &Node| pass.guide.estimate(node.bounds) <= pass.steps;
-        let roots: Vec<Node> = pass.starts.iter().map(root).filter(within_reach).collect();
+        let roots = pass.roots();
         if roots.is_empty() {
             return PassResult::default();
         }
@@ -88,17 +100,13 @@ impl Team {
             path: OnceLock::new(),
         };
         let mut top = Walker::new(&shared, roots);
-        let (mut depth, mut remaining) = (0, pass.steps);
-        while remaining > pass.short_by && (1..SHARED_NODES * self.threads).contains(&top.plies[depth].len()) {
-            top.expand(depth, 0..top.plies[depth].len(), remaining - 1);
-            (depth, remaining) = (depth + 1, remaining - 1);
-        }
+        let (depth, remaining) = top.spread(self.threads);
         let mut frontier = std::mem::take(&mut top.plies[depth]);
         // The nearest first: a pass that finds a solution stops there.
         frontier.sort_by_cached_key(|node| pass.guide.bounds(node.state, remaining).map(u32::from).iter().sum::<u32>());
 
         let (next, effort) = (AtomicUsize::new(0), AtomicU64::new(top.effort));
-        let helping = (frontier.len() / (HELPINGS * self.threads)).max(SHARED_NODES / HELPINGS);
+        let helping = helping_size(frontier.len(), self.threads);
         let work = |_| {
             let mut walker = Walker::new(&shared, Vec::new());
             while let Some(nodes) = frontier.chunks(helping).nth(next.fetch_add(1, Relaxed)) {
@@ -125,6 +133,11 @@ impl Team {
     }
 }
 
+/// How many of the last breadth-first ply's nodes a thread takes at a time.
+pub(crate) fn helping_size(nodes: usize, threads: usize) -> usize {
+    (nodes / (HELPINGS * threads)).max(SHARED_NODES / HELPINGS)
+}
+
 /// Adds the stations from a node in the last ply back to the first, and gives the parent of the node there.
 fn trace(plies: &[Vec<Node>], index: usize, path: &mut Vec<usize>) -> usize {
     plies.iter().rev().fold(index, |index, ply| {
@@ -133,7 +146,7 @@ fn trace(plies: &[Vec<Node>], index: usize, path: &mut Vec<usize>) -> usize {
     })
 }
 
-struct Shared<'a> {
+pub(crate) struct Shared<'a> {
     pass: &'a Pass<'a>,
     kernel: Kernel,
     checker: &'a Checker,
@@ -142,16 +155,16 @@ struct Shared<'a> {
 }
 
 /// One thread's stack: a batch of nodes at each depth.
-struct Walker<'a> {
+pub(crate) struct Walker<'a> {
     shared: &'a Shared<'a>,
-    plies: Vec<Vec<Node>>,
+    pub plies: Vec<Vec<Node>>,
     batch: Box<NodeBatch>,
     most_parents: usize,
-    effort: u64,
+    pub effort: u64,
 }
 
 impl<'a> Walker<'a> {
-    fn new(shared: &'a Shared<'a>, first: Vec<Node>) -> Self {
+    pub fn new(shared: &'a Shared<'a>, first: Vec<Node>) -> Self {
         let mut plies = vec![Vec::new(); usize::from(shared.pass.steps) + 1];
         plies[0] = first;
         Self {
@@ -163,25 +176,45 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Goes breadth first until there are nodes enough for the threads. Returns the depth, and the steps that remain.
+    pub fn spread(&mut self, threads: usize) -> (usize, u8) {
+        let (mut depth, mut remaining) = (0, self.shared.pass.steps);
+        while remaining > self.shared.pass.short_by && (1..SHARED_NODES * threads).contains(&self.plies[depth].len()) {
+            self.expand(depth, 0..self.plies[depth].len(), remaining - 1);
+            (depth, remaining) = (depth + 1, remaining - 1);
+        }
+        (depth, remaining)
+    }
+
+    pub fn must_stop(&self) -> bool {
+        self.shared.path.get().is_some() || self.shared.checker.has_failed()
+    }
+
+    /// Cuts a ply that is not empty into the runs of nodes that are expanded together. A run is several batches, so
+    /// that the plies below, where few nodes survive, still fill theirs.
+    pub fn shares(&self, depth: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let count = self.plies[depth].len();
+        let share = count.div_ceil(count.div_ceil(BATCHES_AT_ONCE * self.most_parents));
+        (0..count).step_by(share).map(move |first| first..count.min(first + share))
+    }
+
     /// Follows every node at `depth`. Gives the depth and index of a node that stops the pass.
     fn descend(&mut self, depth: usize, remaining: u8) -> Option<(usize, usize)> {
-        let (pass, count) = (self.shared.pass, self.plies[depth].len());
-        if count == 0 || self.shared.path.get().is_some() || self.shared.checker.has_failed() {
+        let pass = self.shared.pass;
+        if self.plies[depth].is_empty() || self.must_stop() {
             return None;
         }
         if remaining == pass.short_by {
             return (pass.arrival)(&self.plies[depth]).map(|index| (depth, index));
         }
-        // Several batches at a time, so that the plies below, where few nodes survive, still fill theirs.
-        let share = count.div_ceil(count.div_ceil(BATCHES_AT_ONCE * self.most_parents));
-        (0..count).step_by(share).find_map(|first| {
-            self.expand(depth, first..count.min(first + share), remaining - 1);
+        self.shares(depth).find_map(|parents| {
+            self.expand(depth, parents, remaining - 1);
             self.descend(depth + 1, remaining - 1)
         })
     }
 
     /// Fills the next ply with those children of `parents` that may reach the goal in `remaining` steps.
-    fn expand(&mut self, depth: usize, parents: Range<usize>, remaining: u8) {
+    pub fn expand(&mut self, depth: usize, parents: Range<usize>, remaining: u8) {
         let (Shared { pass, kernel, checker, seen, .. }, looks) = (self.shared, self.effort / EFFORT_PER_LOOK);
         let (above, below) = self.plies.split_at_mut(depth + 1);
         below[0].clear();

@@ -38,7 +38,7 @@ impl SeenRoom {
         let bytes = slots * size_of::<u64>();
         self.pages[..bytes.min(self.used)].fill(0);
         self.used = self.used.max(bytes);
-        Seen { slots: &self.pages.as_atomics()[..slots], index_shift: u64::BITS - slots.ilog2() }
+        Seen::in_slots(&self.pages.as_atomics()[..slots])
     }
 }
 
@@ -48,7 +48,17 @@ pub(super) struct Seen<'a> {
     index_shift: u32,
 }
 
-impl Seen<'_> {
+impl<'a> Seen<'a> {
+    fn in_slots(slots: &'a [AtomicU64]) -> Self {
+        Self { slots, index_shift: u64::BITS - slots.len().ilog2() }
+    }
+
+    /// Cuts an empty table into this many separate ones, or into fewer if it is small.
+    pub fn split(self, parts: usize) -> impl Iterator<Item = Self> {
+        let slots = (self.slots.len() / parts.next_power_of_two()).max(FEWEST_SLOTS as usize);
+        self.slots.chunks(slots).take(parts).map(Self::in_slots)
+    }
+
     /// Notes the batch's living nodes and adds them to `ply`, but for those seen with at least as many steps left.
     pub fn add_new(&self, batch: &mut NodeBatch, remaining: u8, ply: &mut Vec<Node>) {
         let NodeBatch { nodes, alive, numbers: hashes, .. } = batch;

@@ -14,7 +14,7 @@ use crate::graph::MOST_STEPS;
 use crate::greatest::Greatest;
 use crate::guide::Guide;
 use crate::ladder::Ladder;
-use crate::solver::Solver;
+use crate::solver::{Scope, Solver};
 
 /// The most of a coset's deepest members that are listed.
 pub const MOST_LISTED: usize = 100_000;
@@ -192,7 +192,7 @@ fn try_members(part: &mut Part, members: &mut Solver) -> Result<(), Error> {
 fn solve_alone(part: &mut Part, codes: &[Code], members: &mut Solver) -> Result<(), Error> {
     let positions: Vec<Position> = codes.iter().map(|&code| part.member(code)).collect();
     let metric = members.graph.metric;
-    members.solve_within(&positions, part.steps..part.too_many_steps, &|_| {}, |search| {
+    members.solve_within(&positions, &Scope::one_within(part.steps..part.too_many_steps), &|_| {}, |search| {
         if let Some(search) = search {
             let length = search.replayed()?.map(|moves| moves.into_iter().map(|slide| metric.cost(slide)).sum());
             part.settle(&search.position, length);

@@ -1,5 +1,8 @@
 //! `fifteen solve`
 
+mod answers;
+mod stream;
+
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -7,21 +10,25 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fifteen_machine::{Device, Resources};
 use fifteen_notation::position::{Letters, NotationError, Problem, Reading, Survey};
-use fifteen_shared::{Board, ByteSize, Metric, Move, Position};
-use fifteen_solve::Solver;
+use fifteen_shared::{Board, ByteSize, Metric, Position};
+use fifteen_solve::{Solver, Wanted};
 use tempfile::SpooledTempFile;
 use tracing::{info, warn};
 
+use self::answers::AnswerArgs;
+use self::stream::Stream;
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
-use crate::output::solutions::{ReaderGone, SPOOL_BYTES, Solution, Solutions};
-use crate::output::{Format, Meter, printable};
+use crate::output::solutions::{SPOOL_BYTES, Solutions, Style};
+use crate::output::{Format, Meter, printable, unless_reader_gone};
 
 /// A file is read more than once, so a pipe is first copied to the temporary folder. It must not fill that.
 const LARGEST_PIPE: ByteSize = ByteSize(128 << 20);
 
 /// How many positions are held at once.
 const BATCH: usize = 16_384;
+/// Fewer are held with all their solutions, which take some kilobytes for each.
+const BATCH_WITH_ALL: usize = 512;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Mover {
@@ -35,7 +42,7 @@ enum Mover {
 pub struct Args {
     /// A position such as "8 6 7/2 5 4/3 0 1": rows or a flat list, with the blank as 0, x, _ or -; or a scramble
     /// such as "R2 D L"
-    #[arg(allow_hyphen_values = true, required_unless_present = "file", conflicts_with = "file")]
+    #[arg(allow_hyphen_values = true, required_unless_present_any = ["file", "stream"], conflicts_with = "file")]
     position: Option<String>,
 
     /// The rest of a position that was not put in quotes
@@ -46,6 +53,10 @@ pub struct Args {
     /// `fifteen list` names its own metric and goal
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
+
+    /// Read one position a line from standard input, and answer each before the next is read
+    #[arg(long, conflicts_with_all = ["position", "file", "column", "longest"])]
+    stream: bool,
 
     /// The column that holds the positions [default: the one headed `position`]
     #[arg(long, value_name = "NAME", requires = "file")]
@@ -68,28 +79,51 @@ pub struct Args {
     largest_tables: bool,
 
     #[command(flatten)]
+    answers: AnswerArgs,
+
+    #[command(flatten)]
     goal: GoalArgs,
 
     #[command(flatten)]
     compute: ComputeArgs,
 }
 
+impl Args {
+    fn style(&self, metric: Metric, letters: Letters) -> Style {
+        // In a stream the count tells a reader how many rows to wait for.
+        let has_count = self.answers.count_solutions || (self.stream && self.answers.all);
+        Style { format: self.format, metric, letters, has_first_moves: self.answers.first_moves, has_count }
+    }
+
+    fn resources(&self) -> Result<Resources> {
+        let resources = self.compute.resources()?;
+        if resources.device != Device::Cpu {
+            return Err(bad_input("solve runs on the CPU only: use --device cpu"));
+        }
+        Ok(resources)
+    }
+}
+
 pub fn run(args: Args) -> Result<()> {
     let letters = if args.letters == Mover::Blank { Letters::Blank } else { Letters::Tile };
     let (board, column, goal) = (args.goal.board, args.column.clone(), args.goal.goal());
     let reading = Reading { board, column, letters, goal, ..Reading::default() };
+    args.answers.wanted(args.goal.metric())?;
     let solved = match &args.file {
         Some(path) => solve_file(path, reading, &args).map_err(|error| match error.downcast::<NotationError>() {
             Ok(cause) => bad_input(cause).context(format!("cannot read {}", path.display())),
             Err(other) => other,
         }),
+        None if args.stream => solve_stream(reading, &args),
         None => solve_argument(&reading, &args),
     };
     solved.or_else(unless_reader_gone)
 }
 
-fn unless_reader_gone(error: anyhow::Error) -> Result<()> {
-    if error.is::<ReaderGone>() { Ok(()) } else { Err(error) }
+fn solve_stream(reading: Reading, args: &Args) -> Result<()> {
+    let (style, resources) = (args.style(args.goal.metric(), reading.letters), args.resources()?);
+    let (is_metric_given, answers, largest_tables) = (args.goal.metric.is_some(), args.answers, args.largest_tables);
+    Stream { reading, style, is_metric_given, answers, largest_tables, resources }.run()
 }
 
 fn solve_argument(reading: &Reading, args: &Args) -> Result<()> {
@@ -208,8 +242,8 @@ fn log_survey(survey: &Survey, reading: &Reading) {
 /// Solves and prints problems as they come, some at a time.
 struct Batches<'a> {
     args: &'a Args,
-    metric: Metric,
-    letters: Letters,
+    style: Style,
+    wanted: Wanted,
     resources: Resources,
     /// For the board of the problems that wait.
     solver: Option<Solver>,
@@ -221,20 +255,17 @@ struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     fn new(args: &'a Args, metric: Metric, letters: Letters, largest: Board, count: u64) -> Result<Self> {
-        let resources = args.compute.resources()?;
-        if resources.device != Device::Cpu {
-            return Err(bad_input("solve runs on the CPU only: use --device cpu"));
-        }
+        let (style, wanted, resources) = (args.style(metric, letters), args.answers.wanted(metric)?, args.resources()?);
         // Rows on a terminal show the progress themselves.
         let is_silent = args.longest || !io::stdout().is_terminal();
         let progress = (is_silent && count > 1).then(|| Meter::start("solving", count));
-        let output = Solutions::new(args.format, metric, letters, largest, args.longest);
-        Ok(Self { args, metric, letters, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
+        let output = Solutions::new(style, largest, args.longest);
+        Ok(Self { args, style, wanted, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
     }
 
     fn add(&mut self, line: Option<usize>, problem: Problem) -> Result<()> {
         let is_other_puzzle = self.waiting.last().is_some_and(|(_, last)| last.puzzle != problem.puzzle);
-        if is_other_puzzle || self.waiting.len() == BATCH {
+        if is_other_puzzle || self.waiting.len() == if self.wanted == Wanted::All { BATCH_WITH_ALL } else { BATCH } {
             self.solve_waiting()?;
         }
         self.solver.take_if(|_| is_other_puzzle);
@@ -244,7 +275,7 @@ impl<'a> Batches<'a> {
     }
 
     fn solve_waiting(&mut self) -> Result<()> {
-        let (Some((_, first)), metric) = (self.waiting.first(), self.metric) else { return Ok(()) };
+        let (Some((_, first)), metric) = (self.waiting.first(), self.style.metric) else { return Ok(()) };
         let solver = match &mut self.solver {
             Some(solver) => solver,
             vacant => vacant.insert(Solver::new(first.puzzle, metric, &self.resources)?),
@@ -255,23 +286,13 @@ impl<'a> Batches<'a> {
         let positions: Vec<Position> = self.waiting.iter().map(|(_, problem)| problem.renamed).collect();
         let mut problems = self.waiting.drain(..);
         let advance = || self.progress.iter().for_each(|progress| progress.advance(1));
-        solver.solve(&positions, advance, |_, moves| {
+        solver.solve(&positions, self.wanted, advance, |_, answer| {
             let (line, problem) = problems.next().context("a solution has no position")?;
-            let length = moves.iter().map(|&slide| metric.cost(slide)).sum();
-            let moves = replayed_letters(&problem, moves, self.letters)?;
-            self.output.add(&Solution { line, position: problem.start.to_string(), length, moves })
+            self.args.answers.rows((line, &problem), &answer, self.style, |row| self.output.add(row))
         })
     }
 
     fn finish(mut self) -> Result<Solutions> {
         self.solve_waiting().map(|()| self.output)
     }
-}
-
-/// The moves as text, once that very text has been read back and seen to solve the position.
-fn replayed_letters(problem: &Problem, moves: &[Move], letters: Letters) -> Result<String> {
-    let text = letters.write(moves);
-    let end = letters.read(&text).ok().and_then(|moves| moves.into_iter().try_fold(problem.start, Position::after));
-    ensure!(end == Some(problem.goal), "the moves {text} do not solve {}", problem.start);
-    Ok(text)
 }
