@@ -69,6 +69,21 @@ fn engine(error: &EngineError) -> Option<String> {
     })
 }
 
+/// The remedy for a depth that scatter or sift refuses. `list` cannot turn to a sweep, as `count` can.
+pub fn for_list(error: &EngineError) -> Option<String> {
+    match *error {
+        EngineError::TooLittleMemory { need: Need::ScatterTo(_) | Need::WholeTable(_), needed, allowed, deepest } => {
+            // Sift has no sweep to offer either.
+            Some(memory(Need::Sift { depth: None, is_radius_given: false }, needed, allowed, deepest))
+        }
+        EngineError::Unaddressable { deepest, .. } => {
+            Some(any_of([deepest.map(shallower).or(Some("a smaller --depth".into()))]))
+        }
+        EngineError::TooLittleMemory { .. } | EngineError::TooDeepToSift { .. } => engine(error),
+        _ => None,
+    }
+}
+
 fn memory(need: Need, needed: ByteSize, allowed: ByteSize, deepest: Option<u32>) -> String {
     if let Some(space) = host::address_space().filter(|space| space / 2 == allowed.0) {
         let raise = format!("a ulimit -v and -d of {} or more, in place of {}", needed.0.div_ceil(512), space >> 10);

@@ -30,11 +30,11 @@ pub struct Cli {
 enum Command {
     /// Count positions by depth on this machine
     Count(commands::count::Args),
-    /// Print the positions at one depth, or a random sample of them
+    /// Print the positions at one depth or a range of depths, or a random sample of them
     List(commands::list::Args),
     /// Find the depth of every member of one coset, or estimate the whole table from random cosets
     Coset(commands::coset::Args),
-    /// Print a shortest solution of a position, or of each position in a file
+    /// Print a shortest solution of a position, or of each position in a file or a stream
     Solve(commands::solve::Args),
     /// Add up the --state files of shards
     Merge(commands::merge::Args),

@@ -91,6 +91,67 @@ fn listed_positions_solve_in_that_many_moves_to_any_goal() {
     assert_eq!(sandbox.run(&format!("list --goal {wide} --depth 0")).succeeded().data(), [wide.replace(',', " ")]);
 }
 
+#[test]
+fn a_range_has_both_its_ends_in_every_format() {
+    let sandbox = Sandbox::new();
+    let list = |more: &str| sandbox.run(&format!("list --board 3x2 --metric stm --blank 1 {more}")).succeeded();
+    let rows = |first: usize, last: usize| {
+        let wanted = levels("3x2", 1, "stm").enumerate().take(last + 1).skip(first);
+        sorted(wanted.flat_map(|(depth, level)| level.into_iter().map(move |position| format!("{position}\t{depth}"))))
+    };
+    let tsv = list("--depth 3..5 --format tsv");
+    assert_eq!((tsv.data()[0], sorted(&tsv.data()[1..])), ("position\tdepth", rows(3, 5)));
+    assert_eq!(sorted(&list("--depth 19..200 --format tsv").data()[1..]), rows(19, 200));
+    let json: Value = list("--depth 3..5 --format json").stdout.parse().unwrap();
+    let row = |row: &Value| format!("{}\t{}", row["position"].as_str().unwrap(), row["depth"]);
+    assert_eq!(sorted(json["positions"].as_array().unwrap().iter().map(row)), rows(3, 5));
+    assert!(json["metric"] == "stm" && json["goal"] == "1 0 2/3 4 5", "{json}");
+    assert_eq!(list("--depth 99 --format json").stdout.parse::<Value>().unwrap()["positions"], Value::Array(vec![]));
+    assert!(list("--depth 0..1").stdout.contains("# depth: 0\n1 0 2/3 4 5\n# depth: 1\n"));
+    assert!(list("--depth 0 --format table").stdout.ends_with("Position     Depth\n1 0 2/3 4 5      0\n"));
+
+    let all = rows(3, 9);
+    let sample = |size: usize| sorted(&list(&format!("--depth 3..9 --sample {size} --format tsv")).data()[1..]);
+    assert_eq!(sample(all.len()), all);
+    let some: HashSet<_> = sample(20).into_iter().filter(|row| all.contains(row)).collect();
+    assert_eq!(some.len(), 20);
+}
+
+#[test]
+fn a_deep_sample_is_drawn_by_solving_and_is_the_same_on_any_machine() {
+    let sandbox = Sandbox::new();
+    for (job, depths) in [("--metric stm --depth 44", 44..=44), ("--goal snail --depth 26..27", 26..=27)] {
+        let draw = |more: &str| sandbox.run(&format!("list {job} --sample 4 --seed 3 --format tsv {more}")).succeeded();
+        let list = draw("--memory 120MiB");
+        assert!(list.stderr.contains("by solving"), "{list:#?}");
+        assert_eq!(draw("--memory 200MiB --threads 3").stdout, list.stdout);
+        sandbox.write("listed.tsv", &list.stdout);
+        let solved = sandbox.run("solve --file listed.tsv --format tsv --memory 200MiB").succeeded();
+        assert_eq!(lengths(&solved), lengths(&list));
+        assert!(lengths(&list).iter().filter(|length| depths.contains(&length.parse().unwrap())).count() == 4);
+    }
+}
+
+#[test]
+fn a_depth_out_of_reach_is_refused_at_once_with_advice_that_list_can_follow() {
+    let sandbox = Sandbox::new();
+    for (arguments, phrase) in [
+        ("--metric stm --depth 60", "or less"),
+        ("--metric stm --depth 3..60", "or less"),
+        ("--metric stm --depth 78 --sample 3", "one random position in about"),
+        ("--metric stm --depth 81 --sample 3", "no position is expected"),
+        ("--board 5x5 --metric stm --depth 90 --sample 3", "at most 16 cells"),
+        ("--board 5x5 --depth 3 --store here", "only scatter and sift"),
+        ("--depth 256", "0 to 255"),
+        ("--depth 3..", "such as 3..5"),
+        ("--depth 5..3", "try 3..5"),
+    ] {
+        let run = sandbox.run(&format!("list {arguments} --memory 1GiB")).failed(2, &[phrase]);
+        assert!(run.stdout.is_empty() && !run.stderr.contains("--engine sweep"), "{run:#?}");
+    }
+    assert!(!sandbox.path("cache").exists());
+}
+
 fn lengths(solved: &Run) -> Vec<&str> {
     solved.data()[1..].iter().map(|row| row.split('\t').nth(1).unwrap()).collect()
 }

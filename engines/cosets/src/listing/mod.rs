@@ -3,9 +3,9 @@
 //! A sample counts every unit, draws ranks among all the positions, and then goes again through only those units that
 //! hold one. So it costs at most two counts, and depends on the job and the seed alone.
 
+mod draw;
 mod picker;
 
-use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{panic, thread};
@@ -13,6 +13,7 @@ use std::{panic, thread};
 use fifteen_machine::{Error, Watch};
 use fifteen_shared::{Column, Job, Plan, Unit, WidePosition};
 
+pub use self::draw::{Census, Draw, UnitRanks};
 pub use self::picker::{Lister, Picker};
 use crate::CosetPlan;
 
@@ -28,15 +29,6 @@ pub struct Listing<'a> {
     /// Is told of each unit that has been gone through.
     advance: &'a (dyn Fn() + Sync),
     watch: Watch,
-}
-
-/// The number of positions that each unit has at the depth, by its index.
-pub struct Census(Vec<u64>);
-
-impl Census {
-    pub fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
 }
 
 impl<'a> Listing<'a> {
@@ -82,24 +74,9 @@ impl<'a> Listing<'a> {
         Ok(Census(by_index))
     }
 
-    /// `size` different positions, or all if there are no more, in a random order.
-    pub fn sample(&self, census: &Census, size: u64, seed: u64) -> Result<Vec<WidePosition>, Error> {
-        let (mut random, total) = (fastrand::Rng::with_seed(seed), census.total());
-        // Floyd's method: each subset is as likely as any other.
-        let mut ranks = BTreeSet::new();
-        for last in total.saturating_sub(size)..total {
-            if !ranks.insert(random.u64(..=last)) {
-                ranks.insert(last);
-            }
-        }
-        let (mut ranks, mut start, mut draws) = (ranks.into_iter().peekable(), 0, Vec::new());
-        for (unit, count) in (0..).zip(&census.0) {
-            let own: Vec<u64> =
-                std::iter::from_fn(|| Some(ranks.next_if(|&rank| rank < start + count)? - start)).collect();
-            draws.extend((!own.is_empty()).then_some((unit, own)));
-            start += count;
-        }
-        let found = self.in_threads(&draws, |(unit, ranks)| {
+    /// The positions that have these ranks.
+    pub fn pick(&self, ranks: &[UnitRanks]) -> Result<Vec<WidePosition>, Error> {
+        let found = self.in_threads(ranks, |(unit, ranks)| {
             let mut found = Vec::with_capacity(ranks.len());
             let mut keep = |position| found.push(position);
             self.lister.list(*unit, &mut Picker::new(self.plan.job(), Some(ranks), &mut keep), &self.watch)?;
@@ -110,9 +87,7 @@ impl<'a> Listing<'a> {
             }
         })?;
         self.lister.check_table(&self.watch)?;
-        let mut sample = found.concat();
-        random.shuffle(&mut sample);
-        Ok(sample)
+        Ok(found.concat())
     }
 
     /// The results are in the order of the items. Unlike rayon's, these threads each have one unit in hand at most,
