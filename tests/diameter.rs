@@ -1,4 +1,4 @@
-//! Norskog and Davidson's route to the MTM antipodes, as `docs/solve.md` gives it.
+//! Norskog and Davidson's route to the MTM antipodes, as `docs/internals/solve.md` gives it.
 
 mod common;
 
