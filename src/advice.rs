@@ -283,15 +283,15 @@ mod tests {
         assert!(!refusal("2 1 3/4 5 6/7 8 0").contains("--goal"));
     }
 
-    /// A job's text is a stored format that is made of flags.
-    const MAY_QUOTE: &str = "shared/src/job.rs";
+    /// A job's text is a stored format that is made of flags, and a profile's keys come from another program.
+    const MAY_QUOTE: [&str; 2] = ["shared/src/job.rs", "storage/src/bucket/profile.rs"];
 
     fn lines_with_flags(path: &Path) -> Vec<String> {
         if path.is_dir() {
             return fs::read_dir(path).unwrap().flat_map(|entry| lines_with_flags(&entry.unwrap().path())).collect();
         }
         let name = path.to_string_lossy();
-        if !name.ends_with(".rs") || !name.contains("/src/") || name == MAY_QUOTE {
+        if !name.ends_with(".rs") || !name.contains("/src/") || MAY_QUOTE.contains(&&*name) {
             return Vec::new();
         }
         let has_flag = |line: &&str| line.split("--").skip(1).any(|rest| rest.starts_with(char::is_lowercase));

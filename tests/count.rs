@@ -9,7 +9,8 @@ use common::{Run, Sandbox};
 use serde_json::{Value, json};
 
 fn cached_files(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
-    fs::read_dir(sandbox.path("cache")).into_iter().flatten().map(|file| file.unwrap().path()).collect()
+    let paths = fs::read_dir(sandbox.path("cache")).into_iter().flatten().map(|file| file.unwrap().path());
+    paths.filter(|path| !fs::read_dir(path).is_ok_and(|mut folder| folder.next().is_none())).collect()
 }
 
 #[test]

@@ -56,7 +56,7 @@ impl Ledger {
         let (sums, queues, workers) = (round.sums(), round.queues(), self.worker_rows(now));
         let (done, threads) = (self.book.share_done(), self.threads_at_work(now));
         let time_to = |share| complete.then_some(Duration::ZERO).or(self.time_left.between(done, share, threads));
-        let time_left = time_to(self.book.share_before(round.number() + 1));
+        let time_left = time_to(self.book.share_before(round.number() + 1)).filter(|_| !complete);
         let cosets_left = sums.work_left as f64 * sums.cosets as f64 / sums.work.max(1) as f64;
         let waiting = self.wait(now);
         let mut sweep = self.levels.as_ref().map(|levels| levels.progress(&self.book, now));

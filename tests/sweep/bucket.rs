@@ -93,7 +93,7 @@ fn a_label_that_another_ledger_wrote_first_is_left() {
             failures -= 1;
             if failures >= 0 { refusal(500, "InternalError") } else { objects.obey(request) }
         });
-        count_with_key(&Sandbox::new(), &endpoint, "id").failed(2, &["another process has just written store.txt"]);
+        count_with_key(&Sandbox::new(), &endpoint, "id").failed(2, &["belongs to another ledger"]);
     }
 }
 

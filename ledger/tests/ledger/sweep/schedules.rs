@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use fifteen_ledger::{Keep, Ledger, Refusal};
-use fifteen_shared::exchange::Report;
 
 use super::chain::Chain;
 use super::machine::Machine;
