@@ -84,7 +84,34 @@ fn its_own_outputs_are_still_held_to_the_published_table() {
     let fenced = format!("Mine:\n```json\n{}```\n", own("--format json"));
     assert!(verify(&fenced, "").succeeded().stdout.contains("Not read, or only in part: lines 1."));
     verify(&fenced.replace(": 162,", ": 163,"), "").failed(1, &["depth 4"]);
+    verify(&own("--cumulative --format json").replace(": 241,", ": 242,"), "").failed(1, &["cumulative", "depth 4"]);
     verify(&fenced.repeat(2), "").failed(2, &["trailing characters"]);
+}
+
+#[test]
+fn a_log_and_its_closing_list_are_both_held_to_the_published_table() {
+    let log = "Step 0: 1 state\nStep 1: 6 states\nStep 2: 18 states\nfinished\n1 6 18 54 162 486\n";
+    assert!(verify(log, "").succeeded().stdout.contains("depths 0 to 5: agrees"));
+    verify(&log.replace("18 states", "19 states"), "").failed(1, &["first at depth 2"]);
+    verify(&log.replace("18 54", "19 54"), "").failed(2, &["line 5: depth 2 is given twice, and line 3"]);
+}
+
+#[test]
+fn it_reads_a_servers_status_with_its_job() {
+    let status = "Board 3x3; stm; scatter engine; depth limit 2\nFixed tiles 0 (0 is the blank): 9 cosets of size 20,160\n\
+                  Snapshot of 2026-12-26T06:42:04Z\n9 of 9 cosets solved; complete\n\
+                  9 pieces of work done, 9 of them twice; last result 0.8 s ago\n\n\
+                  Depth  Reduced  Positions\n0  1  1\n1  1  2\n2  3  4\nSum  5  7\n\n\
+                  No.  Worker  Host  State  Threads  Solved since launch\n  1  worker  here  gone  2  9\n";
+    let released = [
+        include_str!("released/d488677/outputs/status-scatter.json"),
+        include_str!("released/d488677/outputs/status-sweep.json"),
+        include_str!("released/d488677/outputs/status-sweep.tsv"),
+    ];
+    for text in released.into_iter().chain([status]) {
+        assert!(verify(text, "").succeeded().stdout.contains("agrees with the published table 3x3"), "{text}");
+    }
+    verify(&format!("The counts are partial: the job is not finished\n{status}"), "").failed(2, &["unfinished"]);
 }
 
 #[test]

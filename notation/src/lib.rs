@@ -2,8 +2,9 @@
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
+mod cells;
 pub mod comparison;
-mod fields;
+mod json;
 pub mod position;
 pub mod published;
 pub mod review;

@@ -56,6 +56,9 @@ pub fn run(args: Args) -> Result<()> {
         Some(units) => Verdict { fault: units.first.is_some().then(|| units.to_string()), ..Verdict::default() },
         None => compare_tables(&job, &ours, theirs.as_ref(), stated.fixed.is_some())?,
     };
+    if verdict.fault.is_none() {
+        inputs().try_for_each(Input::check_consistency)?;
+    }
     output::print(&render(&verdict, units, &job, args.format)?)?;
     verdict.fault.map_or(Ok(()), |fault| Err(anyhow!(fault)))
 }
@@ -64,7 +67,9 @@ fn compare_tables(job: &Job, ours: &Input, theirs: Option<&Input>, knows_fixed: 
     let (table, other) = (ours.table()?, theirs.map(Input::table).transpose()?);
     if table.is_partial != other.as_ref().is_some_and(|other| other.is_partial) {
         let name = theirs.filter(|_| !table.is_partial).map_or(&ours.name, |theirs| &theirs.name);
-        return Err(bad_input(format!("{name} is only a shard: add the shards up with `fifteen merge`")));
+        return Err(bad_input(format!(
+            "{name} is only a shard, a coset or an unfinished count: give a whole table, as `fifteen merge` makes of shards"
+        )));
     }
     let verdict = match theirs.zip(other.as_ref()) {
         Some((theirs, other)) => Verdict::of(job, &table, Some((&theirs.name, other))),
@@ -137,6 +142,16 @@ impl Input {
         match (&self.body, self.job()) {
             (Body::Ledger(_), Some(own)) if (own.puzzle(), own.metric()) != (puzzle, metric) => {
                 Err(bad_input(format!("{name} is of another job ({own}), not of board {puzzle} in {metric}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a text that gives two counts for a depth, even if the one that was compared is right.
+    fn check_consistency(&self) -> Result<()> {
+        match &self.body {
+            Body::Text(TypedTable { contradiction: Some(fault), .. }) => {
+                Err(bad_input(fault.clone()).context(format!("cannot read {}", self.name)))
             }
             _ => Ok(()),
         }

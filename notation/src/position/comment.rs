@@ -1,8 +1,10 @@
-//! The comments by which a list of positions names its metric and its goal.
+//! The lines by which a list of positions, or of solutions, names its metric and its goal.
 
 use fifteen_shared::{Metric, Position, PositionOf};
 
+use super::label::Label;
 use super::read_position;
+use crate::cells::terms;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Comment {
@@ -14,10 +16,14 @@ impl Comment {
     /// Any other comment is a person's remark, and gives `None`.
     pub fn read(line: &str) -> Option<Self> {
         // A spreadsheet may have quoted the line, and padded it with empty cells.
-        let (name, value) = line.trim_matches([' ', '\t', '"', ',', ';']).strip_prefix('#')?.split_once(':')?;
-        match name.trim().to_lowercase().as_str() {
-            "metric" => value.trim().parse().ok().map(Self::Metric),
-            "goal" => read_position(value, None).ok().map(Self::Goal),
+        let line = line.trim_matches([' ', '\t', '"', ',', ';']);
+        if let Some(heading) = line.trim_start_matches(['#', ' ']).strip_prefix("Shortest solutions, ") {
+            return heading.split(['(', ')']).nth(1)?.parse().ok().map(Self::Metric);
+        }
+        let (name, value) = line.trim_start_matches('#').split_once([':', '='])?;
+        match Label::of(name, true) {
+            _ if terms(name) == ["metric"] => value.trim_matches([' ', '"']).parse().ok().map(Self::Metric),
+            Label::Goal if line.starts_with('#') => read_position(value, None).ok().map(Self::Goal),
             _ => None,
         }
     }

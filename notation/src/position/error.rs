@@ -47,6 +47,10 @@ pub enum NotationError {
     NoRoom { number: usize, slide: String },
     #[error("either the first number or the last is no tile, so this is {0} or {1}: take out the one that is not")]
     EitherEnd(Position, Position),
+    #[error(
+        "the tiles are not in the columns where the other lines have them: look for a slip, or label the serial number, as in `7:`"
+    )]
+    Shifted,
     #[error("{} is no goal: write blank-last, blank-first, snail or a position", quoted(.0))]
     NotAGoal(String),
     #[error("the goal {goal} is not of the {board} board")]
@@ -62,8 +66,19 @@ pub enum NotationError {
     OneNumberALine(usize),
     #[error("line {0} is longer than {LONGEST_LINE} bytes: write one position a line")]
     LongLine(usize),
-    #[error("it is not text; save a spreadsheet as CSV")]
-    NotText,
+    #[error(
+        "cannot tell whether line {0} is about a goal or a position to solve: label the goal `Goal:` and each position \
+         `Position:`, or put # before what is neither"
+    )]
+    MaybeGoal(usize),
+    #[error("cannot tell what {} is for: write one position a line, or put # before what is no position", quoted(.0))]
+    NoRole(String),
+    #[error(
+        "these moves may be a solution of the position above, or a scramble: label them `Solution:` or `Scramble:`"
+    )]
+    MaybeSolution,
+    #[error("line {0} does not fit the header: give it as many cells, and put quotes around a cell with commas")]
+    Misfit(usize),
     #[error("{0}")]
     Unreadable(String),
     #[error(transparent)]
@@ -73,6 +88,11 @@ pub enum NotationError {
 }
 
 impl NotationError {
+    /// Whether the fault may go once it is known where a file's other lines have their cells.
+    pub(super) fn is_unsettled(&self) -> bool {
+        matches!(self, Self::EitherEnd(..) | Self::UnknownBoard { .. } | Self::WrongLength { .. } | Self::Board(_))
+    }
+
     /// Whether the cells fit a board, so that the fault is in what they hold.
     pub(super) fn is_wrong_tile(&self) -> bool {
         matches!(self, Self::NoSuchTile { .. } | Self::Position(_))

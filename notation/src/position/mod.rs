@@ -1,16 +1,18 @@
 //! Positions, patterns and moves as people write them.
 
+mod block;
 mod comment;
 mod error;
 mod file;
 mod goal;
 mod grid;
-mod header;
-mod json;
+mod label;
 mod line;
 mod moves;
+mod named;
 mod reading;
 mod renaming;
+mod roles;
 mod rows;
 
 pub use comment::list_heading;
@@ -22,17 +24,30 @@ pub use moves::Letters;
 pub use reading::{Reading, Survey};
 pub use renaming::Renaming;
 
-/// A text that stands alone may have a serial number in front, and nothing behind: no note could say that it was dropped.
+/// A text that stands alone may have its board or a serial number in front, and nothing behind: no note could say that
+/// it was dropped.
 fn grid_of(text: &str, board: Option<Board>) -> Result<Grid, NotationError> {
-    let rows = rows::split(text);
-    let grid = Grid::find(&rows, board, (0, 0))?;
-    let has_word_in_front = grid.margins.0 > 0 && !rows::is_glyph(&rows[0][0]);
-    if grid.margins.1 > 0 || has_word_in_front { Grid::within(&rows, board, (0, 0)) } else { Ok(grid) }
+    let mut rows = rows::split(text);
+    let refusal = match Grid::read(&rows, board) {
+        Err(refusal) if rows.first().is_some_and(|row| row.len() > 1) => refusal,
+        read => return read,
+    };
+    let (cells, is_whole) = (rows.concat().len(), grid::is_whole(&rows.concat()));
+    let front = rows[0].remove(0);
+    if let Ok(own) = Board::read_narrow(&front) {
+        return Grid::read(&rows::spelled_or_plain(rows), Some(own));
+    }
+    let could_be_oblong = board.is_none() && is_whole && Board::all().any(|board| board.cells() == cells);
+    match Grid::read(&rows, board) {
+        _ if could_be_oblong || rows::number(&front).is_none() => Err(refusal),
+        Err(slip) if refusal.is_wrong_tile() || !slip.is_wrong_tile() => Err(refusal),
+        read => read,
+    }
 }
 
 /// Reads one position. `board` settles a flat list; rows must agree with it.
 pub fn read_position(text: &str, board: Option<Board>) -> Result<Position, NotationError> {
-    grid_of(text, board)?.position()
+    grid_of(text, board).and_then(|grid| grid.position()).or_else(|refusal| block::alone(text, board).ok_or(refusal))
 }
 
 /// Reads one pattern: a position with `*` for each free tile.
@@ -77,6 +92,8 @@ mod tests {
             "15.0\u{a0}14 1 6/9 11 4 12/\u{2013} 10 7 3/13 8 5 2",
             "FE169B4C-A73D852",
             "fe16/9b4c/0a73/d852",
+            "fe16 9b4c _a73 d852",
+            "┌──┬──┬──┬──┐\n│15│14│ 1│ 6│\n│ 9│11│ 4│12│\n│  │10│ 7│ 3│\n│13│ 8│ 5│ 2│\n└──┴──┴──┴──┘",
         ] {
             assert_eq!(read(text), SCRAMBLE, "{text:?}");
         }
@@ -135,7 +152,7 @@ mod tests {
             ..Default::default()
         })]
         #[test]
-        fn no_text_causes_a_panic(text in "([0-9]{1,3}|[-x*_/;,|:.#\"é\\[\\]]|[ \t\n]{1,2}|id|position|goal|R|3x3){0,60}") {
+        fn no_text_causes_a_panic(text in "([0-9]{1,3}|[-x*_/;,|:.#\"é\\[\\]]|[ \t\n]{1,2}|[0-3] |[={}│]|id|position|goal|solution|R|3x3){0,60}") {
             let _ = (read_position(&text, None), read_pattern(&text, None));
             for board in [None, "3x2".parse().ok()] {
                 let _ = Reading { board, ..Reading::default() }.problems::<NotationError>(text.as_bytes(), |line, _| {

@@ -2,12 +2,14 @@
 
 use std::io::Read;
 
-use fifteen_shared::{Board, Metric, Position};
+use fifteen_shared::{Board, Metric, Move, Position};
 
 use super::comment::Comment;
-use super::file::{Item, scan};
-use super::rows::{without_label, words};
+use super::file::scan;
+use super::roles::Item;
+use super::rows::{label_length, texts};
 use super::{Goal, Letters, NotationError, Problem, read_position};
+use crate::cells::{without_comment, words};
 
 /// What the user has said of the input.
 #[derive(Debug, Clone, Default)]
@@ -21,7 +23,7 @@ pub struct Reading {
     pub commented_goals: Vec<Position>,
 }
 
-/// What a file holds, and all that is passed over in it.
+/// What a file holds, and where it holds anything but positions.
 #[derive(Debug, Default)]
 pub struct Survey {
     /// The positions, good and bad.
@@ -32,7 +34,7 @@ pub struct Survey {
     pub metrics: Vec<(usize, Metric)>,
     /// The first goal that a comment names in vain, since another is given, with its line.
     pub overruled_goal: Option<(usize, Position)>,
-    /// Titles, sizes, counts and serial numbers on lines of their own.
+    /// The lines with no position: titles, sizes, serial numbers, solutions and a log's figures.
     pub titles: LineNumbers,
     /// Lines that hold more than their positions.
     pub partly_read: LineNumbers,
@@ -72,7 +74,11 @@ impl LineNumbers {
 impl Reading {
     /// Reads one position or scramble.
     pub fn problem(&self, text: &str) -> Result<Problem, NotationError> {
-        let start = read_position(text, self.board).or_else(|error| self.scramble(text).unwrap_or(Err(error)));
+        let start = read_position(text, self.board).or_else(|refusal| {
+            let words = words(without_comment(text));
+            let moves = self.letters.read(&texts(&words[label_length(&words)..]).join(" ")).ok();
+            self.scramble(&moves.filter(|moves| !moves.is_empty()).ok_or(refusal)?, self.board)
+        });
         Problem::new(start?, self.goal.unwrap_or_default())
     }
 
@@ -138,20 +144,13 @@ impl Reading {
         })
     }
 
-    /// Where a text's moves lead from the goal; `None` if it is no list of moves.
-    pub(super) fn scramble(&self, text: &str) -> Option<Result<Position, NotationError>> {
-        let moves = self.letters.read(&words(without_label(text)).collect::<Vec<_>>().join(" ")).ok()?;
-        let end = || {
-            let board = self.board.or(if let Some(Goal::Given(goal)) = self.goal { Some(goal.board()) } else { None });
-            let board = board.ok_or(NotationError::MovesWithoutBoard)?;
-            let step = |position: Position, (&slide, number)| {
-                position
-                    .after(slide)
-                    .ok_or_else(|| NotationError::NoRoom { number, slide: self.letters.write(&[slide]) })
-            };
-            moves.iter().zip(1..).try_fold(self.goal_on(board).on(board)?, step)
+    /// Where the moves lead from the goal.
+    pub(super) fn scramble(&self, moves: &[Move], board: Option<Board>) -> Result<Position, NotationError> {
+        let board = board.or(self.goal.and_then(Goal::board)).ok_or(NotationError::MovesWithoutBoard)?.narrow()?;
+        let step = |position: Position, (&slide, number)| {
+            position.after(slide).ok_or_else(|| NotationError::NoRoom { number, slide: self.letters.write(&[slide]) })
         };
-        (!moves.is_empty()).then(end)
+        moves.iter().zip(1..).try_fold(self.goal_on(board).on(board)?, step)
     }
 }
 
@@ -208,14 +207,14 @@ mod tests {
 
     #[test]
     fn a_bad_line_spoils_only_its_own_position() {
-        let lists = "8 6 7/2 5 4/3 0 1\nno position\n1 2 3\n1 1 3/4 5 0/7 8 6\n1 2 3/4 5 0/7 8 6\n";
+        let lists = "8 6 7/2 5 4/3 0 1\n#N/A\n1 2 3\n1 1 3/4 5 0/7 8 6\n1 2 3/4 5 0/7 8 6\n";
         assert_eq!(contents(lists, None, None), [FIRST, "line 2", "line 3", "line 4", SECOND]);
         let grids = "1 2 3\n4 5 0\n7 8 8\n\n1 2 3\n4 5\n7 8 6\n\n8 6 7\n2 5 4\n3 0 1\n";
         assert_eq!(contents(grids, None, None), ["line 1", "line 5", FIRST]);
         assert_eq!(contents("8 6 7 2 five 4 3 0 1\n1 2 3/4 5 0/7 8 6", None, None), ["line 1", SECOND]);
         assert_eq!(contents("1,2,3,4,5,6,7,8,0,ten,11,12,13,14,15,9", None, None), ["line 1"]);
         assert_eq!(contents("8672s4301\n123450786", None, None), ["line 1", SECOND]);
-        assert_eq!(contents("R3\nscramble: R, l d\nUp", Some("3x3"), None), ["line 1", SECOND, "line 3"]);
+        assert_eq!(contents("R3\nscramble: R, l d\nUp3 2 1 0", Some("3x3"), None), ["line 1", SECOND, "line 3"]);
     }
 
     #[test]
@@ -249,7 +248,7 @@ mod tests {
     fn a_survey_names_all_that_is_passed_over() {
         let survey = |text: &str| Reading::default().survey(text.as_bytes()).map_err(|error| error.to_string());
         let found = survey("Title\n3 3\n8 6 7\n2 5 4\n3 0 1\n\n1 2/3 0 7\nhard, 1 2/3 0\n").unwrap();
-        assert_eq!([found.titles.named().unwrap(), found.partly_read.named().unwrap()], ["lines 1, 2", "lines 7, 8"]);
+        assert_eq!([found.titles.named().unwrap(), found.partly_read.named().unwrap()], ["lines 1, 2", "line 7"]);
         let found = survey("id,start,goal\n1,1 2/3 0,0 1/3 2\n").unwrap();
         assert_eq!((found.unread_columns, found.goal.unwrap().to_string()), (vec!["id".into()], "0 1/3 2".into()));
         for (text, reason) in [

@@ -1,57 +1,42 @@
-//! Finding the table among a file's lines: its separator, header, rows and sums.
+//! Finding rows and columns among a file's lines: their separator, header and sums.
 
-use super::cells::{self, looks_numeric, number};
-use super::roles::{Heading, is_run};
-use super::{TableError, labelled};
-use crate::fields::{Separator, without_comment};
+use std::collections::BTreeMap;
 
-const SUM_LABELS: [&str; 7] = ["sum", "sums", "total", "totals", "grand", "all", "σ"];
+use fifteen_shared::MAX_DEPTH;
 
-/// With no header, a line of more numbers than this is part of a list of counts, and not a row.
-const WIDEST_ROW: usize = 5;
+use super::TableError;
+use super::record::{Record, Separator, looks_numeric, number};
+use super::roles::{Heading, Role, is_run};
+use crate::cells::{Line, is_among, terms};
 
-#[derive(Debug, Clone)]
-pub(super) struct Record {
-    /// From 1.
-    pub line: usize,
-    pub cells: Vec<String>,
+/// Numbers in columns, whatever form they had.
+#[derive(Default)]
+pub(super) struct Sheet {
+    /// A column with no heading has an empty one.
+    pub header: Vec<String>,
+    /// There is at least one, and each is as wide as the header.
+    pub rows: Vec<Record>,
+    /// The rows that are labelled as sums, or that stand below the table and lack a depth.
+    pub sums: Vec<Record>,
+    /// Whether a line above the table starts with the word "cumulative".
+    pub said_cumulative: bool,
+    /// Whether it was counts alone, whose depths were inferred.
+    pub is_list: bool,
 }
 
 impl Record {
-    pub fn fault(&self, fault: impl Into<String>) -> TableError {
-        TableError::Line { line: self.line, fault: fault.into() }
-    }
-
-    pub fn number(&self, index: usize) -> Result<u64, TableError> {
-        number(&self.cells[index]).ok_or_else(|| self.fault(cells::fault(&self.cells[index])))
-    }
-
-    fn numbers(&self) -> usize {
-        self.cells.iter().filter(|cell| number(cell).is_some()).count()
-    }
-
-    fn filled(&self) -> impl Iterator<Item = &String> {
-        self.cells.iter().filter(|cell| !cell.is_empty())
-    }
-
-    /// The cells from the first that is filled to the last.
-    fn between_ends(&self) -> &[String] {
-        let end = self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-        &self.cells[self.cells.iter().position(|cell| !cell.is_empty()).unwrap_or(0)..end]
-    }
-
-    fn has_digits(&self) -> bool {
-        self.cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()))
-    }
-
     /// The row with its label blanked, if it is a row of sums.
     fn as_sums(&self) -> Option<Self> {
-        let is_label =
-            |cell: &str| cell.to_lowercase().split_whitespace().next().is_some_and(|word| SUM_LABELS.contains(&word));
+        let is_label = |cell: &str| {
+            !cell.is_empty()
+                && !looks_numeric(cell)
+                && terms(cell).iter().all(|term| is_among(term, "sum sums total totals grand all σ"))
+        };
         let cells = self.cells.iter().map(|cell| if is_label(cell) { String::new() } else { cell.clone() }).collect();
         let sums = Self { line: self.line, cells };
         let only_numbers = sums.filled().next().is_some() && sums.filled().all(|cell| looks_numeric(cell));
-        (self.cells.iter().any(|cell| is_label(cell)) && only_numbers).then_some(sums)
+        (self.filled().next().is_some_and(|cell| is_label(cell) && cell.contains(char::is_alphabetic)) && only_numbers)
+            .then_some(sums)
     }
 
     /// Whether the row has the look of a table's, as against a title's or a sentence's.
@@ -62,159 +47,143 @@ impl Record {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Sheet {
-    pub header: Option<Vec<String>>,
-    /// Each as wide as the header.
-    pub rows: Vec<Record>,
-    /// The rows that are labelled as sums, or that stand below the table and lack a depth.
-    pub sums: Vec<Record>,
-    /// Whether a line above the table starts with the word "cumulative".
-    pub said_cumulative: bool,
-    /// The lines that have a letter or a digit that is not in the table, comments aside.
-    pub unread_lines: Vec<u32>,
-}
-
-/// A line that is no comment, with its number.
-pub(super) type Line = (usize, String);
-
-/// A line without the forum quoting, code tags, OEIS tag or program's brackets around its numbers.
-fn bare(line: &str) -> String {
-    let tags = ["[code]", "[/code]", "<pre>", "</pre>"];
-    let line = tags.iter().fold(line.trim_start_matches('>').to_owned(), |line, tag| line.replace(tag, ""));
-    let line = match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
-        ["%S" | "%T" | "%U", _, terms] => terms,
-        [tag, number, _] if tag.starts_with('%') && number.starts_with('A') => tag,
-        _ => &line,
-    };
-    let assigned = line.split_once('=').map_or(line, |(_, value)| value);
-    let opened = [line, assigned].into_iter().find_map(|line| line.trim_start().strip_prefix(['[', '{', '(']));
-    let line = opened.unwrap_or(line);
-    line.trim_end().trim_end_matches([',', ';']).strip_suffix([']', '}', ')']).unwrap_or(line).to_owned()
-}
-
-fn records(lines: &[Line], separator: Separator) -> Vec<Record> {
-    lines.iter().map(|(line, text)| Record { line: *line, cells: cells::split(separator, text) }).collect()
-}
-
 impl Sheet {
-    pub fn find(all: &[&str]) -> Result<Self, TableError> {
-        let is_comment =
-            |text: &str| text.contains(['#', '/']) && without_comment(text).trim_matches([' ', '\t', '"']).is_empty();
-        let lines: Vec<Line> =
-            (1..).zip(all).filter(|(_, text)| !is_comment(text)).map(|(line, text)| (line, bare(text))).collect();
-        let (separator, width, found) = Separator::sniff(&lines, |separator, (line, text)| {
-            let row = Record { line: *line, cells: cells::split(separator, text) };
-            (row.numbers() >= 2).then_some(row.cells.len())
-        });
-        let mut lone = records(&lines, Separator::Gap);
-        lone.iter_mut().flat_map(|row| &mut row.cells).for_each(|cell| _ = cell.ends_with(',').then(|| cell.pop()));
-        lone.retain(|row| row.cells.len() == 1 && looks_numeric(&row.cells[0]));
-        let mut sheet = if let Some(log) = labelled::sheet(&lines).filter(|log| log.rows.len() >= found.max(2)) {
-            log
-        } else if lone.iter().map(Record::numbers).sum::<usize>() > found.max(1) {
-            Self::of_counts(lone.iter().filter(|row| row.numbers() == 1 || !row.cells[0].contains(' ')))
-        } else {
-            Self::of_rows(all, &lines, separator, width)?
-        };
-        let is_used = |line: usize| sheet.rows.iter().chain(&sheet.sums).any(|row| row.line == line);
-        let is_header = |text: &str| sheet.header.is_some() && header_of(text, separator, None).is_some();
-        let unread = lines
-            .iter()
-            .filter(|(line, text)| text.contains(char::is_alphanumeric) && !is_used(*line) && !is_header(text));
-        sheet.unread_lines.extend(unread.map(|(line, _)| *line as u32).collect::<Vec<_>>());
-        sheet.unread_lines.sort_unstable();
-        Ok(sheet)
-    }
-
-    fn of_rows(all: &[&str], lines: &[Line], separator: Separator, width: usize) -> Result<Self, TableError> {
-        let mut rows = records(lines, separator);
-        let fold = fold_of(&rows);
-        if let Some((_, part)) = fold {
-            let parts = |row: &Record| {
-                row.cells.chunks(part).map(|cells| Record { line: row.line, cells: cells.to_vec() }).collect::<Vec<_>>()
+    /// Takes the table out of `lines`. Its header may be a comment, and so is looked for among `all`.
+    pub fn take(lines: &mut Vec<Line>, all: &[Line]) -> Result<Option<Self>, TableError> {
+        let Some((separator, full_width)) = sniff(lines) else { return Ok(None) };
+        let mut rows: Vec<Record> = lines.iter().map(|line| separator.split(line)).collect();
+        let width = fold_of(&rows, full_width).unwrap_or(full_width);
+        if width < full_width {
+            let parts = |row: Record| {
+                let parts = row
+                    .cells
+                    .chunks(if row.is_numeric() { width } else { usize::MAX })
+                    .map(|cells| Record { line: row.line, cells: cells.to_vec() });
+                parts.filter(|part| part.filled().next().is_some()).collect::<Vec<_>>()
             };
-            rows = rows.iter().flat_map(|row| if row.is_numeric() { parts(row) } else { vec![row.clone()] }).collect();
+            rows = rows.into_iter().flat_map(parts).collect();
         }
-        let (header_width, width) = fold.unwrap_or((width, width));
-        let is_row = |row: &&Record| row.cells.len() == width && row.numbers() >= 2 && row.as_sums().is_none();
-        let first = rows.iter().find(is_row).ok_or(TableError::NoTable)?;
-        let last = rows.iter().rfind(is_row).ok_or(TableError::NoTable)?;
+        // Words may stand among the numbers if they do so in most rows, and in more rows than a title has.
+        let fitting =
+            || rows.iter().filter(|row| row.cells.len() == width && row.numbers() >= 2 && row.as_sums().is_none());
+        let is_worded = fitting().filter(|row| !row.is_numeric()).count() > 2.max(fitting().count() / 2);
+        let table = || fitting().filter(|row| is_worded || row.is_numeric());
+        let (Some(first), Some(last)) = (table().next(), table().next_back()) else { return Ok(None) };
 
         // What stands above this program's own comments is a post's text, however much it looks like a header.
-        let above = &all[..first.line - 1];
-        let above = &above[above.iter().rposition(|line| line.contains("# build: fifteen ")).unwrap_or(0)..];
-        let header = above.iter().rev().find_map(|line| header_of(line, separator, Some(header_width)));
-        if let Some(list) = Self::of_list(lines).filter(|_| header.is_none() && fold.is_none()) {
-            return Ok(list);
-        }
-        let said_cumulative =
-            above.iter().any(|line| line.trim_start_matches(['#', ' ']).to_lowercase().starts_with("cumulative"));
-        let mut sheet =
-            Self { header: header.map(|cells| cells[..width].to_vec()), said_cumulative, ..Self::default() };
-
+        let above = &all[..all.partition_point(|line| line.number < first.line)];
+        let above = &above[above.iter().rposition(|line| line.text.contains("# build: fifteen ")).unwrap_or(0)..];
+        let heading = above.iter().rev().find_map(|line| Some((line.number, header_of(line, separator, full_width)?)));
+        let (header_line, header) = heading.unzip();
+        let is_header = |row: &Record| header.is_some() && row.cells.len() > 1 && Heading::is_header(&row.cells);
+        let mut sheet = Self {
+            header: header.as_ref().map_or(vec![String::new(); width], |header| header[..width].to_vec()),
+            said_cumulative: above
+                .iter()
+                .any(|line| terms(&line.text).first().is_some_and(|term| term == "cumulative")),
+            ..Self::default()
+        };
+        let (mut taken, step) = (Vec::new(), table().nth(1).map_or(1, |second| second.line - first.line).max(1));
         for row in &rows {
-            let inside = (first.line..=last.line).contains(&row.line);
+            let is_inside = (first.line..=last.line).contains(&row.line)
+                && row.cells.iter().any(|cell| cell.contains(char::is_numeric));
+            // A slip in the first or the last row must not turn it into a title.
+            let is_next = row.line == last.line + step
+                || row.line + step == first.line && (header.is_some() || !first.cells.contains(&"0".into()));
+            let is_slip = |cell: &str| {
+                Heading::of(cell) == Heading::Vague
+                    && !is_among(&cell.to_lowercase(), "diameter max* mean average puzzle")
+            };
+            let worded: Vec<&String> = row.filled().filter(|cell| !looks_numeric(cell)).collect();
+            let is_at_edge = row.cells.len() == width
+                && row.numbers() > 0
+                && (worded.is_empty() || is_next && matches!(worded[..], [cell] if is_slip(cell)));
             if let Some(sums) = row.as_sums() {
                 sheet.sums.push(sums);
-            } else if !(row.is_numeric() || (inside && row.has_digits())) {
+            } else if is_header(row) || !(row.is_numeric() || is_inside || is_at_edge) {
+                taken.extend(is_header(row).then_some(row.line));
                 continue;
-            } else if row.cells.len() == width {
-                sheet.rows.push(row.clone());
+            } else if row.cells.len() == width
+                || row.cells.iter().skip(width).all(String::is_empty)
+                    && row.numbers() >= 2
+                    && matches!(separator, Separator::Delimiter(_))
+            {
+                let mut row = row.clone();
+                row.cells.resize(width, String::new());
+                sheet.rows.push(row);
             } else if row.line > last.line
                 && row.cells.len() < width
                 && row.numbers() == row.cells.len()
-                && row.number(0)? > fifteen_shared::MAX_DEPTH.into()
+                && row.number(0)? > MAX_DEPTH.into()
             {
                 sheet.sums.push(row.clone());
-            } else if row.line > first.line || row.filled().count() > 1 {
-                return Err(
-                    row.fault(format!("it has {} cells, and the table's other rows have {width}", row.cells.len()))
-                );
+            } else {
+                return Err(row.fault(format!(
+                    "it has {} cells, and the table's other rows have {width}: mend it, or put # before it",
+                    row.cells.len()
+                )));
             }
+            taken.push(row.line);
         }
-        Ok(sheet)
-    }
-
-    /// Counts that run across a line, or across several.
-    fn of_list(lines: &[Line]) -> Option<Self> {
-        let numbers_alone = |separator, (line, text): &Line| {
-            let row = Record { line: *line, cells: cells::split(separator, text) };
-            (row.numbers() >= 2 && 2 * row.numbers() > row.filled().count() && row.is_numeric()).then_some(0)
+        // A second header that names other columns starts another table.
+        let roles = |cells: &[String]| {
+            cells
+                .iter()
+                .map(|cell| Heading::of(cell))
+                .filter(|heading| *heading != Heading::Says(Role::Other))
+                .collect::<Vec<_>>()
         };
-        let (separator, ..) = Separator::sniff(lines, numbers_alone);
-        let rows = records(lines, separator);
-        let first = lines.iter().position(|line| numbers_alone(separator, line).is_some())?;
-        let last =
-            rows.iter().rposition(|row| 2 * row.numbers() >= row.filled().count().max(1) && row.as_sums().is_none())?;
-        let goes_on = |index: usize| lines[index].1.trim_end().ends_with(',');
-        let is_wrapped = first < last && (first..last).all(goes_on) && !goes_on(last);
-        // No count at depth 0 is zero, so a line that starts with one is a row.
-        let is_list = (is_wrapped || rows[first].numbers() > WIDEST_ROW) && rows[first].cells[0] != "0";
-        is_list.then(|| Self::of_counts(rows.iter().take(last + 1).skip(first).filter(|row| row.has_digits())))
-    }
-
-    /// Counts alone, from depth 0.
-    fn of_counts<'a>(rows: impl Iterator<Item = &'a Record>) -> Self {
-        let counts = rows.flat_map(|row| row.between_ends().iter().map(|count| (row.line, count.clone())));
-        let rows =
-            counts.zip(0u32..).map(|((line, count), depth)| Record { line, cells: vec![depth.to_string(), count] });
-        Self { header: Some(vec!["depth".into(), "positions".into()]), rows: rows.collect(), ..Self::default() }
+        if let Some(other) = rows.iter().find(|row| {
+            (first.line..last.line).contains(&row.line)
+                && is_header(row)
+                && row.cells.len() == width
+                && roles(&row.cells) != roles(&sheet.header)
+        }) {
+            return Err(other.fault("it heads other columns: if the file holds two tables, give one at a time"));
+        }
+        lines.retain(|line| taken.binary_search(&line.number).is_err() && Some(line.number) != header_line);
+        Ok(Some(sheet))
     }
 }
 
-fn header_of(line: &str, separator: Separator, width: Option<usize>) -> Option<Vec<String>> {
-    let line = line.trim_start().strip_prefix('#').unwrap_or(line);
-    let splits = [separator, Separator::Gap, Separator::Space].map(|separator| cells::split(separator, &bare(line)));
-    splits.into_iter().find(|cells| width.is_none_or(|width| cells.len() == width) && Heading::is_header(cells))
+/// The separator that makes the most lines into rows of one width, with that width.
+fn sniff(lines: &[Line]) -> Option<(Separator, usize)> {
+    let mut rows = BTreeMap::new();
+    for (order, separator) in Separator::ALL.into_iter().rev().enumerate() {
+        for row in lines.iter().map(|line| separator.split(line)).filter(|row| row.numbers() >= 2) {
+            rows.entry((order, row.cells.len())).or_insert((0, separator)).0 += 1
+                + usize::from(row.is_numeric())
+                + usize::from(
+                    row.filled().all(|cell| looks_numeric(cell) && !cell.contains(", ") && !cell.ends_with(',')),
+                );
+        }
+    }
+    rows.into_iter().max_by_key(|(_, (rows, _))| *rows).map(|((_, width), (_, separator))| (separator, width))
 }
 
-/// The widths of a table that is folded into parts side by side, and of one part: their first columns count up as one.
-fn fold_of(rows: &[Record]) -> Option<(usize, usize)> {
+fn header_of(line: &Line, separator: Separator, width: usize) -> Option<Vec<String>> {
+    let line = Line {
+        text: line
+            .text
+            .trim_start_matches(' ')
+            .strip_prefix("# ")
+            .or(line.text.strip_prefix('#').filter(|rest| rest.starts_with(char::is_alphabetic)))
+            .unwrap_or(&line.text)
+            .replace('/', " per ")
+            .replace(':', ""),
+        ..*line
+    };
+    let splits = [separator, Separator::Gap, Separator::Space].map(|separator| separator.split(&line).cells);
+    splits.into_iter().find(|cells| cells.len() == width && Heading::is_header(cells))
+}
+
+/// The width of one part of a table that is folded into parts side by side: their first columns count up as one.
+fn fold_of(rows: &[Record], width: usize) -> Option<usize> {
     let rows: Vec<&Record> = rows.iter().filter(|row| row.is_numeric()).collect();
-    let width = rows.get(1)?.cells.len();
-    let depths = |part| rows.iter().flat_map(move |row| row.cells.iter().step_by(part).filter_map(|cell| number(cell)));
-    let is_fold =
-        |&part: &usize| width % part == 0 && depths(part).count() > rows.len() + 1 && is_run(depths(part).collect());
-    (2..=width / 2).find(is_fold).map(|part| (width, part))
+    let firsts =
+        |part| rows.iter().flat_map(move |row| row.cells.iter().step_by(part).filter(|cell| looks_numeric(cell)));
+    let depths = |part| firsts(part).map(|cell| number(cell)).collect::<Option<Vec<u64>>>();
+    (2..=width / 2).find(|&part| {
+        width.is_multiple_of(part) && depths(part).is_some_and(|depths| depths.len() > rows.len() + 1 && is_run(depths))
+    })
 }

@@ -92,7 +92,7 @@ fn whatever_is_not_read_is_named() {
     let table =
         TypedTable::read("A title\n# remark\ndepth count time\n5 486 1.5\n---\n6 1457 2.5\nSee page 7").unwrap();
     assert_eq!((table.unread_lines, table.unread_columns), (vec![1, 7], vec!["\"time\"".to_owned()]));
-    assert_eq!(TypedTable::read("depth 0: 1 state\ndepth 1: 6 states, 2 s\n1 6").unwrap().unread_lines, [2, 3]);
+    assert_eq!(TypedTable::read("depth 0: 1 state\ndepth 1: 6 states, 2 s").unwrap().unread_columns, ["\"s\""]);
 }
 
 #[test]
@@ -132,7 +132,7 @@ proptest::proptest! {
     })]
 
     #[test]
-    fn whatever_is_read_has_counts_at_possible_depths(text in "([0-9]{1,4}|sum|depth|total|[ \t,;|.\"#é-]|\n){0,40}") {
+    fn whatever_is_read_has_counts_at_possible_depths(text in "([0-9]{1,4}|[0-3]|sum|depth|total|states|%S|[ \t,;|.\"#é=:(){}\\[\\]-]|\n){0,40}") {
         if let Ok(table) = TypedTable::read(&text) {
             let depths: Vec<_> = table.series.iter().flat_map(|series| series.counts.keys()).collect();
             assert!(!depths.is_empty() && depths.iter().all(|&&depth| depth <= MAX_DEPTH));
