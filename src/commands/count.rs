@@ -45,10 +45,11 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, kept: &Kept) -> Result<()> {
-    if let Some(cluster) = args.cluster.cluster(&args.compute) {
+    let machines = args.cluster.machines(&args.compute)?;
+    if !machines.is_empty() {
         let (job, resources) = (args.job.job(Engine::Sweep)?, args.compute.for_sample().resources()?);
         resources.card_for(&job)?;
-        return estimate::print_plan(&job, &cluster, &resources, args.report.format);
+        return estimate::print_plan(&job, &machines, &resources, args.report.format);
     }
     let state = args.ledger.state.as_deref();
     let is_store_typed = args.job.store.is_some() && !kept.is_restored("store");

@@ -11,10 +11,11 @@ use fifteen_shared::{ByteSize, Engine, Job, Large};
 use fifteen_sift as sift;
 use fifteen_storage::Place;
 use fifteen_sweep as sweep;
-use fifteen_sweep::{Cluster, Compression, Packing, Projection, SweepPlan};
+use fifteen_sweep::{Compression, Machine, Packing, Part, Projection, SweepPlan};
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;
+use super::rows::{Field, Rows};
 use crate::exit::bad_input;
 
 /// One figure of an estimate, for scripts and for people.
@@ -46,6 +47,17 @@ impl Figure {
     fn count(key: &'static str, label: &'static str, count: u64) -> Self {
         Self { key, value: json!(Large::from(count)), label, text: grouped(count) }
     }
+
+    /// The same figure for each of several machines, as a list.
+    fn side_by_side(mut figures: Vec<Self>) -> Self {
+        let first = figures.remove(0);
+        if figures.is_empty() {
+            return first;
+        }
+        let all = || [&first].into_iter().chain(&figures);
+        let text: String = all().map(|figure| format!("{:<12}", figure.text)).collect();
+        Self { value: all().map(|figure| figure.value.clone()).collect(), text: text.trim_end().to_owned(), ..first }
+    }
 }
 
 pub fn print(
@@ -63,9 +75,9 @@ pub fn print(
     })
 }
 
-pub fn print_plan(job: &Job, cluster: &Cluster, resources: &Resources, format: TableFormat) -> Result<()> {
+pub fn print_plan(job: &Job, machines: &[Machine], resources: &Resources, format: TableFormat) -> Result<()> {
     show(job, format, || match job.engine() {
-        Engine::Sweep => of_cluster(job, cluster, resources),
+        Engine::Sweep => of_cluster(job, machines, resources),
         _ => Err(bad_input(
             "--nodes plans a sweep: leave out --engine, or give --shard 0/N for a node's part of scatter",
         )),
@@ -84,10 +96,9 @@ fn show(job: &Job, format: TableFormat, estimate: impl FnOnce() -> Result<(Vec<F
             super::json(&object)?
         }
         TableFormat::Tsv => {
-            let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            let (keys, values): (Vec<_>, Vec<_>) =
-                figures.iter().map(|figure| (figure.key, cell(&figure.value))).unzip();
-            format!("# job: {job}\n# {method}\n{}\n{}\n", keys.join("\t"), values.join("\t"))
+            let cell = |figure: &Figure| figure.value.as_str().map_or_else(|| Field::text(&figure.value), Field::text);
+            let row: Vec<_> = figures.iter().map(cell).collect();
+            Rows::new(figures.iter().map(|figure| figure.key), [row]).tsv(&[format!("job: {job}"), method])
         }
         _ => {
             let lines: String = figures.iter().map(|figure| format!("{:<20}{}\n", figure.label, figure.text)).collect();
@@ -193,31 +204,38 @@ fn of_sweep(
     Ok((figures, method))
 }
 
-fn of_cluster(job: &Job, cluster: &Cluster, resources: &Resources) -> Result<(Vec<Figure>, String)> {
+fn of_cluster(job: &Job, machines: &[Machine], resources: &Resources) -> Result<(Vec<Figure>, String)> {
     let plan = SweepPlan::new(job);
-    let projection = Projection::new(&plan, cluster, resources)?;
-    let (limit, changes) = (projection.limited_by.to_string(), changes(cluster, &projection));
+    let projection = Projection::new(&plan, machines, resources)?;
+    let (limit, changes) = (projection.limited_by.to_string(), changes(machines, &projection));
     let fits = changes.is_empty();
+    let each = |figure: fn(&Machine, &Part) -> Figure| {
+        Figure::side_by_side(machines.iter().zip(&projection.parts).map(|(it, part)| figure(it, part)).collect())
+    };
     let mut figures = vec![
         Figure::time("seconds", "Time", projection.time),
         Figure { key: "limited_by", value: json!(limit), label: "  limited by", text: limit },
         Figure::time("cpu_seconds", "CPU time", projection.cpu_time),
         Figure::bytes("written_bytes", "Levels produced", projection.estimate.forecast.written_bytes),
         Figure::bytes("network_bytes", "  on the network", projection.network_bytes),
-        Figure::count("nodes", "Nodes", cluster.nodes as u64),
-        Figure::count("threads", "  threads each", cluster.threads as u64),
-        Figure::bytes("memory_bytes", "  memory needed", projection.memory_bytes),
-        Figure::bytes("disk_bytes", "  disk needed", cluster.scratch.map_or(0, |_| projection.node_bytes)),
-        Figure::bytes("node_bytes", "  levels held", projection.node_bytes),
-        Figure::bytes("room_bytes", "  room for them", projection.room_bytes),
+        each(|machine, _| Figure::count("nodes", "Nodes", machine.nodes as u64)),
+        each(|machine, _| Figure::count("threads", "  threads each", machine.threads as u64)),
+        each(|_, part| Figure::bytes("memory_bytes", "  memory needed", part.memory_bytes)),
+        each(|machine, part| {
+            Figure::bytes("disk_bytes", "  disk needed", machine.scratch.map_or(0, |_| part.node_bytes))
+        }),
+        each(|_, part| Figure::bytes("node_bytes", "  levels held", part.node_bytes)),
+        each(|_, part| Figure::bytes("room_bytes", "  room for them", part.room_bytes)),
         Figure { key: "fits", value: fits.into(), label: "It fits", text: if fits { "yes" } else { "no" }.to_owned() },
     ];
     figures.extend(of_levels(&plan, &projection.estimate));
+    figures.push(each(|_, part| Figure::number("work_percent", "Work of a node, %", 100.0 * part.share)));
     let mut sentences = vec!["A projection from a forecast of the levels, for cores as fast as this machine's.".into()];
-    if cluster.scratch.is_some() && cluster.disk_speed.is_none() {
+    if machines.iter().any(|machine| machine.scratch.is_some() && machine.disk_speed.is_none()) {
         sentences.push("Without --disk-speed, the disks are taken to be no limit.".into());
     }
-    if cluster.nodes > 1 && cluster.network.is_none() {
+    let nodes: usize = machines.iter().map(|machine| machine.nodes).sum();
+    if nodes > 1 && machines.iter().any(|machine| machine.network.is_none()) {
         sentences.push("Without --network, the links are taken to be no limit.".into());
     }
     sentences.extend(changes);
@@ -225,16 +243,24 @@ fn of_cluster(job: &Job, cluster: &Cluster, resources: &Resources) -> Result<(Ve
 }
 
 /// What to change, if the job does not fit the cluster.
-fn changes(cluster: &Cluster, projection: &Projection) -> Vec<String> {
-    let [memory, room] = [projection.memory_bytes, projection.node_bytes].map(|bytes| ByteSize(bytes).as_setting());
+fn changes(machines: &[Machine], projection: &Projection) -> Vec<String> {
+    let setting = |bytes| ByteSize(bytes).as_setting();
     let mut sentences = Vec::new();
-    if cluster.scratch.is_some() && cluster.memory < projection.memory_bytes {
-        sentences.push(format!("Each node needs --memory {memory} to work in."));
+    for (number, (machine, part)) in (1..).zip(machines.iter().zip(&projection.parts)) {
+        // Where equal nodes hold the levels in memory, more memory is among the changes below.
+        if machine.memory < part.memory_bytes && (machine.scratch.is_some() || machines.len() > 1) {
+            let who = if machines.len() > 1 { format!("Machine {number}") } else { "Each node".to_owned() };
+            sentences.push(format!("{who} needs --memory {} to work in.", setting(part.memory_bytes)));
+        }
     }
     if let Some(shortfall) = projection.shortfall {
         let mut changes = Vec::from_iter(shortfall.nodes.map(|nodes| format!("--nodes {nodes}")));
-        changes.extend(cluster.scratch.is_none().then(|| format!("--memory {memory}")));
-        changes.push(format!("--scratch-limit {room}"));
+        if let ([machine], [part]) = (machines, &projection.parts[..]) {
+            changes.extend(machine.scratch.is_none().then(|| format!("--memory {}", setting(part.memory_bytes))));
+            changes.push(format!("--scratch-limit {}", setting(part.node_bytes)));
+        } else {
+            changes.push(format!("{} more room among them", setting(shortfall.bytes)));
+        }
         changes.extend(shortfall.depth.filter(|&depth| depth > 0).map(|depth| format!("--depth {depth}")));
         sentences.push(format!("The levels do not fit, and would with {}.", changes.join(", or ")));
     }

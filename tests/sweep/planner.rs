@@ -1,4 +1,4 @@
-//! `count --estimate --nodes`
+//! `count --estimate`, with `--nodes` or `--machine`.
 
 use serde_json::Value;
 
@@ -45,6 +45,29 @@ fn each_change_that_a_plan_advises_makes_it_fit() {
 }
 
 #[test]
+fn unequal_machines_share_the_work_by_their_threads_as_far_as_their_room_allows() {
+    let pair = |plan: &Value, key: &str| [0, 1].map(|machine| plan[key][machine].as_f64().unwrap());
+    let two = |room: &str| {
+        plan(&format!(
+            "--memory 8GiB --scratch-limit 1GB --machine threads=6,scratch-limit={room} --machine nodes=2,threads=1"
+        ))
+    };
+    let (roomy, cramped) = (two("1GB"), two("10MB"));
+    assert!(roomy["fits"] == true && cramped["fits"] == true && pair(&roomy, "nodes") == [1.0, 2.0]);
+    let [fast, slow] = pair(&roomy, "work_percent");
+    assert!((65.0..85.0).contains(&fast) && (fast + 2.0 * slow - 100.0).abs() < 0.1, "{roomy}");
+    assert!(pair(&cramped, "work_percent")[0] < fast - 10.0 && pair(&cramped, "node_bytes")[0] <= 1e7, "{cramped}");
+
+    let short = plan("--memory 8GiB --machine scratch-limit=5MB --machine scratch-limit=1MB");
+    let advice = short["method"].as_str().unwrap().split_once("would with ").unwrap().1;
+    let more = advice.split_once(" more room").unwrap().0;
+    let mended = plan(&format!(
+        "--memory 8GiB --machine scratch-limit=5MB --machine scratch-limit=1MB --machine scratch-limit={more} --machine scratch-limit=10MB"
+    ));
+    assert!(short["fits"] == false && mended["fits"] == true, "{short}\n{mended}");
+}
+
+#[test]
 fn a_cluster_that_makes_no_sense_is_refused() {
     for (arguments, phrase) in [
         ("--nodes 3", "--estimate"),
@@ -52,6 +75,11 @@ fn a_cluster_that_makes_no_sense_is_refused() {
         ("--estimate --network 1Gbit", "--nodes"),
         ("--estimate --nodes 3 --network 10G", "10Gbit"),
         ("--estimate --nodes 3 --disk-speed 1GB/s", "--scratch-limit"),
+        ("--machine threads=2", "--estimate"),
+        ("--estimate --nodes 2 --machine threads=2", "--machine"),
+        ("--estimate --machine cores=2", "nodes, threads, memory"),
+        ("--estimate --machine threads=0", "threads"),
+        ("--estimate --machine nodes=9000 --machine nodes=9000", "at most 10000"),
         ("--estimate --nodes 3 --store here", "--store"),
         ("--estimate --nodes 3 --engine scatter", "plans a sweep"),
     ] {

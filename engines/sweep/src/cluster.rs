@@ -1,4 +1,4 @@
-//! A projection for a sweep on equal nodes that hold its levels: the forecast, at this machine's speed, with the
+//! A projection for a sweep on nodes that hold its levels: the forecast, at this machine's speed, with the
 //! scheduler's placement.
 
 use std::fmt;
@@ -30,9 +30,9 @@ const STRAYS_OF_A_NODE: f64 = 0.2;
 /// From a round's last result to the start of the next round's units.
 const BARRIER_SECONDS: f64 = 0.03;
 
-/// The figures are one node's, and rates are in bytes a second. A rate that is not known is taken to be no limit.
+/// Some nodes that are alike. The figures are one node's, and rates are in bytes a second. A rate that is not known is taken to be no limit.
 #[derive(Debug, Clone, Copy)]
-pub struct Cluster {
+pub struct Machine {
     pub nodes: usize,
     pub threads: usize,
     pub memory: u64,
@@ -57,11 +57,26 @@ impl fmt::Display for Limit {
     }
 }
 
-/// The nodes have too little room. Any one of these changes would do, as would `node_bytes` of scratch each.
+/// The nodes have too little room. Any one of these changes would do.
 #[derive(Debug, Clone, Copy)]
 pub struct Shortfall {
+    /// This many nodes, if they are all alike.
     pub nodes: Option<usize>,
     pub depth: Option<u32>,
+    /// This much more room among them.
+    pub bytes: u64,
+}
+
+/// What falls to each node of one [`Machine`].
+#[derive(Debug, Clone, Copy)]
+pub struct Part {
+    /// Its share of the CPU time.
+    pub share: f64,
+    /// The room for levels that it needs, and that it has.
+    pub node_bytes: u64,
+    pub room_bytes: u64,
+    /// The least memory that it needs, with any levels that it holds there.
+    pub memory_bytes: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -72,57 +87,61 @@ pub struct Projection {
     pub cpu_time: Duration,
     pub limited_by: Limit,
     pub network_bytes: u64,
-    /// The room for levels that each node needs, and that it has.
-    pub node_bytes: u64,
-    pub room_bytes: u64,
-    /// The least memory that a node needs, with any levels that it holds there.
-    pub memory_bytes: u64,
+    /// One for each machine.
+    pub parts: Vec<Part>,
     pub shortfall: Option<Shortfall>,
 }
 
 impl Projection {
     /// `resources` are this machine's, whose cores stand for the nodes'.
-    pub fn new(plan: &SweepPlan, cluster: &Cluster, resources: &Resources) -> Result<Self, Error> {
-        Ok(Self::from_estimate(plan, cluster, SweepEstimate::new(plan, resources, 0, Effort::THOROUGH)?))
+    pub fn new(plan: &SweepPlan, machines: &[Machine], resources: &Resources) -> Result<Self, Error> {
+        Ok(Self::from_estimate(plan, machines, SweepEstimate::new(plan, resources, 0, Effort::THOROUGH)?))
     }
 
-    fn from_estimate(plan: &SweepPlan, cluster: &Cluster, estimate: SweepEstimate) -> Self {
+    fn from_estimate(plan: &SweepPlan, machines: &[Machine], estimate: SweepEstimate) -> Self {
         let forecast = &estimate.forecast;
-        let needs = Needs::new(plan, cluster.threads);
-        let working =
-            if cluster.scratch.is_some() { cluster.memory } else { needs.split(cluster.memory, cluster.threads).0 };
-        let in_flight = ((working / needs.with_store) as usize).clamp(1, needs::units_at_once(cluster.threads));
-        let (mut spent, mut cpu_time, mut network_bytes) = (Spent::default(), 0.0, 0.0);
-        for (mut loads, &cpu) in rounds(plan, forecast, cluster.nodes).zip(&estimate.round_cpu_seconds) {
-            add_units_away(&mut loads);
-            let slowest = loads
-                .iter()
-                .map(|load| cluster.time(load, cpu, in_flight))
-                .max_by(|a, b| total(a).total_cmp(&total(b)));
+        let nodes = nodes_of(plan, machines);
+        let rounds = rounds(plan, forecast, &nodes);
+        let (mut spent, mut cpu_times, mut network_bytes) = (Spent::default(), vec![0.0; machines.len()], 0.0);
+        let (mut held, mut missing) = (vec![0; machines.len()], Vec::new());
+        for (mut round, &cpu) in rounds.zip(&estimate.round_cpu_seconds) {
+            missing.push(round.missing(&nodes));
+            for (node, bytes) in nodes.iter().zip(round.held()) {
+                held[node.kind] = held[node.kind].max(bytes);
+            }
+            add_units_away(&mut round.loads);
+            let loads = || nodes.iter().zip(&round.loads);
+            let times = loads().map(|(node, load)| node.machine.time(load, cpu, node.in_flight));
+            let slowest = times.max_by(|a, b| total(a).total_cmp(&total(b)));
             spent.iter_mut().zip(slowest.unwrap_or_default()).for_each(|(sum, seconds)| *sum += seconds);
-            let units = loads.iter().flat_map(|load| &load.units);
-            cpu_time += units.map(|unit| cluster.cpu_seconds(unit, cpu)).sum::<f64>();
-            network_bytes += loads.iter().map(|load| load.sent_bytes).sum::<f64>();
+            for (node, load) in loads() {
+                cpu_times[node.kind] += load.units.iter().map(|unit| cpu_seconds(unit, cpu)).sum::<f64>();
+                network_bytes += load.sent_bytes;
+            }
         }
         let barriers = forecast.levels.len() as f64 * BARRIER_SECONDS;
+        let cpu_time: f64 = cpu_times.iter().sum();
 
-        let room_bytes = cluster.scratch.unwrap_or(needs.split(cluster.memory, cluster.threads).1);
-        let rooms = rooms(plan, forecast, cluster.nodes);
-        let node_bytes = rooms.iter().copied().max().unwrap_or(0);
-        let shortfall = (room_bytes < node_bytes).then(|| Shortfall {
-            nodes: nodes_for(plan, forecast, cluster.nodes, room_bytes),
-            depth: deepest_fitting(rooms.len() as u32, |round| rooms[round as usize] <= room_bytes)
+        let shortfall = missing.iter().copied().max().filter(|&bytes| bytes > 0).map(|bytes| Shortfall {
+            nodes: if let [machine] = machines { nodes_for(plan, forecast, machine) } else { None },
+            depth: deepest_fitting(missing.len() as u32, |round| missing[round as usize] == 0)
                 .map(|last| last / plan.rounds_per_depth()),
+            bytes,
         });
-        let in_memory = if cluster.scratch.is_some() { 0 } else { node_bytes };
+        let part = |(kind, machine): (usize, &Machine)| {
+            let room_bytes = machine.room(plan);
+            // Among unequal nodes, one that is full leaves its units to the others.
+            let node_bytes = if machines.len() > 1 { held[kind].min(room_bytes) } else { held[kind] };
+            let in_memory = if machine.scratch.is_some() { 0 } else { node_bytes };
+            let memory_bytes = Needs::new(plan, machine.threads).memory_to_hold(in_memory, machine.threads);
+            Part { share: cpu_times[kind] / cpu_time / machine.nodes as f64, node_bytes, room_bytes, memory_bytes }
+        };
         Self {
             time: Duration::try_from_secs_f64(total(&spent) + barriers).unwrap_or(Duration::MAX),
             cpu_time: Duration::from_secs_f64(cpu_time),
             limited_by: greatest(spent).0,
             network_bytes: network_bytes as u64,
-            node_bytes,
-            room_bytes,
-            memory_bytes: needs.memory_to_hold(in_memory, cluster.threads),
+            parts: machines.iter().enumerate().map(part).collect(),
             shortfall,
             estimate,
         }
@@ -172,10 +191,25 @@ fn greatest(spent: Spent) -> (Limit, f64) {
     others.into_iter().fold((Limit::Cpu, spent[0]), |most, other| if other.1 > most.1 { other } else { most })
 }
 
-impl Cluster {
-    fn cpu_seconds(&self, unit: &UnitLoad, round_seconds: f64) -> f64 {
-        let moved = unit.local + unit.fetched + unit.written;
-        unit.share * round_seconds + moved * IO_SECONDS_PER_BYTE + 2.0 * unit.fetched * TRANSFER_SECONDS_PER_BYTE
+fn cpu_seconds(unit: &UnitLoad, round_seconds: f64) -> f64 {
+    let moved = unit.local + unit.fetched + unit.written;
+    unit.share * round_seconds + moved * IO_SECONDS_PER_BYTE + 2.0 * unit.fetched * TRANSFER_SECONDS_PER_BYTE
+}
+
+impl Machine {
+    /// A node's memory to work in, and its room for levels.
+    fn split(&self, plan: &SweepPlan) -> (u64, u64) {
+        let in_memory = || Needs::new(plan, self.threads).split(self.memory, self.threads);
+        self.scratch.map_or_else(in_memory, |room| (self.memory, room))
+    }
+
+    fn room(&self, plan: &SweepPlan) -> u64 {
+        self.split(plan).1
+    }
+
+    fn units_in_flight(&self, plan: &SweepPlan) -> usize {
+        let fitting = self.split(plan).0 / Needs::new(plan, self.threads).with_store;
+        (fitting as usize).clamp(1, needs::units_at_once(self.threads))
     }
 
     /// A node's time for its slice, by what it waits for.
@@ -189,7 +223,7 @@ impl Cluster {
         for units in load.units.chunks(in_flight) {
             let sum = |figure: &dyn Fn(&UnitLoad) -> f64| units.iter().map(figure).sum::<f64>();
             let (limit, seconds) = greatest([
-                sum(&|unit| self.cpu_seconds(unit, round_seconds)) / self.threads as f64,
+                sum(&|unit| cpu_seconds(unit, round_seconds)) / self.threads as f64,
                 on_disk(sum(&|unit| unit.local + unit.written)),
                 on_link(sum(&|unit| unit.fetched)),
             ]);
@@ -208,22 +242,63 @@ impl Cluster {
     }
 }
 
-fn rounds(plan: &SweepPlan, forecast: &Forecast, nodes: usize) -> impl Iterator<Item = Vec<Load>> {
-    traffic::rounds(plan, nodes, forecast.levels.iter().map(|level| level.file_bytes))
+#[derive(Clone, Copy)]
+struct Node {
+    /// Its machine's place in the list.
+    kind: usize,
+    machine: Machine,
+    room: u64,
+    in_flight: usize,
 }
 
-/// The room that each node needs in each round: its part of what the server waits for, or what the fullest holds.
-fn rooms(plan: &SweepPlan, forecast: &Forecast, nodes: usize) -> Vec<u64> {
-    let room = |(peak, loads): (u64, Vec<Load>)| {
-        placement::room_needed(peak, nodes).div_ceil(nodes as u64).max(traffic::fullest(&loads) as u64)
+fn nodes_of(plan: &SweepPlan, machines: &[Machine]) -> Vec<Node> {
+    let alike = |(kind, &machine): (usize, &Machine)| {
+        vec![Node { kind, machine, room: machine.room(plan), in_flight: machine.units_in_flight(plan) }; machine.nodes]
     };
-    forecast.peaks(|bytes| bytes).zip(rounds(plan, forecast, nodes)).map(room).collect()
+    machines.iter().enumerate().flat_map(alike).collect()
 }
 
-/// A number of nodes with this room that is enough, and close to the least. More than there are units cannot help.
-fn nodes_for(plan: &SweepPlan, forecast: &Forecast, too_few: usize, room: u64) -> Option<usize> {
-    let fits = |nodes: usize| rooms(plan, forecast, nodes).iter().all(|&needed| needed <= room);
-    let (mut too_few, mut enough) = (too_few, plan.units(0).max(plan.units(1)) as usize);
+struct Round {
+    /// The room that the server waits for, among all the nodes.
+    needed: u64,
+    shares: Vec<f64>,
+    loads: Vec<Load>,
+}
+
+impl Round {
+    /// The room that each node takes: its share of what the server waits for, or what it comes to hold.
+    fn held(&self) -> impl Iterator<Item = u64> {
+        let held = |(share, load): (&f64, &Load)| (share * self.needed as f64).max(load.peak_bytes).ceil() as u64;
+        self.shares.iter().zip(&self.loads).map(held)
+    }
+
+    /// The room that the nodes lack. Nodes that are alike fill up together, so each must have room for its own part.
+    fn missing(&self, nodes: &[Node]) -> u64 {
+        let are_alike = nodes.iter().all(|node| node.kind == 0);
+        let needed = if are_alike { self.held().max().unwrap_or(0) * nodes.len() as u64 } else { self.needed };
+        nodes.iter().fold(needed, |left, node| left.saturating_sub(node.room))
+    }
+}
+
+/// Plays the sweep through, with each node's speed taken to be its threads.
+fn rounds(plan: &SweepPlan, forecast: &Forecast, nodes: &[Node]) -> impl Iterator<Item = Round> {
+    // No job needs more room than this, and the sum for all nodes cannot overflow.
+    const MOST_ROOM: u64 = 1 << 48;
+    let able: Vec<_> = nodes.iter().map(|node| (node.machine.threads as f64, node.room.clamp(1, MOST_ROOM))).collect();
+    let needs = forecast.peaks(|bytes| bytes).map(|peak| placement::room_needed(peak, nodes.len()));
+    let shared: Vec<_> = needs.map(|needed| (needed, placement::shares(&able, needed))).collect();
+    let levels = forecast.levels.iter().zip(&shared).map(|(level, (_, shares))| (level.file_bytes, shares.clone()));
+    let played = traffic::rounds(plan, levels.collect());
+    played.zip(shared).map(|(loads, (needed, shares))| Round { needed, shares, loads })
+}
+
+/// A number of such nodes that is enough, and close to the least. More than there are units cannot help.
+fn nodes_for(plan: &SweepPlan, forecast: &Forecast, machine: &Machine) -> Option<usize> {
+    let fits = |nodes: usize| {
+        let nodes = nodes_of(plan, &[Machine { nodes, ..*machine }]);
+        rounds(plan, forecast, &nodes).all(|round| round.missing(&nodes) == 0)
+    };
+    let (mut too_few, mut enough) = (machine.nodes, plan.units(0).max(plan.units(1)) as usize);
     if enough <= too_few || !fits(enough) {
         return None;
     }

@@ -30,7 +30,7 @@ mod tests;
 pub mod traffic;
 
 pub use choice::is_better_in_memory;
-pub use cluster::{Cluster, Limit, Projection, Shortfall};
+pub use cluster::{Limit, Machine, Part, Projection, Shortfall};
 pub use estimate::{Effort, SweepEstimate};
 pub use forecast::Forecast;
 pub use known_answer::self_test;

@@ -1,4 +1,4 @@
-//! A sweep on equal workers that hold its levels, played through with the scheduler's rules of placement.
+//! A sweep on workers that hold its levels, played through with the scheduler's rules of placement.
 //!
 //! A file stays with the worker that built it, and a unit fetches each source that lies elsewhere. Every worker keeps
 //! to its own slice, and all go through theirs in step.
@@ -42,7 +42,8 @@ impl DenseRound {
         let (file, level) = (plan.layout().shape().file_bytes() as f64, plan.level_bytes() as f64);
         let mut dense = Self { levels_fetched: 0.0, fullest: 0.0 };
         // Round 0 has no sources, so its homes are not the usual ones.
-        for loads in rounds(plan, workers, [file; 4]).skip(2) {
+        let shares = placement::shares(&vec![(1.0, 1); workers], 1);
+        for loads in rounds(plan, vec![(file, shares); 4]).skip(2) {
             let fetched: f64 = loads.iter().map(|load| load.sent_bytes).sum();
             dense.levels_fetched = dense.levels_fetched.max(fetched / level);
             dense.fullest = dense.fullest.max(fullest(&loads) * workers as f64 / level);
@@ -51,19 +52,14 @@ impl DenseRound {
     }
 }
 
-pub fn fullest(loads: &[Load]) -> f64 {
+fn fullest(loads: &[Load]) -> f64 {
     loads.iter().map(|load| load.peak_bytes).fold(0.0, f64::max)
 }
 
-/// The workers' loads in each round, given the size of each round's files.
-pub fn rounds(
-    plan: &SweepPlan,
-    workers: usize,
-    file_bytes: impl IntoIterator<Item = f64>,
-) -> impl Iterator<Item = Vec<Load>> {
-    let shares = placement::shares(&vec![(1.0, 1); workers], 1);
+/// The workers' loads in each round, given the size of each round's files and the workers' shares of it.
+pub fn rounds(plan: &SweepPlan, rounds: Vec<(f64, Vec<f64>)>) -> impl Iterator<Item = Vec<Load>> {
     let mut before = Level::default();
-    file_bytes.into_iter().zip(0..).map(move |(file_bytes, round)| {
+    rounds.into_iter().zip(0..).map(move |((file_bytes, shares), round)| {
         let loads;
         (before, loads) = play(plan, round, &shares, &before, file_bytes);
         loads
