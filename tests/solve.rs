@@ -161,6 +161,17 @@ fn reads_standard_input_and_stops_quietly_when_its_reader_goes() {
 }
 
 #[test]
+fn solutions_read_back_with_their_goal_and_metric() {
+    let sandbox = Sandbox::new();
+    for format in ["table", "tsv", "json"] {
+        let first = solve(&sandbox, "2 8 3/1 6 4/7 0 5", &format!("--goal snail --metric stm --format {format}"));
+        std::fs::write(sandbox.path("solved"), first.succeeded().stdout).unwrap();
+        let again = sandbox.run("solve --file solved --format tsv").succeeded();
+        assert_eq!(column(&again.stdout, "length"), ["5"], "{format}");
+    }
+}
+
+#[test]
 fn a_damaged_table_is_rebuilt() {
     let sandbox = Sandbox::new();
     let length = || {

@@ -14,7 +14,7 @@ use fifteen_shared::{ByteSize, Engine, FixedSet, Job, MAX_DEPTH, text};
 use crate::args::JobArgs;
 use crate::confirmed;
 use crate::exit::bad_input;
-use crate::output::{self, Format, printable};
+use crate::output::{self, Field, Format, Rows, printable};
 
 /// A whole table is a few kilobytes; this leaves room for the page that it was pasted with.
 const LARGEST_TEXT: ByteSize = ByteSize(1 << 20);
@@ -180,13 +180,14 @@ fn render(verdict: &Verdict, units: Option<UnitComparison>, job: &Job, format: F
         }
         Format::Tsv => {
             let row = |Comparison { column, depths, difference, .. }: &Comparison| {
-                let difference =
-                    difference.map_or("\t\t".into(), |at| format!("{}\t{}\t{}", at.depth, at.found, at.expected));
-                format!("{column}\t{}\t{difference}\n", depth_runs(depths))
+                let at = difference.map_or([None; 3], |at| [at.depth.into(), at.found, at.expected].map(Some));
+                [Field::text(column), Field::text(depth_runs(depths))]
+                    .into_iter()
+                    .chain(at.map(Field::from))
+                    .collect::<Vec<_>>()
             };
-            let comments = remarks.map(|remark| format!("# {remark}\n"));
-            let header = "column\tdepths\tfirst_difference\tfound\texpected\n".to_owned();
-            comments.chain([header]).chain(verdict.comparisons.iter().map(row)).collect()
+            let columns = ["column", "depths", "first_difference", "found", "expected"];
+            Rows::new(columns, verdict.comparisons.iter().map(row)).tsv(&remarks.collect::<Vec<_>>())
         }
         Format::Json => {
             let mut object = serde_json::to_value(verdict)?;

@@ -3,8 +3,8 @@
 use std::io::{self, Seek, Write};
 
 use anyhow::{Context, Result};
-use fifteen_notation::position::Letters;
-use fifteen_shared::{Board, Metric, Puzzle};
+use fifteen_notation::position::{Letters, Problem};
+use fifteen_shared::{Board, Metric, Position, Puzzle};
 use tempfile::SpooledTempFile;
 
 use super::Format;
@@ -60,6 +60,24 @@ impl Style {
     }
 }
 
+/// The goals that are not the usual one. The output names them, so that it can be read back.
+#[derive(Debug, Default)]
+pub struct Goals(Vec<Position>);
+
+impl Goals {
+    pub fn of(problem: &Problem) -> Self {
+        let mut goals = Self::default();
+        goals.note(problem);
+        goals
+    }
+
+    pub fn note(&mut self, Problem { goal, .. }: &Problem) {
+        if *goal != Puzzle::standard(goal.board()).goal() && !self.0.contains(goal) {
+            self.0.push(*goal);
+        }
+    }
+}
+
 pub struct Solutions {
     style: Style,
     rows: RowStream,
@@ -78,20 +96,22 @@ struct Longest {
 }
 
 impl Solutions {
-    pub fn new(style: Style, largest: Board, only_longest: bool) -> Self {
+    pub fn new(style: Style, largest: Board, goals: &Goals, only_longest: bool) -> Self {
         let (Style { format, metric, letters, .. }, columns) = (style, style.columns(largest));
         let mover = if letters == Letters::Tile { "tile" } else { "blank" };
         let about =
             format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
+        let named = goals.0.iter().map(|goal| format!("goal: {goal}"));
         let rows = match format {
-            Format::Table => RowStream::table(&about, columns),
+            Format::Table => RowStream::table(&named.fold(about, |title, goal| title + "\n# " + &goal), columns),
             Format::Tsv => {
                 let comments = [about + ".", format!("build: fifteen {BUILD}"), "Every solution was replayed.".into()];
-                RowStream::tsv(&comments, columns)
+                RowStream::tsv(&comments.into_iter().chain(named).collect::<Vec<_>>(), columns)
             }
             Format::Json => {
                 let fields = [("build", BUILD.into()), ("letters", mover.into()), ("metric", metric.to_string())];
-                RowStream::json(&fields, "solutions", columns)
+                let goal = goals.0.first().map(|goal| ("goal", goal.to_string()));
+                RowStream::json(&fields.into_iter().chain(goal).collect::<Vec<_>>(), "solutions", columns)
             }
         };
         let longest =
@@ -100,8 +120,8 @@ impl Solutions {
     }
 
     /// The output of a stream, which needs no [`finish`](Self::finish).
-    pub fn line_by_line(style: Style, board: Board) -> Self {
-        let mut output = Self { is_line_by_line: true, ..Self::new(style, board, false) };
+    pub fn line_by_line(style: Style, board: Board, goals: &Goals) -> Self {
+        let mut output = Self { is_line_by_line: true, ..Self::new(style, board, goals, false) };
         if style.format == Format::Json {
             output.rows = RowStream::json_lines(style.columns(board));
         }

@@ -237,7 +237,8 @@ fn log_depth(progress: &Progress) {
     if progress.round == sweep.depth || progress.round % 2 == 1 {
         let (positions, stored) = (grouped(row.positions), ByteSize(sweep.stored_bytes));
         let outlook = status::outlook(progress.job_progress, progress.job_time_left.map(|left| left.as_secs_f64()));
-        info!("depth {}: {positions} positions; {stored} stored; {outlook}", row.depth);
+        let plural = if row.positions == 1 { "" } else { "s" };
+        info!("depth {}: {positions} position{plural}; {stored} stored; {outlook}", row.depth);
     }
 }
 

@@ -19,7 +19,7 @@ use self::answers::AnswerArgs;
 use self::stream::Stream;
 use crate::args::{ComputeArgs, GoalArgs};
 use crate::exit::bad_input;
-use crate::output::solutions::{SPOOL_BYTES, Solutions, Style};
+use crate::output::solutions::{Goals, SPOOL_BYTES, Solutions, Style};
 use crate::output::{Format, Meter, printable, unless_reader_gone};
 
 /// A file is read more than once, so a pipe is first copied to the temporary folder. It must not fill that.
@@ -133,7 +133,8 @@ fn solve_argument(reading: &Reading, args: &Args) -> Result<()> {
         word if word.starts_with("--") => bad_input(format!("unexpected argument '{word}' found")),
         _ => bad_input(error),
     })?;
-    let mut batches = Batches::new(args, args.goal.metric(), reading.letters, problem.start.board(), 1)?;
+    let mut batches =
+        Batches::new(args, args.goal.metric(), reading.letters, (problem.start.board(), &Goals::of(&problem)), 1)?;
     batches.add(None, problem)?;
     batches.finish()?.finish()
 }
@@ -148,10 +149,13 @@ fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
         return Err(bad_input(format!("{} holds no position: {example}", path.display())));
     }
     // Every bad line is named before the long work starts.
-    let (mut refused, mut first_refused, mut largest) = (0, None, Board::new(2, 2)?);
+    let (mut refused, mut first_refused, mut largest, mut goals) = (0, None, Board::new(2, 2)?, Goals::default());
     reading.problems::<NotationError>(rewound(&mut file)?, |line, problem| {
         match problem {
-            Ok(Problem { start, .. }) => largest = std::cmp::max_by_key(largest, start.board(), |board| board.cells()),
+            Ok(problem) => {
+                largest = std::cmp::max_by_key(largest, problem.start.board(), |board| board.cells());
+                goals.note(&problem);
+            }
             Err(reason) => {
                 (refused, first_refused) = (refused + 1, first_refused.or(Some(line)));
                 let reason = printable(&bad_input(reason).to_string());
@@ -161,7 +165,7 @@ fn solve_file(path: &Path, mut reading: Reading, args: &Args) -> Result<()> {
         Ok(())
     })?;
     let good = survey.starts.saturating_sub(refused);
-    let mut batches = Batches::new(args, metric, reading.letters, largest, good)?;
+    let mut batches = Batches::new(args, metric, reading.letters, (largest, &goals), good)?;
     let solve_all = || {
         let add = |line, problem: Result<_, _>| problem.map_or(Ok(()), |problem| batches.add(Some(line), problem));
         reading.problems(rewound(&mut file)?, add)?;
@@ -254,12 +258,18 @@ struct Batches<'a> {
 }
 
 impl<'a> Batches<'a> {
-    fn new(args: &'a Args, metric: Metric, letters: Letters, largest: Board, count: u64) -> Result<Self> {
+    fn new(
+        args: &'a Args,
+        metric: Metric,
+        letters: Letters,
+        (largest, goals): (Board, &Goals),
+        count: u64,
+    ) -> Result<Self> {
         let (style, wanted, resources) = (args.style(metric, letters), args.answers.wanted(metric)?, args.resources()?);
         // Rows on a terminal show the progress themselves.
         let is_silent = args.longest || !io::stdout().is_terminal();
         let progress = (is_silent && count > 1).then(|| Meter::start("solving", count));
-        let output = Solutions::new(style, largest, args.longest);
+        let output = Solutions::new(style, largest, goals, args.longest);
         Ok(Self { args, style, wanted, resources, solver: None, waiting: Vec::new(), added: 0, progress, output })
     }
 

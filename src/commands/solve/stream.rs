@@ -11,7 +11,7 @@ use tracing::{info, warn};
 
 use super::answers::AnswerArgs;
 use crate::exit::bad_input;
-use crate::output::solutions::{Solutions, Style};
+use crate::output::solutions::{Goals, Solutions, Style};
 
 /// A longer line is a bad one, and takes no more memory than this.
 const LONGEST_LINE: usize = 16 << 10;
@@ -43,7 +43,8 @@ impl Stream {
                 Err(reason) => Err(reason),
             };
             asked += 1;
-            let output = output.get_or_insert_with(|| Solutions::line_by_line(self.style, board));
+            let goals = || problem.as_ref().map_or_else(|_| Goals::default(), |(problem, _)| Goals::of(problem));
+            let output = output.get_or_insert_with(|| Solutions::line_by_line(self.style, board, &goals()));
             match problem {
                 Ok((problem, wanted)) => {
                     let answer = self.responder(&mut responder, problem.puzzle)?.solve(&problem.renamed, wanted)?;
