@@ -140,6 +140,7 @@ done
 sweep 7x2-mtm count --board 7x2 "${on_disk[@]}" --memory 1GiB --hmm-tables hmm --antipodes 7x2-mtm-antipodes.txt
 sweep 7x2-stm count --board 7x2 --metric stm "${on_disk[@]}" --memory 1GiB --antipodes 7x2-stm-antipodes.txt
 sweep 5x3-mtm count --board 5x3 "${on_disk[@]}" --hmm-tables hmm --antipodes 5x3-mtm-antipodes.txt
+sweep 5x3-stm count --board 5x3 --metric stm "${on_disk[@]}" --antipodes 5x3-stm-antipodes.txt
 sweep 4x4-mtm-sweep count --depth 22 "${on_disk[@]}" --memory 4GiB
 sweep 4x4-stm-sweep count --metric stm --depth 35 "${on_disk[@]}" --memory 4GiB
 

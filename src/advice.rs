@@ -218,11 +218,11 @@ fn store(error: &StoreError) -> Option<String> {
             "give the --store and AWS_ENDPOINT_URL that the server has"
         }
         StoreError::NotTheServers(_) => "give --store the folder that the server uses, as this machine mounts it",
-        StoreError::TooSmall { deepest, fits_packed, .. } => {
-            let packed = fits_packed.then(|| "--compress zstd".into());
+        StoreError::TooSmall { deepest, fits_compressed, .. } => {
+            let compressed = fits_compressed.then(|| "--compress zstd".into());
             return Some(any_of([
                 Some("--store on a larger disk".into()),
-                packed,
+                compressed,
                 deepest.map(|depth| format!("{}, which is faster with no --store", shallower(depth))),
             ]));
         }

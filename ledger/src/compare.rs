@@ -16,6 +16,8 @@ pub struct UnitComparison {
     /// How many have one in only one of them.
     pub unmatched: u64,
     pub differing: u64,
+    /// How many have files of two layouts, so that their tallies were compared and not their digests.
+    pub by_tallies: u64,
     /// The lesser of the two depth limits; `None` if neither has one.
     pub depth: Option<u32>,
     /// The shallowest difference.
@@ -44,11 +46,12 @@ pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison
         return Ok(None);
     }
     let depth = [ours, theirs].iter().filter_map(|archive| archive.job().depth()).min();
-    let mut comparison = UnitComparison { compared: 0, unmatched: 0, differing: 0, depth, first: None };
+    let mut comparison = UnitComparison { compared: 0, unmatched: 0, differing: 0, by_tallies: 0, depth, first: None };
     let entries = ours.book.rounds().iter().flat_map(|round| round.entries());
     for outcome in entries.filter_map(|entry| entry.evidence.accepted()) {
         let Some(other) = theirs.book.accepted(outcome.unit) else { continue };
         comparison.compared += 1;
+        comparison.by_tallies += u64::from(!ours.book.plan.digests_compare([outcome, other]));
         if let Some(difference) = difference([(ours, outcome), (theirs, other)], depth) {
             comparison.differing += 1;
             let candidates = comparison.first.take().into_iter().chain([difference]);
@@ -66,10 +69,12 @@ pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison
 
 fn difference(sides: [(&Archive, &Outcome); 2], limit: Option<u32>) -> Option<UnitDifference> {
     let [(archive, ours), (_, theirs)] = sides;
-    if ours.agrees_with(theirs) {
+    if ours.agrees_with(theirs) || archive.book.plan.agree_by_tallies([ours, theirs]) {
         return None;
     }
-    let (depth, figures) = if archive.book.plan.writes_files() {
+    let (depth, figures) = if !archive.book.plan.digests_compare([ours, theirs]) {
+        (None, sides.map(|(_, outcome)| format!("tallies {:?}", outcome.tallies.values())))
+    } else if archive.book.plan.writes_files() {
         (None, sides.map(|(_, outcome)| format!("digest {:016x}", outcome.digest)))
     } else {
         let counts = sides.map(|(archive, outcome)| archive.book.plan.counts(std::slice::from_ref(&outcome.tallies)));
@@ -100,6 +105,10 @@ impl fmt::Display for UnitComparison {
                 let depth = depth.map(|depth| format!("at depth {depth} ")).unwrap_or_default();
                 write!(f, "the ledgers differ in {}, first {depth}in {unit}: {detail}", grouped(self.differing))?;
             }
+        }
+        if self.by_tallies > 0 {
+            let units = grouped(self.by_tallies);
+            write!(f, "; {units} have files of two layouts, so their tallies were compared and not their digests")?;
         }
         match self.unmatched {
             0 => Ok(()),

@@ -13,7 +13,7 @@ use crate::error::Refusal;
 use crate::evidence::Standing;
 use crate::leases::Pending;
 use crate::ledger::Ledger;
-use crate::levels::recorded::{equal_result, is_source, written};
+use crate::levels::recorded::{equal_by_tallies, equal_result, is_source, written};
 use crate::levels::{Levels, Mode};
 use crate::roster::WorkerId;
 
@@ -113,6 +113,7 @@ impl Ledger {
     fn compare_late(&mut self, worker: WorkerId, Solved { lease, outcome, .. }: &Solved) {
         if *lease > self.book.void_lease
             && self.book.accepted(outcome.unit).is_some_and(|accepted| !accepted.agrees_with(outcome))
+            && equal_by_tallies(&self.book, outcome).is_none()
         {
             let (worker, unit) = (&self.book.roster[worker], outcome.unit);
             self.note(format!("{worker} gave a differing result for {unit} after that round had closed"));
@@ -126,6 +127,11 @@ impl Ledger {
     fn record(&mut self, worker: WorkerId, mut solved: Solved, now: Time) -> Result<(), Refusal> {
         let unit = solved.outcome.unit;
         let was_disputed = self.standing(unit) == Some(Standing::Disputed);
+        if equal_by_tallies(&self.book, &solved.outcome).is_some() {
+            tracing::info!(
+                "{unit} was first computed in another layout, so only its tallies were compared; they agree"
+            );
+        }
         if let Some(Levels { files, mode, .. }) = &mut self.levels {
             let read = files.receive(&self.book, &mut solved, now);
             if let Mode::Held(held) = mode {

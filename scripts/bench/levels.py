@@ -31,7 +31,7 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("program", help="the path of a fifteen binary")
     arguments.add_argument("jobs", nargs="+", help="each BOARD,METRIC[,DEPTH], or the ledger of a finished sweep")
-    arguments.add_argument("--compress", default="none", choices=["none", "lz4", "zstd"])
+    arguments.add_argument("--compress", default="none", choices=["none", "zstd"])
     arguments.add_argument("--scratch", default=".", help="a folder with room for the levels")
     options = arguments.parse_args()
     for job in options.jobs:

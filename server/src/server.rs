@@ -82,7 +82,7 @@ impl Server {
         Self { store_thread, ..self }
     }
 
-    /// For a sweep whose files may be packed.
+    /// For a sweep whose files may be compressed.
     pub fn with_compression(self, compression: String) -> Self {
         Self { compression, ..self }
     }

@@ -132,7 +132,7 @@ pub trait Plan: Send + Sync {
     /// A hash of the job, the numbering and the layout of units. Results mix only where it is equal.
     fn fingerprint(&self) -> u64;
 
-    /// The plan with this other fingerprint, if earlier releases laid the job out so. Their counts go on under it.
+    /// The plan with this other fingerprint, if earlier releases laid the job's units out so. Their counts go on under it.
     fn earlier(&self, _fingerprint: u64) -> Option<Arc<dyn Plan>> {
         None
     }
@@ -150,6 +150,17 @@ pub trait Plan: Send + Sync {
     fn cosets(&self, unit: Unit) -> u64;
 
     fn check(&self, outcome: &Outcome) -> Result<(), Impossible>;
+
+    /// Whether two outcomes of a unit must have one digest if both are right. They need not if their files have
+    /// different layouts, as when an earlier release computed one of them.
+    fn digests_compare(&self, _outcomes: [&Outcome; 2]) -> bool {
+        true
+    }
+
+    /// Whether two outcomes of a unit have equal tallies, and digests that cannot be compared.
+    fn agree_by_tallies(&self, outcomes @ [first, second]: [&Outcome; 2]) -> bool {
+        first.tallies == second.tallies && first.digest != second.digest && !self.digests_compare(outcomes)
+    }
 
     /// The counts so far.
     fn counts(&self, rounds: &[Tallies]) -> DepthCounts;

@@ -11,7 +11,7 @@ use fifteen_shared::{ByteSize, Engine, Job, Large};
 use fifteen_sift as sift;
 use fifteen_storage::Place;
 use fifteen_sweep as sweep;
-use fifteen_sweep::{Compression, Machine, Packing, Part, Projection, SweepPlan};
+use fifteen_sweep::{Compression, Machine, Part, Projection, SweepPlan};
 use serde_json::{Value, json};
 
 use super::depth_table::TableFormat;
@@ -161,7 +161,7 @@ fn of_sweep(
     let estimate = sweep::SweepEstimate::new(&plan, &with_trial, 0, sweep::Effort::THOROUGH)?;
     drop(trial);
     let sweep::SweepEstimate { ref forecast, needs, cpu_time, time, store, .. } = estimate;
-    let forecast = forecast.packed(compression);
+    let forecast = forecast.compressed(compression);
     let memory = if store.is_some() { needs.with_store } else { needs.in_memory };
     let mut figures = vec![
         Figure::time("seconds", "Time", time),
@@ -187,7 +187,7 @@ fn of_sweep(
         method += " and this store";
         if let Some(Place::Folder(folder)) = place {
             let free = host::free_disk(folder)?;
-            let packed = estimate.forecast.packed(Compression::Always(Packing::Zstd)).peak_bytes;
+            let packed = estimate.forecast.compressed(Compression::Zstd).peak_bytes;
             let verdict = match (forecast.peak_bytes <= free, packed <= free) {
                 (true, _) => "enough",
                 (false, true) => "enough only with zstd",

@@ -11,7 +11,7 @@ use fifteen_machine::{Error, host};
 use fifteen_shared::store::{StoreReply, StoreRequest};
 use fifteen_shared::{ByteSize, Job, Plan};
 use fifteen_storage::{Place, StoreError, label};
-use fifteen_sweep::{Compression, LevelStore, Packing, SweepPlan};
+use fifteen_sweep::{Compression, LevelStore, SweepPlan};
 use tracing::info;
 
 /// The ledger of a sweep that is given a folder and no state file.
@@ -19,8 +19,6 @@ const LEDGER_NAME: &str = "ledger.sqlite";
 
 /// The level being read, its successor and the checkpoint.
 const MOST_LEVELS_KEPT: u64 = 3;
-
-const TIGHTEST: Compression = Compression::Always(Packing::Zstd);
 
 /// What a store is for.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +39,7 @@ pub struct Rules {
 
 impl Rules {
     pub fn for_holders(&self, plan: &SweepPlan, timeout: Option<Duration>) -> HeldRules {
-        let peaks = plan.forecast().packed(self.compression).peak_bytes_by_round();
+        let peaks = plan.forecast().compressed(self.compression).peak_bytes_by_round();
         HeldRules { peaks, keep: self.keep, timeout, copies: None }
     }
 }
@@ -85,7 +83,7 @@ pub fn open(
     };
     let (is_labelled, is_new) = (label::of(place, &**plan)?.is_some(), Archive::job_at(&state)?.is_none());
     if is_new && !is_labelled {
-        must_pack(place, plan, rules.compression, 0, 0)?;
+        must_compress(place, plan, rules.compression, 0, 0)?;
         place.create().map_err(StoreError::unusable(place.name()))?;
     }
     let mut ledger = Ledger::examine(&state, plan.clone(), rules.settings, &Owner::this_process(), now)?;
@@ -122,7 +120,7 @@ fn take_on(
     }
     let free = free_bytes(place)?;
     let inventory = Inventory { files, room: free.unwrap_or(u64::MAX), mark: own.and(mark) };
-    let mut compression = rules.compression.for_plan(plan);
+    let mut compression = rules.compression;
     match purpose {
         Purpose::Copies { every, timeout } => ledger
             .hold_levels(HeldRules { copies: Some((inventory, every)), ..rules.for_holders(plan, timeout) }, now)?,
@@ -133,12 +131,14 @@ fn take_on(
             }
             let progress = ledger.progress(now);
             let (round, stored) = (progress.round, progress.sweep.map_or(0, |sweep| sweep.stored_bytes));
-            if !progress.complete && must_pack(place, plan, rules.compression, round, stored)? {
-                info!("the levels will be packed with zstd, since the store has too little room for them as they are");
-                compression = TIGHTEST;
+            if !progress.complete && must_compress(place, plan, rules.compression, round, stored)? {
+                info!(
+                    "the levels will be compressed with zstd, since the store has too little room for them as they are"
+                );
+                compression = Compression::Zstd;
             }
             if !progress.complete {
-                let forecast = plan.forecast().packed(compression);
+                let forecast = plan.forecast().compressed(compression);
                 let forecast = units_in_flight.map_or(forecast.clone(), |units| forecast.with_units_in_flight(units));
                 log_room(name, forecast.starting_at(round).peak_bytes, rules.keep, free);
             }
@@ -167,8 +167,8 @@ fn log_room(store: &Path, needed: u64, keep: Keep, free: Option<u64>) {
     info!("the store {} will need about {}{}{free}", store.display(), ByteSize(needed), kept.unwrap_or_default());
 }
 
-/// Whether `auto` must pack the rounds from `round` on, for them to fit. A job that cannot fit at all is refused.
-fn must_pack(
+/// Whether `auto` must compress the rounds from `round` on, for them to fit. A job that cannot fit at all is refused.
+fn must_compress(
     place: &Place,
     plan: &SweepPlan,
     compression: Compression,
@@ -176,12 +176,12 @@ fn must_pack(
     stored: u64,
 ) -> Result<bool, Error> {
     let room = ByteSize(free_bytes(place)?.map_or(u64::MAX, |free| free + stored));
-    let needed = |compression| ByteSize(plan.forecast().packed(compression).starting_at(round).peak_bytes);
-    let least = if compression == Compression::Auto { TIGHTEST } else { compression };
+    let needed = |compression| ByteSize(plan.forecast().compressed(compression).starting_at(round).peak_bytes);
+    let least = if compression == Compression::Auto { Compression::Zstd } else { compression };
     if let Some(fitting) = [compression, least].into_iter().find(|&it| needed(it) <= room) {
         return Ok(fitting != compression);
     }
-    let (board, deepest) = (plan.job().board(), plan.forecast().packed(least).deepest_within(room.0));
-    let (folder, fits_packed) = (place.name().to_owned(), needed(TIGHTEST) <= room);
-    Err(StoreError::TooSmall { folder, board, needed: needed(least), room, deepest, fits_packed }.into())
+    let (board, deepest) = (plan.job().board(), plan.forecast().compressed(least).deepest_within(room.0));
+    let (folder, fits_compressed) = (place.name().to_owned(), needed(Compression::Zstd) <= room);
+    Err(StoreError::TooSmall { folder, board, needed: needed(least), room, deepest, fits_compressed }.into())
 }

@@ -18,8 +18,8 @@ pub struct StoreArgs {
     #[arg(long, value_name = "auto|none", default_value = "auto")]
     keep: Keep,
 
-    /// Pack level files, in a store and between workers; auto packs only where room, a disk or a link is the limit
-    #[arg(long, value_name = "none|lz4|zstd|auto", default_value = "auto")]
+    /// Level files are always packed; zstd also compresses them, and auto does so only if the store is too small otherwise
+    #[arg(long, value_name = "none|zstd|auto", default_value = "auto")]
     pub compress: Compression,
 }
 
@@ -39,10 +39,9 @@ pub struct SavingArgs {
 }
 
 impl SavingArgs {
-    /// Saving now and then takes room for two levels, which packing is there to spare; and small boards gain nothing.
+    /// Saving now and then takes room for two levels, which zstd is there to spare; and small boards gain nothing.
     pub fn saving(&self, job: &Job, compression: Compression) -> Saving {
-        let saves_each =
-            matches!(compression, Compression::Always(_)) || job.board().cells() <= MOST_CELLS_SAVED_ALWAYS;
+        let saves_each = compression == Compression::Zstd || job.board().cells() <= MOST_CELLS_SAVED_ALWAYS;
         self.store_every.map_or(if saves_each { Saving::ALWAYS } else { Saving::Cheaply }, Saving::Every)
     }
 }

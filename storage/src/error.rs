@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fifteen_machine::Error;
 use fifteen_shared::{Board, ByteSize};
 
-/// The version of the stores that this build labels. Version 1 differs only in having no packed files.
-pub const VERSION: u32 = 2;
+/// The version of the stores that this build labels. A store has level files of its own version and earlier ones.
+pub const VERSION: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -44,7 +44,7 @@ pub enum StoreError {
         needed: ByteSize,
         room: ByteSize,
         deepest: Option<u32>,
-        fits_packed: bool,
+        fits_compressed: bool,
     },
 }
 

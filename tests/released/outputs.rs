@@ -12,11 +12,12 @@ use crate::{beside_tests, fixture, read};
 fn may_vary(file: &str, field: &str) -> bool {
     const ANYWHERE: [&str; 6] = ["build", "checks", "notes", "message", "method", "fault"];
     const IN_STATUS: [&str; 5] = ["host", "kernel", "table", "table_digest", "verdict"];
-    const FIXED_IN_ESTIMATES: [&str; 8] =
-        ["job", "board", "metric", "depth", "blank", "fixed", "engine", "level_bytes"];
+    const FIXED_IN_ESTIMATES: [&str; 7] = ["job", "board", "metric", "depth", "blank", "fixed", "engine"];
     ANYWHERE.contains(&field)
         || match file.split(['-', '.']).next().unwrap() {
             "estimate" => !FIXED_IN_ESTIMATES.contains(&field),
+            // A sweep's cosets are its blocks, so they and its bytes depend on the layout.
+            "status" if file.contains("sweep") && (field.starts_with("coset") || field.ends_with("_bytes")) => true,
             "status" => IN_STATUS.contains(&field) || field.contains("second") || field == "snapshot_time",
             "cache" => true,
             _ => false,

@@ -93,19 +93,28 @@ fn a_server_resumes_a_ledger_and_a_store() {
     serve("sweep-3x3-mtm", STORE_LEDGER, "--store store");
 }
 
-/// A unit's digest covers every byte of its files, so equal digests mean that each build reads the other's matrices.
+/// The release's first results are audited by today's program, whose digests differ.
 #[test]
-fn matrices_have_the_released_digests() {
+fn an_audit_or_a_comparison_across_layouts_goes_by_the_tallies_and_says_so() {
+    let (sandbox, job) = unpack(SECOND, "packed-4x3-mtm-lz4");
+    sandbox.run(&format!("count {job} --store fresh")).succeeded();
+    let compared = sandbox.run(&format!("verify {STORE_LEDGER} --against fresh/ledger.sqlite"));
+    assert!(compared.stdout.contains("agree unit by unit") && compared.stdout.contains("two layouts"), "{compared:#?}");
+
+    let run = sandbox.run(&format!("count {job} --store store --audit all --compress lz4 --format tsv")).succeeded();
+    assert_exact(&sandbox, &run);
+    assert!(run.stderr.contains("only its tallies were compared") && !run.stderr.contains("disputed"), "{run:#?}");
+    assert!(!results(&sandbox, STORE_LEDGER, false).is_disjoint(&results(&sandbox, STORE_LEDGER, true)));
+    assert_exact(&sandbox, &sandbox.run(&format!("merge {STORE_LEDGER} --format tsv")).succeeded());
+    assert!(read(sandbox.path("store/store.txt")).starts_with("fifteen sweep store, version 3\n"));
+}
+
+/// These jobs are deep enough for matrices of full size.
+#[test]
+fn matrices_give_the_released_tables() {
     for (release, name) in [(FIRST, "dense-stm"), (FIRST, "dense-mtm"), (SECOND, "dense-3x3-stm")] {
         let (sandbox, job) = unpack(release, name);
-        assert_exact(
-            &sandbox,
-            &sandbox.run(&format!("count {job} --store store --keep none --format tsv")).succeeded(),
-        );
-        let ledger = rusqlite::Connection::open(sandbox.path(STORE_LEDGER)).unwrap();
-        let mut query =
-            ledger.prepare("SELECT concat_ws(' ', round, unit, digest) FROM counted ORDER BY round, unit").unwrap();
-        let today: Vec<String> = query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
-        assert_eq!(today, read(sandbox.path("digests")).lines().collect::<Vec<_>>());
+        let run = sandbox.run(&format!("count {job} --store store --keep none --format tsv"));
+        assert_exact(&sandbox, &run.succeeded());
     }
 }

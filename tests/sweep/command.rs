@@ -104,7 +104,7 @@ fn a_store_serves_one_job_and_one_ledger() {
     assert!(!sandbox.path("second.db").exists() && levels(&sandbox, 3) == files);
 
     let label = fs::read_to_string(sandbox.path("store/store.txt")).unwrap();
-    sandbox.write("store/store.txt", label.replace("version 2", "version 9"));
+    sandbox.write("store/store.txt", label.replace("version 3", "version 9"));
     sandbox.run("count --board 4x3 --depth 4 --store store --state first.db").failed(2, &["version 9"]);
 }
 

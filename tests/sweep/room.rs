@@ -1,4 +1,4 @@
-//! What saves room and transfers: packed files, the cache, and levels that stay in memory.
+//! What saves room and transfers: compressed files, the cache, and levels that stay in memory.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -31,7 +31,7 @@ fn interrupt(sandbox: &Sandbox, count: &str, phrase: &str, signal: Signal) {
 }
 
 #[test]
-fn packing_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() {
+fn zstd_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() {
     let sandbox = Sandbox::new();
     let count = |rest: &str| sandbox.run(&format!("count --board 4x3 --keep none {rest}")).succeeded();
     count("--store store --depth 15");
@@ -44,14 +44,14 @@ fn packing_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() 
         let plain: u64 = plain.map(|file| file.metadata().unwrap().len()).sum();
         sizes.push(level_bytes(&sandbox, depth) as f64 / plain as f64);
     }
-    assert!(sizes[0] < 0.7 && sizes[0] < sizes[1] && sizes[1] < 0.95 && sizes[2] == 1.0, "{sizes:?}");
+    assert!(sizes[0] < 0.9 && sizes[1..] == [1.0, 1.0], "{sizes:?}");
     let compared = sandbox.run("verify store/ledger.sqlite --against plain/ledger.sqlite").succeeded();
     assert!(compared.stdout.contains("agree unit by unit"), "{compared:#?}");
-    sandbox.run("count --board 4x3 --store store --compress gzip").failed(2, &["none, lz4, zstd or auto"]);
+    sandbox.run("count --board 4x3 --store store --compress gzip").failed(2, &["none, zstd or auto"]);
 }
 
 #[test]
-fn a_servers_workers_pack_as_it_says_in_a_store_and_where_they_hold_levels() {
+fn a_servers_workers_compress_as_it_says_in_a_store_and_where_they_hold_levels() {
     for store in ["--store store", ""] {
         let sandbox = Sandbox::new();
         let job = "--board 4x3 --depth 16 --engine sweep --state ledger.db";
@@ -59,12 +59,12 @@ fn a_servers_workers_pack_as_it_says_in_a_store_and_where_they_hold_levels() {
         served.work(store);
         assert!(served.stop().succeeded().stdout.contains(AGREES));
         sandbox.run("count --board 4x3 --depth 16 --store plain").succeeded();
-        let [packed, plain] = ["ledger.db", "plain/ledger.sqlite"].map(|ledger| {
+        let [compressed, plain] = ["ledger.db", "plain/ledger.sqlite"].map(|ledger| {
             let sum = "SELECT total(value ->> 'bytes') FROM counted, json_each(stored) WHERE round = 16";
             let ledger = rusqlite::Connection::open(sandbox.path(ledger)).unwrap();
             ledger.query_one(sum, [], |row| row.get::<_, f64>(0)).unwrap()
         });
-        assert!(packed < 0.7 * plain, "{packed} of {plain}");
+        assert!(compressed < 0.9 * plain, "{compressed} of {plain}");
     }
 }
 

@@ -49,7 +49,7 @@ macro_rules! instructions {
 }
 
 instructions! {
-    /// The byte and bit instructions that came with Ice Lake and Zen 4. It also vouches for GFNI.
+    /// The byte and bit instructions that came with Ice Lake and Zen 4. It also vouches for GFNI and VBMI2.
     Avx512, Avx2, "x86_64", "avx512bw,avx512vl,avx512vbmi,avx512vpopcntdq,bmi1,bmi2,popcnt"
 }
 instructions! {
@@ -131,7 +131,8 @@ impl Kernel {
             use std::arch::is_x86_feature_detected as has;
             let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
             let avx512bw = avx2 && has!("avx512bw") && has!("avx512vl");
-            let avx512 = avx512bw && has!("avx512vbmi") && has!("avx512vpopcntdq") && has!("gfni");
+            let avx512 =
+                avx512bw && has!("avx512vbmi") && has!("avx512vbmi2") && has!("avx512vpopcntdq") && has!("gfni");
             [(avx512, Self::Avx512(Avx512(()))), (avx512bw, Self::Avx512Bw(Avx512Bw(()))), (avx2, Self::Avx2(Avx2(())))]
         };
         #[cfg(target_arch = "aarch64")]

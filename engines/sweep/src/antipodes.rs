@@ -7,8 +7,7 @@ use fifteen_shared::{FileId, Metric, Outcome, Plan, Position};
 use rayon::prelude::*;
 
 use super::Sweeper;
-use super::block::{self, Block, Form};
-use super::kernel::Row;
+use super::block::{Bit, Matrix};
 use super::segment::LevelFile;
 use super::sweeper::{Names, names_in};
 use crate::plan::{Address, SweepPlan};
@@ -82,15 +81,15 @@ impl Sweeper {
                 let link = links.as_ref().map(|links| &links[offset]);
                 let crossing = link.map(|link| read(link.source).map(|source| (link, source))).transpose()?;
                 let in_block = |block: usize| {
-                    let mut holes = self.holes(own.block(shape, block));
+                    let mut holes = self.ops.holes(own.block(shape, block));
                     if let Some((link, source)) = crossing.as_ref().filter(|_| !holes.is_empty()) {
-                        let mut other = self.ops.empty_matrix();
+                        let mut other = Matrix::empty();
                         self.ops.expand(source.block(shape, layout.source_block(link, block)), &mut other);
                         let route = self.ops.shuffles.to_source(layout.crossing(link, block));
-                        holes.retain(|&bit| !block::is_set(&other, route.bit(block::spot_of(shape, bit))));
+                        holes.retain(|&bit| !other.has(route.bit(bit.spot(shape))));
                     }
-                    let address = move |bit| Address { file, block, spot: block::spot_of(shape, bit) };
-                    holes.into_iter().filter_map(move |bit| layout.position(address(bit), offset))
+                    let address = move |bit: Bit| Address { file, block, spot: bit.spot(shape) };
+                    holes.into_iter().map(move |bit| layout.position(address(bit), offset))
                 };
                 positions.par_extend((0..shape.blocks).into_par_iter().flat_map_iter(in_block));
             }
@@ -101,21 +100,5 @@ impl Sweeper {
             }
         }
         names.map_or(Ok(()), |names| self.check_in_memory(names)).map(|()| positions)
-    }
-
-    /// The clear bits of a block.
-    fn holes(&self, block: Block) -> Vec<u32> {
-        let mut holes = Vec::new();
-        match block.form {
-            Form::Full => {}
-            Form::Holes => block.for_each_listed(&self.ops.shape, self.ops.shuffles.in_place(), |bit| holes.push(bit)),
-            Form::Empty | Form::Members | Form::Dense => {
-                let mut matrix: Vec<Row> = self.ops.empty_matrix();
-                self.ops.expand(block, &mut matrix);
-                let bits = 0..(8 * size_of_val(&matrix[..])) as u32;
-                holes.extend(bits.filter(|&bit| block::is_set(&self.ops.full, bit) && !block::is_set(&matrix, bit)));
-            }
-        }
-        holes
     }
 }

@@ -1,18 +1,24 @@
-//! A block in each of its forms: empty, full, a list of its members or of its holes, or a matrix.
+//! A block in each of its forms: empty, full, a list of its members or of its holes, or a packed matrix.
 //!
-//! A matrix is strip after strip of rows. A list has a bucket for each lane of each strip; it starts with where each
-//! bucket ends, and an entry is a row's number followed by a column's within the strip. Entries ascend.
+//! A matrix is line after line of bytes; [`kernel`](crate::kernel) packs it. A list has a bucket for each eight lines.
+//! It starts with where each bucket ends, and an entry is a line's number within the bucket, then a byte's, then a
+//! bit's. Entries ascend.
 
-use super::kernel::Row;
-use super::shuffle::BitTable;
-use crate::plan::shape::{ROW_BYTES, STRIP_COLUMNS};
+use bytemuck::{Pod, Zeroable};
+
+use super::shuffle::Route;
+use crate::plan::shape::{BUCKET_LINES, ROW_BYTES};
 use crate::plan::{Shape, Spot};
 
-/// The low bits of a list entry, which hold its column.
-pub const COLUMN_BITS: u32 = STRIP_COLUMNS.ilog2();
+/// The widths of the fields of a list entry.
+pub const LINE_BITS: u32 = BUCKET_LINES.ilog2();
+pub const BYTE_BITS: u32 = 10;
+pub const BIT_BITS: u32 = 3;
 
-const LANE_BITS: u32 = STRIP_COLUMNS as u32;
-const ROW_BITS: u32 = 2 * LANE_BITS;
+/// The unit in which blocks are stored.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C, align(32))]
+pub struct Row(pub [u8; ROW_BYTES]);
 
 /// A block's form follows from its number of members alone, so equal blocks are equal bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,6 +31,7 @@ pub enum Form {
 }
 
 impl Form {
+    #[inline]
     pub fn of(shape: &Shape, members: u32) -> Self {
         match (members, shape.capacity - members) {
             (0, _) => Self::Empty,
@@ -40,15 +47,23 @@ impl Form {
 pub struct Block<'a> {
     pub form: Form,
     pub members: u32,
-    pub rows: &'a [Row],
+    rows: usize,
+    /// The block's own bytes and whatever follows them, which the kernels may read but ignore.
+    pub onwards: &'a [u8],
 }
 
 impl<'a> Block<'a> {
-    pub const EMPTY: Self = Self { form: Form::Empty, members: 0, rows: &[] };
+    pub const EMPTY: Self = Self { form: Form::Empty, members: 0, rows: 0, onwards: &[] };
 
-    /// The block with this many members that starts at the first of `rows`.
-    pub fn at(shape: &Shape, members: u32, rows: &'a [Row]) -> Self {
-        Self { form: Form::of(shape, members), members, rows: &rows[..stored_rows(shape, members)] }
+    /// The block that takes the first `rows` of `onwards`.
+    #[inline]
+    pub fn at(shape: &Shape, members: u32, rows: usize, onwards: &'a [Row]) -> Self {
+        Self { form: Form::of(shape, members), members, rows, onwards: bytemuck::cast_slice(onwards) }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        &self.onwards[..self.rows * ROW_BYTES]
     }
 
     pub fn is_list(&self) -> bool {
@@ -61,103 +76,111 @@ impl<'a> Block<'a> {
     }
 
     /// Calls `visit` with the bit that `route` gives for each entry of a list.
-    #[inline]
-    pub fn for_each_listed(&self, shape: &Shape, route: Route, mut visit: impl FnMut(u32)) {
-        let (ends, entries) = bytemuck::cast_slice::<Row, u16>(self.rows).split_at(list_header_words(shape));
-        let (strips, _) = route.from_column.as_chunks::<STRIP_COLUMNS>();
+    #[inline(always)]
+    pub fn for_each_listed(&self, shape: &Shape, route: Route, mut visit: impl FnMut(Bit)) {
+        let (ends, entries) = bytemuck::cast_slice::<u8, u16>(self.bytes()).split_at(shape.buckets());
         let mut start = 0;
         for (bucket, &end) in ends.iter().enumerate() {
-            let columns = &strips[bucket / 2];
-            let lane = LANE_BITS * u32::from((bucket % 2 == 1) != route.flips_lane);
+            let bit_of = route.in_bucket(bucket);
             for &entry in &entries[start..end.into()] {
-                let entry = usize::from(entry);
-                visit(route.from_row[entry >> COLUMN_BITS] + columns[entry % STRIP_COLUMNS] + lane);
+                visit(bit_of(entry));
             }
             start = end.into();
         }
     }
 }
 
-/// The rows that a block with this many members takes up.
-pub fn stored_rows(shape: &Shape, members: u32) -> usize {
-    let list = |entries: u32| (size_of::<u16>() * (list_header_words(shape) + entries as usize)).div_ceil(ROW_BYTES);
-    match Form::of(shape, members) {
-        Form::Empty | Form::Full => 0,
-        Form::Members => list(members),
-        Form::Holes => list(shape.capacity - members),
-        Form::Dense => shape.matrix_rows(),
+/// A bit of a matrix: the number of its byte, and then a byte with only that bit set. Bits sort as they lie.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bit(pub u32);
+
+impl Bit {
+    #[inline]
+    pub fn at(shape: &Shape, Spot { line, byte, bit }: Spot) -> Self {
+        Self(((line * shape.line_bytes + byte) << u8::BITS | 1 << bit) as u32)
+    }
+
+    #[inline]
+    pub fn spot(self, shape: &Shape) -> Spot {
+        let (offset, line_bytes) = (self.0 >> u8::BITS, shape.line_bytes as u32);
+        let (line, byte) = ((offset / line_bytes) as usize, (offset % line_bytes) as usize);
+        Spot { line, byte, bit: self.0.trailing_zeros() as usize }
+    }
+
+    /// The remainder changes nothing, and spares a check of bounds.
+    #[inline(always)]
+    pub fn offset(self) -> usize {
+        (self.0 >> u8::BITS) as usize % Matrix::BYTES
+    }
+
+    #[inline(always)]
+    pub fn mask(self) -> u8 {
+        self.0 as u8
     }
 }
 
-pub fn list_header_words(shape: &Shape) -> usize {
-    2 * shape.strips
+/// Room for any block with a bit for each position, and for the vectors that reach past its last line.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Matrix(pub [u8; Matrix::BYTES]);
+
+impl Matrix {
+    pub const BYTES: usize = 1 << 15;
+
+    pub fn empty() -> Box<Self> {
+        bytemuck::zeroed_box()
+    }
+
+    #[inline(always)]
+    pub fn has(&self, bit: Bit) -> bool {
+        self.0[bit.offset()] & bit.mask() != 0
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, bit: Bit) {
+        self.0[bit.offset()] |= bit.mask();
+    }
+
+    #[inline(always)]
+    pub fn flip(&mut self, bit: Bit) {
+        self.0[bit.offset()] ^= bit.mask();
+    }
+
+    pub fn bytes_mut(&mut self, shape: &Shape) -> &mut [u8] {
+        &mut self.0[..shape.matrix_bytes()]
+    }
+
+    /// The set bits, in order.
+    pub fn bits(&self, shape: &Shape) -> impl Iterator<Item = Bit> {
+        let bytes = (0..).zip(&self.0[..shape.matrix_bytes()]).filter(|(_, byte)| **byte != 0);
+        bytes.flat_map(|(offset, &byte): (u32, _)| {
+            let masks = (0..u8::BITS).map(move |bit| u32::from(byte) & 1 << bit).filter(|&mask| mask != 0);
+            masks.map(move |mask| Bit(offset << u8::BITS | mask))
+        })
+    }
 }
 
-/// Writes a few bits, in any order and with repeats, as a list. Returns its length in words.
-pub fn write_list(shape: &Shape, bits: &mut Vec<u32>, list: &mut [u16]) -> usize {
-    for bit in bits.iter_mut() {
-        let Spot { row, column, lane } = spot_of(shape, *bit);
-        let bucket = 2 * u32::from(column >> COLUMN_BITS) + u32::from(lane);
-        *bit = bucket << u16::BITS | u32::from(row << COLUMN_BITS) | (u32::from(column) % LANE_BITS);
-    }
+/// A byte of a full block.
+pub fn full_byte(shape: &Shape) -> u8 {
+    u8::MAX >> (u8::BITS as usize - shape.byte_bits)
+}
+
+/// The list entry for a spot, within its bucket.
+#[inline]
+pub fn entry_of(Spot { line, byte, bit }: Spot) -> u16 {
+    ((line % BUCKET_LINES) << (BYTE_BITS + BIT_BITS) | byte << BIT_BITS | bit) as u16
+}
+
+/// Writes a few bits, in any order and with repeats, as a list. Returns the number of its entries.
+pub fn write_list(shape: &Shape, bits: &mut Vec<Bit>, list: &mut [u16]) -> u32 {
     bits.sort_unstable();
     bits.dedup();
-    let (ends, entries) = list.split_at_mut(list_header_words(shape));
-    for (end, bucket) in ends.iter_mut().zip(0..) {
-        *end = bits.partition_point(|key| key >> u16::BITS <= bucket) as u16;
+    let (ends, entries) = list.split_at_mut(shape.buckets());
+    ends.fill(0);
+    for (entry, spot) in entries.iter_mut().zip(bits.iter().map(|bit| bit.spot(shape))) {
+        *entry = entry_of(spot);
+        ends[spot.line / BUCKET_LINES] += 1;
     }
-    entries.iter_mut().zip(bits.iter()).for_each(|(entry, &key)| *entry = key as u16);
-    ends.len() + bits.len()
-}
-
-/// A map from the spots of one block to the bits of another.
-#[derive(Clone, Copy)]
-pub struct Route<'a> {
-    pub from_row: &'a BitTable,
-    pub from_column: &'a BitTable,
-    pub flips_lane: bool,
-}
-
-impl Route<'_> {
-    #[inline]
-    pub fn bit(&self, spot: Spot) -> u32 {
-        let lane = LANE_BITS * u32::from(spot.lane != self.flips_lane);
-        self.from_row[usize::from(spot.row)] + self.from_column[usize::from(spot.column)] + lane
-    }
-}
-
-/// The number of a spot's bit in a matrix.
-pub fn bit_of(shape: &Shape, spot: Spot) -> u32 {
-    let row = u32::from(spot.column >> COLUMN_BITS) * shape.rows as u32 + u32::from(spot.row);
-    row * ROW_BITS + LANE_BITS * u32::from(spot.lane) + u32::from(spot.column) % LANE_BITS
-}
-
-#[inline]
-pub fn spot_of(shape: &Shape, bit: u32) -> Spot {
-    let (strip, row) = (bit / ROW_BITS / shape.rows as u32, bit / ROW_BITS % shape.rows as u32);
-    Spot { row: row as u16, column: (strip * LANE_BITS + bit % LANE_BITS) as u16, lane: bit & LANE_BITS != 0 }
-}
-
-#[inline]
-pub fn is_set(matrix: &[Row], bit: u32) -> bool {
-    bytemuck::cast_slice::<Row, u64>(matrix)[(bit / u64::BITS) as usize] >> (bit % u64::BITS) & 1 == 1
-}
-
-#[inline]
-pub fn set(matrix: &mut [Row], bit: u32) {
-    *word_of(matrix, bit) |= 1 << (bit % u64::BITS);
-}
-
-#[inline]
-pub fn word_of(matrix: &mut [Row], bit: u32) -> &mut u64 {
-    &mut bytemuck::cast_slice_mut::<Row, u64>(matrix)[(bit / u64::BITS) as usize]
-}
-
-/// Clears the bits of a matrix that `other` lacks, and returns how many are left.
-pub fn intersect(matrix: &mut [Row], other: &[Row]) -> u32 {
-    let words = bytemuck::cast_slice_mut::<Row, u64>(matrix).iter_mut().zip(bytemuck::cast_slice::<Row, u64>(other));
-    words.fold(0, |members, (word, other)| {
-        *word &= other;
-        members + word.count_ones()
-    })
+    (1..ends.len()).for_each(|bucket| ends[bucket] += ends[bucket - 1]);
+    bits.len() as u32
 }

@@ -5,41 +5,47 @@
 use fastrand::Rng;
 use fifteen_machine::Kernel;
 
-use crate::block::{self, Block};
+use crate::block::{self, Bit, Block, Form, Matrix, Row, full_byte};
 use crate::block_ops::BlockOps;
-use crate::kernel::Row;
+use crate::plan::shape::{ROW_BYTES, SLACK_ROWS};
 use crate::plan::{Address, Shape, Spot, SweepPlan};
-use crate::step::{Edge, Inputs, Stepper, checksum};
+use crate::step::{Built, Edge, Inputs, Stepper};
 
-/// The first of these trials that one of the `candidates` gets wrong. The trials are the same on every run. Every
-/// fourth has only matrices, which is where the kernels do most.
+/// The first of these trials that one of the `candidates` gets wrong. The trials are the same on every run. Three in
+/// four have a mix of forms that is sure to reach one of the kernels.
 pub fn first_failure(plan: &SweepPlan, candidates: &[BlockOps], trials: usize) -> Option<usize> {
     let (layout, plain, mut random) = (plan.layout(), BlockOps::new(plan.layout(), Kernel::Plain), Rng::with_seed(2));
     let shape = &plain.shape;
     let mut steppers: Vec<Stepper> = candidates.iter().map(Stepper::new).collect();
     (0..trials).find(|&trial| {
         let Address { file, block, .. } = random_address(plan, &mut random);
-        let (links, mix) = (layout.links(file), ([0.0, 0.4, 1.0][trial % 3], trial % 4 == 0));
-        let sources: Vec<Sample> = links.iter().map(|_| Sample::random(&plain, &mut random, mix)).collect();
-        let old = Sample::random(&plain, &mut random, mix);
-        let (mut edges, mut union, mut overlap) = (Vec::new(), plain.empty_matrix(), 0);
-        for (link, source) in links.iter().zip(&sources).filter(|(_, source)| source.members > 0) {
+        let (links, fullness) = (layout.links(file), [0.0, 0.4, 1.0][trial % 3]);
+        let mix = |source: usize| match trial % 4 {
+            0 => (fullness, Kind::Matrix),
+            1 => (0.0, Kind::List),
+            2 if source == 0 => (1.0, Kind::List),
+            2 => (0.0, Kind::Matrix),
+            _ => (fullness, Kind::Any),
+        };
+        let sources: Vec<Sample> = (0..links.len()).map(|at| Sample::random(&plain, &mut random, mix(at))).collect();
+        let old =
+            Sample::random(&plain, &mut random, (fullness, if trial % 8 == 0 { Kind::Matrix } else { Kind::Any }));
+        let (mut edges, mut union, mut overlap) = (Vec::new(), Matrix::empty(), 0);
+        for (link, source) in links.iter().zip(&sources).filter(|(_, source)| source.built.members > 0) {
             let (crossing, weight) = (layout.crossing(link, block), layout.weight(link, block));
             edges.push(Edge { source: source.block(shape), crossing, weight });
             let route = plain.shuffles.to_source(crossing);
-            for spot in spots(shape).filter(|&spot| block::is_set(&source.matrix, route.bit(spot))) {
-                block::set(&mut union, block::bit_of(shape, spot));
-                overlap += u64::from(weight) * u64::from(block::is_set(&old.matrix, block::bit_of(shape, spot)));
+            for spot in spots(shape).filter(|&spot| source.matrix.has(route.bit(spot))) {
+                union.set(Bit::at(shape, spot));
+                overlap += u64::from(weight) * u64::from(old.matrix.has(Bit::at(shape, spot)));
             }
         }
-        let (inputs, expected) = (Inputs { old: old.block(shape), edges }, Sample::new(shape, union));
+        let (inputs, expected) = (Inputs { old: old.block(shape), edges }, Sample::new(&plain, union));
         steppers.iter_mut().any(|stepper| {
-            let mut out = plain.full.clone();
+            let mut out = vec![Row([0x5A; ROW_BYTES]); shape.most_rows() + SLACK_ROWS];
             stepper.look_ahead(&inputs);
             let (built, found_overlap) = stepper.step(&inputs, &mut out);
-            let rows = expected.block(shape).rows;
-            (built.members, found_overlap, built.checksum) != (expected.members, overlap, checksum(rows))
-                || !out.starts_with(rows)
+            (built, found_overlap) != (expected.built, overlap) || out[..built.rows] != expected.stored[..built.rows]
         })
     })
 }
@@ -52,50 +58,73 @@ pub fn random_address(plan: &SweepPlan, random: &mut Rng) -> Address {
 }
 
 fn random_spot(shape: &Shape, random: &mut Rng) -> Spot {
-    Spot { row: random.u16(..shape.side as u16), column: random.u16(..shape.side as u16), lane: random.bool() }
+    Spot {
+        line: random.usize(..shape.lines),
+        byte: random.usize(..shape.line_bytes),
+        bit: random.usize(..shape.byte_bits),
+    }
 }
 
-fn spots(shape: &Shape) -> impl Iterator<Item = Spot> {
-    let side = shape.side as u16;
-    (0..side).flat_map(move |row| (0..2 * side).map(move |at| Spot { row, column: at / 2, lane: at % 2 == 1 }))
+fn spots(&Shape { lines, line_bytes, byte_bits, .. }: &Shape) -> impl Iterator<Item = Spot> {
+    let in_line =
+        move |line| (0..line_bytes).flat_map(move |byte| (0..byte_bits).map(move |bit| Spot { line, byte, bit }));
+    (0..lines).flat_map(in_line)
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Matrix,
+    /// So short that the union of a block's sources is a list too.
+    List,
+    Any,
 }
 
 /// A block as a matrix, and as it is stored.
-struct Sample {
-    matrix: Vec<Row>,
-    members: u32,
+pub struct Sample {
+    pub matrix: Box<Matrix>,
+    built: Built,
     stored: Vec<Row>,
 }
 
 impl Sample {
-    fn new(shape: &Shape, matrix: Vec<Row>) -> Self {
-        let members = matrix.iter().flat_map(|row| row.0).map(u64::count_ones).sum();
-        let mut stored = matrix.clone();
-        let form = block::Form::of(shape, members);
-        if matches!(form, block::Form::Members | block::Form::Holes) {
-            let bits = spots(shape).map(|spot| block::bit_of(shape, spot));
-            let mut listed =
-                bits.filter(|&bit| block::is_set(&matrix, bit) == (form == block::Form::Members)).collect();
+    /// A matrix is packed by the `plain` kernels, and a list is written without any.
+    fn new(plain: &BlockOps, matrix: Box<Matrix>) -> Self {
+        let (shape, mut stepper) = (&plain.shape, Stepper::new(plain));
+        let mut stored = vec![Row::default(); shape.most_rows() + SLACK_ROWS];
+        let built =
+            Built { members: matrix.bits(shape).count() as u32, ..stepper.seed(|it| *it = *matrix, &mut stored) };
+        stepper.finish();
+        if let form @ (Form::Members | Form::Holes) = Form::of(shape, built.members) {
+            let bits = spots(shape).map(|spot| Bit::at(shape, spot));
+            let mut listed = bits.filter(|&bit| matrix.has(bit) == (form == Form::Members)).collect();
             stored.fill(Row::default());
             block::write_list(shape, &mut listed, bytemuck::cast_slice_mut(&mut stored));
         }
-        Self { matrix, members, stored }
+        Self { matrix, built, stored }
     }
 
-    fn random(ops: &BlockOps, random: &mut Rng, (fullness, is_dense): (f64, bool)) -> Self {
-        let (shape, limit) = (&ops.shape, ops.shape.list_limit());
-        let inverted = random.f64() < fullness;
-        let mut matrix = if inverted { ops.full.clone() } else { ops.empty_matrix() };
-        let scales = [0, 4, 4, limit / 4, limit, limit, 4 * limit, 16 * limit, 64 * limit];
-        let scale = if is_dense { 16 * limit } else { scales[random.usize(..scales.len())] };
+    /// In half of the matrices some lines are empty or full, and the others have the bits.
+    pub fn random(plain: &BlockOps, random: &mut Rng, (fullness, kind): (f64, Kind)) -> Self {
+        let (shape, limit, mut matrix) = (&plain.shape, plain.shape.capacity.div_ceil(256), Matrix::empty());
+        matrix.bytes_mut(shape).fill(if random.f64() < fullness { full_byte(shape) } else { 0 });
+        let scales = [0, 4, 4, limit / 4, limit, limit, 4 * limit, 16 * limit, 128 * limit];
+        let scale = match kind {
+            Kind::Matrix => limit << random.u32(2..8),
+            Kind::List => limit.div_ceil(8),
+            Kind::Any => scales[random.usize(..scales.len())],
+        };
         for _ in 0..random.u32(scale / 2..=scale) {
-            let bit = block::bit_of(shape, random_spot(shape, random));
-            *block::word_of(&mut matrix, bit) ^= 1 << (bit % 64);
+            matrix.flip(Bit::at(shape, random_spot(shape, random)));
         }
-        Self::new(shape, matrix)
+        if scale > limit && random.bool() {
+            for line in matrix.bytes_mut(shape).chunks_mut(shape.line_bytes) {
+                [0, full_byte(shape)].get(random.usize(..6)).inspect(|&&filler| line.fill(filler));
+            }
+        }
+        Self::new(plain, matrix)
     }
 
-    fn block(&self, shape: &Shape) -> Block<'_> {
-        Block::at(shape, self.members, &self.stored)
+    pub fn block(&self, shape: &Shape) -> Block<'_> {
+        Block::at(shape, self.built.members, self.built.rows, &self.stored)
     }
 }

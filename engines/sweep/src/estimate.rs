@@ -8,20 +8,19 @@ use fifteen_machine::{Blobs, Error, Resources, Watch, host};
 use fifteen_shared::{FileId, FileName};
 use rayon::prelude::*;
 
+use super::Forecast;
+use super::block::{Matrix, Row, full_byte};
 use super::block_ops::BlockOps;
-use super::forecast::LIST_OVERHEAD_ENTRIES;
-use super::kernel::Row;
 use super::needs::{Needs, has_bucket, units_from_store};
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
 use super::store::EncodedStore;
 use super::target::{Destination, Target, build_files};
-use super::{Forecast, block};
 use crate::plan::SweepPlan;
 
-/// The sample's lists are this part of the longest.
-const LIST_PARTS: u32 = 16;
+/// One byte in this many of the sample has members. Its stripes are then packed, as most of a real level's are.
+const SAMPLE_SPARSENESS: u8 = 5;
 
 /// The system's CPU time for each byte of direct I/O, with our own for checking what is read.
 pub(super) const IO_SECONDS_PER_BYTE: f64 = 0.1e-9;
@@ -74,22 +73,20 @@ impl SweepEstimate {
         if resources.store.is_some() {
             forecast.allow_for_cache(plan, needs.spare_for_cache(resources), first_round);
         }
-        let ops = BlockOps::new(plan.layout(), resources.kernel);
+        let mut ops = BlockOps::new(plan.layout(), resources.kernel);
+        ops.shape.packed_eighths = needs.packed_eighths(resources);
         let shape = &ops.shape;
         let room = needs.room_for_sample(shape, resources)?;
         let sampler = Sampler { plan, ops: &ops, pool: PagePool::new(shape, u64::MAX), room };
         let files = effort.files.min(room / 2);
 
-        let entries = (shape.list_limit() / LIST_PARTS).max(1);
-        let lists = sampler.files(files.min(2), |matrix, random| {
-            (0..entries).for_each(|_| block::set(matrix, random.u32(..8 * size_of_val(matrix) as u32)));
-        })?;
-        let per_entry = sampler.seconds_per_block(&lists, 1)? / (f64::from(entries) + LIST_OVERHEAD_ENTRIES);
-        drop(lists);
-        // A quarter full, so that a union of eight is still a matrix. A 2x2 block holds one member, so it stays empty.
+        // A 2x2 block holds one member, so it stays empty.
         let dense = sampler.files(files, |matrix, random| {
+            let bytes = matrix.bytes_mut(shape);
             if shape.capacity > 1 {
-                bytemuck::cast_slice_mut::<Row, u64>(matrix).fill_with(|| random.u64(..) & random.u64(..));
+                random.fill(bytes);
+                let thinned = |byte: u8| if byte < u8::MAX / SAMPLE_SPARSENESS { byte | 1 } else { 0 };
+                bytes.iter_mut().for_each(|byte| *byte = thinned(*byte) & full_byte(shape));
             }
         })?;
         let per_block = sampler.seconds_per_block(&dense, effort.units)?;
@@ -100,10 +97,8 @@ impl SweepEstimate {
         let store = store.transpose()?;
 
         let blocks = shape.blocks as f64;
-        let round_cpu_seconds: Vec<f64> = forecast
-            .rounds()
-            .map(|(old, new)| new.files * blocks * old.seconds_per_block(per_block, per_entry))
-            .collect();
+        let round_cpu_seconds: Vec<f64> =
+            forecast.rounds().map(|(old, new)| new.files * blocks * per_block * old.cost(shape)).collect();
         let (mut cpu_time, mut time) = (0.0, 0.0);
         for ((old, new), &(mut cpu)) in forecast.rounds().zip(&round_cpu_seconds).skip(first_round.max(1) as usize) {
             let mut waiting = 0.0;
@@ -130,7 +125,7 @@ struct Sampler<'a> {
 
 impl Sampler<'_> {
     /// Files whose every block is drawn by `draw`.
-    fn files(&self, count: usize, draw: impl Fn(&mut [Row], &mut Rng) + Sync) -> Result<Vec<Arc<LevelFile>>, Error> {
+    fn files(&self, count: usize, draw: impl Fn(&mut Matrix, &mut Rng) + Sync) -> Result<Vec<Arc<LevelFile>>, Error> {
         let shape = &self.ops.shape;
         let segment = |file: usize, segment: usize| {
             let (mut stepper, mut random) = (Stepper::new(self.ops), Rng::with_seed((file << 16 | segment) as u64));
@@ -141,7 +136,7 @@ impl Sampler<'_> {
             Ok::<_, Error>(draft.finish())
         };
         let file = |file| (0..shape.segments()).into_par_iter().map(|at| segment(file, at)).collect::<Result<_, _>>();
-        (0..count).map(|index| Ok(Arc::new(LevelFile(file(index)?)))).collect()
+        (0..count).map(|index| Ok(Arc::new(LevelFile::new(file(index)?)))).collect()
     }
 
     /// The CPU time for a block, over real units from across a round, with these files standing for their sources.

@@ -12,8 +12,8 @@ const MEMORY: u64 = 256 << 20;
 
 pub(super) const BLOCK_TRIALS: usize = 24;
 
-/// Sweeps two small boards in the job's metric, and compares them with the plain search. One has a mirror;
-/// the other has both lists and matrices. Then takes single steps on blocks of the job's own size.
+/// Sweeps two small boards in the job's metric, and compares them with the plain search. One has a mirror. Then
+/// takes single steps on blocks of the job's own size, in every form that they have.
 pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
     let deep_enough = match job.metric() {
         Metric::Stm => 20,
@@ -30,9 +30,7 @@ pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
         }
     }
     let plan = SweepPlan::new(job);
-    // A block too small for a list has only a few bits, and 2x2's does not even have both lanes.
-    let trials = if plan.layout().shape().list_limit() > 0 { BLOCK_TRIALS } else { 0 };
-    match block_trials::first_failure(&plan, &[BlockOps::new(plan.layout(), kernel)], trials) {
+    match block_trials::first_failure(&plan, &[BlockOps::new(plan.layout(), kernel)], BLOCK_TRIALS) {
         None => Ok(()),
         Some(trial) => {
             Err(Error::KnownAnswer { case: format!("block {trial} of `{job}`"), kernel: kernel.to_string() })

@@ -3,8 +3,9 @@
 use fifteen_machine::{Error, Need, Resources};
 use fifteen_shared::{ByteSize, Plan};
 
-use super::packing;
+use super::compression;
 use super::pool::page_bytes;
+use crate::plan::shape::{LOOSE_PACKED_EIGHTHS, MOST_PACKED_EIGHTHS, STRIPE_BYTES};
 use crate::plan::{Shape, SweepPlan};
 
 /// One file being built while the last is written.
@@ -43,6 +44,7 @@ pub struct Fit {
     pub units_at_once: usize,
     /// Whether each unit in flight has room for all of its files at once.
     pub is_roomy: bool,
+    pub packed_eighths: usize,
 }
 
 /// The memory that a file takes as it is read or built.
@@ -55,12 +57,14 @@ pub fn file_memory(shape: &Shape) -> u64 {
 pub struct Needs {
     /// To hold the levels.
     pub in_memory: u64,
+    /// To hold them with only their thinnest stripes packed; `None` where that would be no faster.
+    loosely_in_memory: Option<u64>,
     /// To work from a store, one unit at a time.
     pub with_store: u64,
     /// The part of either that is not files.
     overhead: u64,
-    /// The pages that no unit can count on: those being shared out, packed into or unpacked into.
-    loose: u64,
+    /// The pages that no unit can count on: those being shared out, compressed into or decompressed into.
+    unclaimed: u64,
     /// The most that a unit's sources take, and its results.
     sources: u64,
     results: u64,
@@ -75,21 +79,32 @@ impl Needs {
         let page = page_bytes(&shape) as u64;
         let records = forecast.levels.iter().map(|level| level.files as u64 * RECORD_BYTES).sum::<u64>();
         let overhead = Resources::memory_for(
-            TABLE_BYTES + threads as u64 * (THREAD_BYTES + packing::WORKING_BYTES.min(2 * page)) + records,
+            TABLE_BYTES + threads as u64 * (THREAD_BYTES + compression::WORKING_BYTES.min(2 * page)) + records,
         );
-        let taken = |bytes: f64| (SPARSE_MARGIN * bytes).min(file_memory(&shape) as f64);
-        let levels = forecast.peaks(taken).max().unwrap_or(0);
+        let levels = |growth: f64| {
+            let taken = |bytes: f64| (growth * SPARSE_MARGIN * bytes).min(file_memory(&shape) as f64);
+            forecast.peaks(taken).max().unwrap_or(0)
+        };
         // The next unit starts before the last one's sources are freed.
         let [sources, results] = [most_sources, most_targets].map(|files| files * file_memory(&shape));
-        let loose = (threads as u64 + 1) * page;
-        let with_store = overhead + loose + sources + OUTPUTS_IN_FLIGHT * file_memory(&shape);
-        Self { in_memory: overhead + loose + levels + results, with_store, overhead, loose, sources, results }
+        let unclaimed = (threads as u64 + 1) * page;
+        let with_store = overhead + unclaimed + sources + OUTPUTS_IN_FLIGHT * file_memory(&shape);
+        let in_memory = |growth| overhead + unclaimed + levels(growth) + results;
+        let loosely_in_memory =
+            (shape.line_bytes == STRIPE_BYTES).then(|| in_memory(8.0 / LOOSE_PACKED_EIGHTHS as f64));
+        Self { in_memory: in_memory(1.0), loosely_in_memory, with_store, overhead, unclaimed, sources, results }
+    }
+
+    /// The [`Shape::packed_eighths`] to build with.
+    pub(super) fn packed_eighths(&self, resources: &Resources) -> usize {
+        let has_room = self.loosely_in_memory.is_some_and(|needed| needed <= resources.memory);
+        if resources.store.is_none() && has_room { LOOSE_PACKED_EIGHTHS } else { MOST_PACKED_EIGHTHS }
     }
 
     /// The memory that is left for files between their uses.
     pub(super) fn spare_for_cache(&self, resources: &Resources) -> u64 {
         let results = units_from_store(resources) as u64 * self.results;
-        resources.memory.saturating_sub(self.overhead + self.loose + results)
+        resources.memory.saturating_sub(self.overhead + self.unclaimed + results)
     }
 
     /// How a worker that holds levels in memory divides it: what its units work in, and the room for the levels.
@@ -158,7 +173,7 @@ pub fn fit(plan: &SweepPlan, resources: &Resources) -> Result<Fit, Error> {
     }
     let units_at_once = if has_store { units_from_store(resources) } else { 1 };
     let pool_bytes = resources.memory - needs.overhead;
-    let allowance_bytes = pool_bytes - needs.loose;
+    let allowance_bytes = pool_bytes - needs.unclaimed;
     let is_roomy = allowance_bytes >= units_at_once as u64 * (needs.sources + needs.results);
-    Ok(Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy })
+    Ok(Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy, packed_eighths: needs.packed_eighths(resources) })
 }

@@ -6,14 +6,12 @@ use fifteen_machine::prefetch::prefetch_at;
 use fifteen_shared::{Content, FileName};
 use twox_hash::XxHash3_64;
 
-use super::block::{self, Block};
-use super::block_ops::BlockOps;
-use super::kernel::Row;
-use super::packing::Packed;
+use super::block::{Block, Row};
+use super::compression::Frame;
 use super::pool::{Buffer, PagePool};
 use super::step::{Built, checksum};
 use crate::plan::Shape;
-use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES};
+use crate::plan::shape::{INDEX_ENTRY_BYTES, ROW_BYTES, SECTOR_BYTES, SLACK_ROWS};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the store is little-endian, and is used in place");
 const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<Row>() == ROW_BYTES);
@@ -22,7 +20,8 @@ const _: () = assert!(size_of::<IndexEntry>() == INDEX_ENTRY_BYTES && size_of::<
 #[repr(C)]
 struct IndexEntry {
     members: u32,
-    first_row: u32,
+    first_row: u16,
+    rows: u16,
     checksum: u64,
 }
 
@@ -39,28 +38,16 @@ pub struct Summary {
 impl Summary {
     /// The rows that the segment takes on disk.
     pub fn padded_rows(&self) -> usize {
-        (self.rows as usize).next_multiple_of(SECTOR_BYTES / ROW_BYTES)
+        if self.rows == 0 { 0 } else { (self.rows as usize + SLACK_ROWS).next_multiple_of(SECTOR_BYTES / ROW_BYTES) }
     }
-}
-
-/// What a segment's buffer holds.
-#[derive(Debug, Clone, Copy, Default)]
-pub enum Wrapping {
-    #[default]
-    Plain,
-    /// Bytes that are on their way to or from a store. Its blocks cannot be read.
-    Packed(Packed),
-    /// Its rows, which were stored packed.
-    Unpacked(Packed),
 }
 
 #[derive(Default)]
 pub struct Segment {
     pub summary: Summary,
     pub buffer: Option<Buffer>,
-    pub wrapping: Wrapping,
-    /// For each block, in a segment that stays in memory: its [seal](BlockOps::seal), if it is a matrix.
-    pub seals: Vec<Option<u64>>,
+    /// A compressed segment is on its way to or from a store, and its blocks cannot be read.
+    pub frame: Frame,
 }
 
 fn index_rows(shape: &Shape, segment: usize) -> usize {
@@ -85,7 +72,11 @@ impl Segment {
     }
 
     pub fn body_rows(&self) -> usize {
-        if let Wrapping::Packed(packed) = self.wrapping { packed.padded_rows() } else { self.summary.padded_rows() }
+        self.frame.padded_bytes().map_or(self.summary.padded_rows(), |bytes| bytes / ROW_BYTES)
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.frame.padded_bytes().is_some()
     }
 
     /// Its part of a file: whole sectors, aligned to them.
@@ -97,18 +88,18 @@ impl Segment {
     fn has_intact_frame(&self, shape: &Shape, segment: usize) -> bool {
         let Some(buffer) = &self.buffer else { return true };
         let mut padding = buffer.iter().take(self.summary.padded_rows()).skip(self.summary.rows as usize);
-        checksum(&buffer[..index_rows(shape, segment)]) == self.summary.digest
+        checksum(bytemuck::cast_slice(&buffer[..index_rows(shape, segment)])) == self.summary.digest
             && padding.all(|row| *row == Row::default())
     }
 
     #[inline]
     fn block(&self, shape: &Shape, segment: usize, at: usize) -> Block<'_> {
         let Some(buffer) = &self.buffer else {
-            return Block::at(shape, self.summary.members.min(shape.capacity), &[]);
+            return Block::at(shape, self.summary.members.min(shape.capacity), 0, &[]);
         };
         let (index, body) = buffer.split_at(index_rows(shape, segment));
         let entry = &bytemuck::cast_slice::<Row, IndexEntry>(index)[at];
-        Block::at(shape, entry.members, &body[entry.first_row as usize..])
+        Block::at(shape, entry.members, entry.rows.into(), &body[entry.first_row.into()..])
     }
 }
 
@@ -130,21 +121,28 @@ impl<'a> Draft<'a> {
         Ok(Self { shape, segment, buffer, blocks: 0, members: 0, rows: 0 })
     }
 
-    /// Adds the block that `build` makes, given room for a matrix.
+    /// Adds the block that `build` makes, given room for any.
     pub fn push(&mut self, build: impl FnOnce(&mut [Row]) -> Built) {
         let (index, body) = self.buffer.split_at_mut(index_rows(self.shape, self.segment));
-        let Built { members, checksum } = build(&mut body[self.rows..][..self.shape.matrix_rows()]);
-        bytemuck::cast_slice_mut(index)[self.blocks] = IndexEntry { members, first_row: self.rows as u32, checksum };
+        let Built { members, rows, checksum } = build(&mut body[self.rows..][..self.shape.most_rows() + SLACK_ROWS]);
+        let entry = IndexEntry { members, first_row: self.rows as u16, rows: rows as u16, checksum };
+        bytemuck::cast_slice_mut(index)[self.blocks] = entry;
         self.blocks += 1;
         self.members += members;
-        self.rows += block::stored_rows(self.shape, members);
+        self.rows += rows;
+    }
+
+    /// Adds a block that is empty or full.
+    pub fn push_filled(&mut self, is_full: bool) {
+        let members = if is_full { self.shape.capacity } else { 0 };
+        self.push(|_| Built { members, ..Built::default() });
     }
 
     /// Adds empty blocks, until this one is the next.
     pub fn skip_to(&mut self, block: usize) {
         let (index, end) =
             (bytemuck::cast_slice_mut(&mut self.buffer), block - self.shape.blocks_of(self.segment).start);
-        index[self.blocks..end].fill(IndexEntry { members: 0, first_row: self.rows as u32, checksum: 0 });
+        index[self.blocks..end].fill(IndexEntry { members: 0, first_row: self.rows as u16, rows: 0, checksum: 0 });
         self.blocks = end;
     }
 
@@ -156,34 +154,45 @@ impl<'a> Draft<'a> {
             return uniform;
         }
         let index = &buffer[..index_rows(shape, segment)];
-        let summary = Summary { members, rows: (index.len() + rows) as u32, digest: checksum(index) };
+        let summary =
+            Summary { members, rows: (index.len() + rows) as u32, digest: checksum(bytemuck::cast_slice(index)) };
         buffer[summary.rows as usize..summary.padded_rows()].fill(Row::default());
         Segment { summary, buffer: Some(buffer), ..Segment::default() }
     }
 }
 
 /// One file of a level, in memory.
-pub struct LevelFile(pub Vec<Segment>);
+pub struct LevelFile {
+    pub segments: Vec<Segment>,
+    /// The size that it had in the store that it was read from.
+    pub bytes_as_read: u64,
+    /// For a file that was converted from the former layout: the digest in its name, and that of these segments.
+    pub renamed: Option<(u64, u64)>,
+}
 
 impl LevelFile {
+    pub fn new(segments: Vec<Segment>) -> Self {
+        Self { segments, bytes_as_read: 0, renamed: None }
+    }
+
     pub fn empty(shape: &Shape) -> Self {
-        Self((0..shape.segments()).map(|_| Segment::default()).collect())
+        Self::new((0..shape.segments()).map(|_| Segment::default()).collect())
     }
 
     pub fn full(shape: &Shape) -> Self {
-        Self((0..shape.segments()).map(|segment| Segment::full(shape, segment)).collect())
+        Self::new((0..shape.segments()).map(|segment| Segment::full(shape, segment)).collect())
     }
 
     #[inline]
     pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
         let segment = block / shape.segment_blocks;
-        self.0[segment].block(shape, segment, block % shape.segment_blocks)
+        self.segments[segment].block(shape, segment, block % shape.segment_blocks)
     }
 
     /// Starts to fetch what the index says of a block.
     #[inline]
     pub fn prefetch_entry(&self, shape: &Shape, block: usize) {
-        if let Some(buffer) = &self.0[block / shape.segment_blocks].buffer {
+        if let Some(buffer) = &self.segments[block / shape.segment_blocks].buffer {
             prefetch_at(bytemuck::cast_slice::<Row, IndexEntry>(buffer), block % shape.segment_blocks);
         }
     }
@@ -191,7 +200,7 @@ impl LevelFile {
     /// Calls `visit` with each block that is not empty.
     #[inline]
     pub fn for_each_occupied(&self, shape: &Shape, mut visit: impl FnMut(usize)) {
-        for (number, segment) in self.0.iter().enumerate().filter(|(_, segment)| segment.summary.members > 0) {
+        for (number, segment) in self.segments.iter().enumerate().filter(|(_, segment)| segment.summary.members > 0) {
             let Some(buffer) = &segment.buffer else {
                 shape.blocks_of(number).for_each(&mut visit);
                 continue;
@@ -204,24 +213,16 @@ impl LevelFile {
     /// Whether a block is as it was built, given a true index.
     #[inline]
     pub fn has_intact_block(&self, shape: &Shape, block: usize) -> bool {
-        let Some(buffer) = &self.0[block / shape.segment_blocks].buffer else { return true };
+        let Some(buffer) = &self.segments[block / shape.segment_blocks].buffer else { return true };
         let entry = &bytemuck::cast_slice::<Row, IndexEntry>(buffer)[block % shape.segment_blocks];
-        checksum(self.block(shape, block).rows) == entry.checksum
-    }
-
-    /// The same, by its seal if it has one.
-    #[inline]
-    pub fn has_sealed_block(&self, ops: &BlockOps, block: usize) -> bool {
-        match self.0[block / ops.shape.segment_blocks].seals.get(block % ops.shape.segment_blocks) {
-            Some(&Some(seal)) => ops.seal(self.block(&ops.shape, block).rows) == seal,
-            _ => self.has_intact_block(&ops.shape, block),
-        }
+        checksum(self.block(shape, block).bytes()) == entry.checksum
     }
 
     /// Whether all but the blocks is as the name says: it covers the summaries, and they cover the indices.
     pub fn has_intact_frame(&self, shape: &Shape, name: &FileName) -> bool {
-        matches!(name.content, Content::Written { digest: named, .. } if named == digest(&self.summaries()))
-            && self.0.iter().enumerate().all(|(index, segment)| segment.has_intact_frame(shape, index))
+        let own = digest(&self.summaries());
+        matches!(name.content, Content::Written { digest: named, .. } if named == own || self.renamed == Some((named, own)))
+            && self.segments.iter().enumerate().all(|(index, segment)| segment.has_intact_frame(shape, index))
     }
 
     /// Checks every byte of a written file.
@@ -232,11 +233,11 @@ impl LevelFile {
     }
 
     pub fn members(&self) -> u64 {
-        self.0.iter().map(|segment| u64::from(segment.summary.members)).sum()
+        self.segments.iter().map(|segment| u64::from(segment.summary.members)).sum()
     }
 
     pub fn summaries(&self) -> Vec<Summary> {
-        self.0.iter().map(|segment| segment.summary).collect()
+        self.segments.iter().map(|segment| segment.summary).collect()
     }
 
     pub fn content(&self, shape: &Shape, attempt: u64) -> Content {
@@ -249,20 +250,11 @@ impl LevelFile {
 
     /// The size of the file on disk, if it is written.
     pub fn bytes(&self) -> u64 {
-        (SECTOR_BYTES + self.0.iter().map(|segment| segment.body_rows() * ROW_BYTES).sum::<usize>()) as u64
+        (SECTOR_BYTES + self.segments.iter().map(|segment| segment.body_rows() * ROW_BYTES).sum::<usize>()) as u64
     }
 
-    /// The size that it had in the store that it was read from.
-    pub fn bytes_as_read(&self) -> u64 {
-        let saved = |segment: &Segment| match segment.wrapping {
-            Wrapping::Unpacked(packed) => (segment.body_rows() - packed.padded_rows()) * ROW_BYTES,
-            Wrapping::Plain | Wrapping::Packed(_) => 0,
-        };
-        self.bytes() - self.0.iter().map(saved).sum::<usize>() as u64
-    }
-
-    pub fn is_packed(&self) -> bool {
-        self.0.iter().any(|segment| matches!(segment.wrapping, Wrapping::Packed(_)))
+    pub fn is_compressed(&self) -> bool {
+        self.segments.iter().any(Segment::is_compressed)
     }
 }
 

@@ -5,14 +5,15 @@
 
 use twox_hash::XxHash3_64;
 
-use super::block::{self, Block, Form, Route};
+use super::block::{self, Bit, Block, Form, Matrix, Row};
 use super::block_ops::BlockOps;
 use super::few::Few;
-use super::kernel::{Prefetcher, Row, Turn, Union, View, prefetch_start};
-use super::shuffle::Shuffles;
+use super::kernel::{Against, Merged, Prefetcher, Rooms, Sum, Union, View, WINDOW_BYTES, prefetch_start};
+use super::shuffle::Route;
 use crate::plan::Crossing;
+use crate::plan::shape::ROW_BYTES;
 
-/// Up to this many bits, sorting them is quicker than scanning a matrix for them.
+/// Up to this many bits, sorting them is quicker than finding them in a matrix.
 const SORT_LIMIT: u32 = 24;
 
 /// Up to this many entries, touching a matrix at each is quicker than passing over all of it.
@@ -23,7 +24,7 @@ const FEW_ENTRIES: u32 = 160;
 pub struct Edge<'a> {
     pub source: Block<'a>,
     pub crossing: Crossing,
-    /// How many times the positions that it shares with the target's old version count.
+    /// How many times the positions that it shares with the target's old version count: 0, 1 or 2.
     pub weight: u8,
 }
 
@@ -43,279 +44,319 @@ impl Inputs<'_> {
     fn is_summed(&self) -> bool {
         !self.has(Form::Full) && !self.has(Form::Holes)
     }
+
+    /// The edges whose overlap with the old version takes more than their numbers of members to find.
+    fn counted(&self) -> impl Iterator<Item = &Edge<'_>> + Clone {
+        let is_open = !matches!(self.old.form, Form::Empty | Form::Full);
+        self.edges.iter().filter(move |edge| is_open && edge.weight > 0 && edge.source.form != Form::Full)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Built {
     pub members: u32,
+    pub rows: usize,
     /// Of the stored rows; zero if there are none.
     pub checksum: u64,
 }
 
-pub fn checksum(rows: &[Row]) -> u64 {
-    if rows.is_empty() { 0 } else { XxHash3_64::oneshot(bytemuck::cast_slice(rows)) }
+pub fn checksum(bytes: &[u8]) -> u64 {
+    if bytes.is_empty() { 0 } else { XxHash3_64::oneshot(bytes) }
 }
 
-/// The matrices of a stepper, between two tasks.
-pub struct Bench([Vec<Row>; 3]);
+/// A stepper's memory, between two tasks.
+pub struct Bench {
+    adder: Adder,
+    /// A list, spread out to be probed. It is empty between uses.
+    marks: Box<Matrix>,
+    /// A matrix, unpacked to be probed.
+    unpacked: Box<Matrix>,
+}
+
+/// What the union of a block's sources is made in.
+struct Adder {
+    /// The lists so far. It is empty between blocks.
+    sum: Box<Sum>,
+    rooms: Box<Rooms>,
+    bits: Vec<Bit>,
+    ahead: Prefetcher,
+}
+
+/// A set that sources are counted against, and the number of its members.
+type Reference<'a> = Option<(Against<'a>, u32)>;
 
 /// One thread's working space.
 pub struct Stepper<'a> {
     ops: &'a BlockOps,
-    /// The result in the making. It is empty between blocks.
-    sum: Vec<Row>,
-    /// A list, spread out to be probed; or a matrix between two transpositions. It is empty between uses.
-    marks: Vec<Row>,
-    /// The last matrix that was built.
-    result: Vec<Row>,
-    bits: Vec<u32>,
-    ahead: Prefetcher,
+    bench: Bench,
 }
 
 impl<'a> Stepper<'a> {
     pub fn new(ops: &'a BlockOps) -> Self {
         let spare = ops.benches.lock().pop();
-        let Bench([sum, marks, result]) = spare.unwrap_or_else(|| Bench([(); 3].map(|()| ops.empty_matrix())));
-        Self { ops, sum, marks, result, bits: Vec::new(), ahead: Prefetcher::default() }
+        let bench = spare.unwrap_or_else(|| {
+            let (sum, rooms) = (bytemuck::zeroed_box(), bytemuck::zeroed_box());
+            let adder = Adder { sum, rooms, bits: Vec::new(), ahead: Prefetcher::default() };
+            Bench { adder, marks: Matrix::empty(), unpacked: Matrix::empty() }
+        });
+        Self { ops, bench }
     }
 
     /// Leaves its matrices to the next stepper. One that has panicked never comes here, since they may not be empty.
-    pub fn finish(self) {
-        self.ops.benches.lock().push(Bench([self.sum, self.marks, self.result]));
+    pub fn finish(mut self) {
+        self.bench.adder.ahead = Prefetcher::default();
+        self.ops.benches.lock().push(self.bench);
     }
 
-    /// The seal of the block that was built last, if it is a matrix. This copy of it is still in the cache.
-    pub fn seal(&self, built: Built) -> Option<u64> {
-        (Form::of(&self.ops.shape, built.members) == Form::Dense).then(|| self.ops.seal(&self.result))
-    }
-
-    /// Has the matrices that `next` will read whole fetched during the coming step, and the start of its lists now.
+    /// Has the matrices that `next` will read fetched during the coming step, and the start of its lists now.
     pub fn look_ahead(&mut self, next: &Inputs) {
-        self.ahead.clear();
-        let counted = |edge: &Edge| edge.weight > 0 && next.old.form == Form::Dense;
-        let summed = next.is_summed();
-        for edge in next.edges.iter().filter(|edge| edge.source.form == Form::Dense && (summed || counted(edge))) {
-            self.ahead.add(edge.source.rows);
-            // So many matrices pass through the cache that these tables do not stay there.
-            let Crossing { rows, columns, transposes, .. } = edge.crossing;
-            let (before, after) = if transposes { (columns, rows) } else { (rows, columns) };
-            self.ops.shuffles.forward(before).order.prefetch();
-            self.ops.shuffles.backward(after).order.prefetch();
+        let ahead = &mut self.bench.adder.ahead;
+        ahead.finish();
+        let mut fetch =
+            |block: &Block| if block.is_list() { prefetch_start(block.bytes()) } else { ahead.add(block.bytes()) };
+        if next.is_summed() {
+            next.edges.iter().for_each(|edge| fetch(&edge.source));
+        } else {
+            let lists = next.edges.iter().filter(|edge| edge.source.is_list());
+            lists.chain(next.counted().filter(|edge| !edge.source.is_list())).for_each(|edge| fetch(&edge.source));
         }
-        let blocks = next.edges.iter().map(|edge| &edge.source).chain([&next.old]);
-        blocks.filter(|block| block.is_list()).for_each(|list| prefetch_start(list.rows));
-        if next.edges.iter().any(counted) {
-            self.ahead.add(next.old.rows);
+        if next.counted().next().is_some() {
+            fetch(&next.old);
         }
     }
 
-    /// Builds a block at the start of `out`, which has room for a matrix. Also returns its weighted overlap.
+    /// Builds a block at the start of `out`, which has room for any. Also returns its weighted overlap.
     pub fn step(&mut self, inputs: &Inputs, out: &mut [Row]) -> (Built, u64) {
-        let Inputs { old, edges } = inputs;
-        if !inputs.is_summed() {
-            let overlap = self.overlap(*old, edges.iter());
-            let full = Built { members: self.ops.shape.capacity, checksum: 0 };
-            return (if inputs.has(Form::Full) { full } else { self.common_holes(edges, out) }, overlap);
+        let (ops, Inputs { old, edges }, Bench { adder, marks, unpacked }) = (self.ops, inputs, &mut self.bench);
+        let is_marked = old.is_list() && inputs.counted().next().is_some();
+        let reference = if is_marked {
+            paint(ops, *old, ops.shuffles.in_place(), marks);
+            Some((Against::Matrix(marks), old.entries(&ops.shape)))
+        } else if inputs.counted().any(|edge| edge.source.is_list()) {
+            ops.expand(*old, unpacked);
+            Some((Against::Matrix(unpacked), old.members))
+        } else {
+            inputs.counted().next().map(|_| (Against::Packed(old.onwards), old.members))
+        };
+        let (summed, common) = if inputs.is_summed() {
+            let (built, common) = adder.add_up(ops, edges, reference, out);
+            (Some(built), common)
+        } else {
+            (None, adder.common(ops, inputs.counted(), reference))
+        };
+        if is_marked {
+            erase(ops, *old, ops.shuffles.in_place(), marks);
         }
-        let in_kernel = |edge: &Edge| old.form == Form::Dense && edge.source.form == Form::Dense;
-        let overlap = self.overlap(*old, edges.iter().filter(|edge| !in_kernel(edge)));
-        let BlockOps { shape, shuffles, .. } = self.ops;
-        let at_most: u32 = edges.iter().map(|edge| edge.source.members).sum();
-        let lists = edges.iter().filter(|edge| edge.source.is_list());
-        if at_most <= SORT_LIMIT.min(shape.list_limit()) {
-            self.bits.clear();
-            for edge in lists {
-                edge.source.for_each_listed(shape, shuffles.to_target(edge.crossing), |bit| self.bits.push(bit));
-            }
-            return (self.list_bits(Form::Members, out), overlap);
-        }
-        for edge in lists {
-            paint(self.ops, edge.source, shuffles.to_target(edge.crossing), &mut self.sum);
-        }
-        if at_most <= shape.list_limit() {
-            return (self.list_sum(Form::Members, out), overlap);
-        }
-        let (built, overlap_of_matrices) = self.add_matrices(inputs, out);
-        (built, overlap + overlap_of_matrices)
+        let weighted = |edge: &Edge, members: u32| u64::from(edge.weight) * u64::from(members);
+        let is_plain = |edge: &&Edge| old.form == Form::Full || edge.source.form == Form::Full;
+        let plain = edges.iter().filter(is_plain).map(|edge| weighted(edge, old.members.min(edge.source.members)));
+        let counted = match old.form {
+            Form::Holes => inputs.counted().map(|edge| weighted(edge, edge.source.members)).sum::<u64>() - common,
+            _ => common,
+        };
+        let built = match summed {
+            Some(built) => built,
+            None if inputs.has(Form::Full) => Built { members: ops.shape.capacity, ..Built::default() },
+            None => self.common_holes(edges, out),
+        };
+        (built, plain.sum::<u64>() + counted)
     }
 
     /// The block whose members `draw` sets in an empty matrix.
-    pub fn seed(&mut self, draw: impl FnOnce(&mut [Row]), out: &mut [Row]) -> Built {
-        draw(&mut self.sum);
-        block::intersect(&mut self.sum, &self.ops.full);
-        self.store(&[], true, out)
+    pub fn seed(&mut self, draw: impl FnOnce(&mut Matrix), out: &mut [Row]) -> Built {
+        draw(&mut self.bench.adder.sum.matrix);
+        self.bench.adder.store(self.ops, &[], true, None, out).0
     }
 
-    /// Adds the dense sources to the sum, and stores it. Also returns their overlap with a dense old version.
-    fn add_matrices(&mut self, inputs: &Inputs, out: &mut [Row]) -> (Built, u64) {
-        let BlockOps { shape, shuffles, kernels, .. } = self.ops;
-        let order = |shuffle| &shuffles.forward(shuffle).order;
-        let identity = order(Shuffles::IDENTITY);
-        let (mut straight, mut detours, mut crossed) = (Few::default(), Few::default(), Few::default());
-        for edge in inputs.edges.iter().filter(|edge| edge.source.form == Form::Dense) {
-            let Crossing { rows, columns, transposes, flips_lane } = edge.crossing;
-            let view = |shuffle| View { matrix: edge.source.rows, order: order(shuffle), flips_lane };
-            if transposes {
-                crossed.push((if inputs.old.form == Form::Dense { edge.weight } else { 0 }, rows, view(columns)));
-            } else if columns == Shuffles::IDENTITY {
-                straight.push(view(rows));
-            } else {
-                detours.push(([view(rows)], columns));
-            }
-        }
-        // Columns can be reordered only as rows: there now, and back below with any others.
-        for (views, columns) in detours.iter() {
-            let turn = Turn { views, order: &shuffles.backward(*columns).order, against: None };
-            kernels.turn(shape, &turn, &mut self.marks, &mut self.ahead);
-        }
-        if !detours.is_empty() {
-            crossed.push((0, Shuffles::IDENTITY, View { matrix: &self.marks, order: identity, flips_lane: false }));
-        }
-        // Sources that are not counted, and need the same shuffle afterwards, share a transposition.
-        crossed.sort_unstable_by_key(|&(weight, rows, _)| (weight, rows));
-        let mut overlap = 0;
-        for group in crossed.chunk_by(|first, second| first.0 + second.0 == 0 && first.1 == second.1) {
-            let ((weight, rows, _), views) = (group[0], group.iter().map(|&(_, _, view)| view).collect::<Few<View>>());
-            let against = (weight > 0).then_some(inputs.old.rows);
-            let turn = Turn { views: &views, order: &shuffles.backward(rows).order, against };
-            overlap += u64::from(weight) * u64::from(kernels.turn(shape, &turn, &mut self.sum, &mut self.ahead));
-        }
-        let has_sum = !crossed.is_empty() || inputs.has(Form::Members);
-        drop(crossed);
-        if !detours.is_empty() {
-            self.marks.fill(Row::default());
-        }
-        (self.store(&straight, has_sum, out), overlap)
+    /// The members of a matrix whose neighbour along an edge is in its source, times the edge's weight.
+    pub fn overlap(&mut self, matrix: &Matrix, members: u32, edge: &Edge) -> u64 {
+        self.bench.adder.common(self.ops, [edge].into_iter(), Some((Against::Matrix(matrix), members)))
     }
 
     /// The block whose holes are those that every source has.
     fn common_holes(&mut self, edges: &[Edge], out: &mut [Row]) -> Built {
-        let BlockOps { shape, shuffles, .. } = self.ops;
-        let fullest = (0..edges.len()).max_by_key(|&index| edges[index].source.members).unwrap_or_default();
-        let Edge { source, crossing, .. } = edges[fullest];
-        self.bits.clear();
-        source.for_each_listed(shape, shuffles.to_target(crossing), |bit| self.bits.push(bit));
-        for (_, &Edge { source, crossing, .. }) in edges.iter().enumerate().filter(|&(index, _)| index != fullest) {
-            if self.bits.is_empty() {
+        let (ops, Bench { adder, marks, unpacked }) = (self.ops, &mut self.bench);
+        let BlockOps { shape, shuffles, .. } = ops;
+        // The fullest come first, since they leave the fewest holes for the others to be asked about.
+        let mut edges: Few<&Edge> = edges.iter().collect();
+        edges.sort_unstable_by_key(|edge| std::cmp::Reverse(edge.source.members));
+        adder.bits.clear();
+        edges[0].source.for_each_listed(shape, shuffles.to_target(edges[0].crossing), |bit| adder.bits.push(bit));
+        for &&Edge { source, crossing, .. } in &edges[1..] {
+            if adder.bits.is_empty() {
                 break;
             } else if source.is_list() {
                 let route = shuffles.to_target(crossing);
-                paint(self.ops, source, route, &mut self.marks);
-                keep(&mut self.bits, |bit| block::is_set(&self.marks, bit) == (source.form == Form::Holes));
-                erase(self.ops, source, route, &mut self.marks);
+                paint(ops, source, route, marks);
+                keep(&mut adder.bits, |bit| marks.has(bit) == (source.form == Form::Holes));
+                erase(ops, source, route, marks);
             } else {
                 let route = shuffles.to_source(crossing);
-                keep(&mut self.bits, |bit| !block::is_set(source.rows, route.bit(block::spot_of(shape, bit))));
+                ops.expand(source, unpacked);
+                keep(&mut adder.bits, |bit| !unpacked.has(route.bit(bit.spot(shape))));
             }
         }
-        if self.bits.len() <= SORT_LIMIT as usize {
-            return self.list_bits(Form::Holes, out);
+        if adder.bits.len() <= SORT_LIMIT as usize {
+            return adder.list_bits(ops, Form::Holes, out);
         }
-        self.bits.iter().for_each(|&bit| block::set(&mut self.sum, bit));
-        self.list_sum(Form::Holes, out)
+        adder.bits.iter().for_each(|&bit| _ = adder.sum.add(bit));
+        adder.list_sum(ops, Form::Holes, out)
+    }
+}
+
+impl Adder {
+    /// The union of sources that are matrices or lists of members, and their weighted members in the reference.
+    fn add_up(&mut self, ops: &BlockOps, edges: &[Edge], reference: Reference, out: &mut [Row]) -> (Built, u64) {
+        let BlockOps { shape, shuffles, .. } = ops;
+        let lists = edges.iter().filter(|edge| edge.source.is_list());
+        if edges.iter().map(|edge| edge.source.members).sum::<u32>() <= SORT_LIMIT.min(shape.list_limit()) {
+            self.bits.clear();
+            for edge in lists.clone() {
+                edge.source.for_each_listed(shape, shuffles.to_target(edge.crossing), |bit| self.bits.push(bit));
+            }
+            return (self.list_bits(ops, Form::Members, out), self.common(ops, lists, reference));
+        }
+        let (mut members, mut common) = (0, 0);
+        for edge in lists {
+            let route = shuffles.to_target(edge.crossing);
+            let (added, hits) = match reference {
+                Some((Against::Matrix(matrix), _)) if edge.weight > 0 => {
+                    add_list(ops, edge.source, route, &mut self.sum, |bit| matrix.has(bit))
+                }
+                _ => add_list(ops, edge.source, route, &mut self.sum, |_| false),
+            };
+            members += added;
+            common += u64::from(edge.weight) * u64::from(hits);
+        }
+        let views = views(ops, edges.iter());
+        if views.is_empty() && members <= shape.list_limit() {
+            return (self.list_sum(ops, Form::Members, out), common);
+        }
+        let against = reference.map(|(against, _)| against).filter(|_| views.iter().any(|view| view.weight > 0));
+        let (built, in_matrices) = self.store(ops, &views, members > 0, against, out);
+        (built, common + in_matrices)
     }
 
-    /// The weighted number of `old`'s members whose neighbour along each edge is in its source.
-    pub fn overlap<'e>(&mut self, old: Block, edges: impl Iterator<Item = &'e Edge<'e>>) -> u64 {
-        let BlockOps { shape, shuffles, kernels, .. } = self.ops;
-        let mut old_is_marked = false;
-        let mut overlap = 0;
-        for &Edge { source, crossing, weight } in edges.filter(|edge| edge.weight > 0) {
-            let common = match (old.form, source.form) {
-                (Form::Empty | Form::Full, _) | (_, Form::Empty | Form::Full) => old.members.min(source.members),
-                (Form::Dense, Form::Dense) => {
-                    let (order, flips_lane) = (&shuffles.forward(crossing.columns).order, crossing.flips_lane);
-                    let views = &[View { matrix: source.rows, order, flips_lane }];
-                    let turn = Turn { views, order: &shuffles.backward(crossing.rows).order, against: Some(old.rows) };
-                    let common = kernels.turn(shape, &turn, &mut self.marks, &mut self.ahead);
-                    self.marks.fill(Row::default());
-                    common
-                }
-                (_, Form::Dense) => shared(old, hits(self.ops, old, shuffles.to_source(crossing), source.rows), source),
-                (Form::Dense, _) => shared(source, hits(self.ops, source, shuffles.to_target(crossing), old.rows), old),
-                _ => {
-                    if !std::mem::replace(&mut old_is_marked, true) {
-                        paint(self.ops, old, shuffles.in_place(), &mut self.marks);
-                    }
-                    let marked = hits(self.ops, source, shuffles.to_target(crossing), &self.marks);
-                    shared(source, if old.form == Form::Holes { source.entries(shape) - marked } else { marked }, old)
-                }
-            };
-            overlap += u64::from(weight) * u64::from(common);
+    /// The weighted members of some sources in the reference, which is a matrix if any of them is a list.
+    fn common<'e>(
+        &mut self,
+        ops: &'e BlockOps,
+        edges: impl Iterator<Item = &'e Edge<'e>> + Clone,
+        reference: Reference,
+    ) -> u64 {
+        let Some((against, size)) = reference else { return 0 };
+        let (edges, mut common) = (edges.filter(|edge| edge.weight > 0), 0);
+        for &Edge { source, crossing, weight } in edges.clone().filter(|edge| edge.source.form != Form::Dense) {
+            let mut hits = 0;
+            if let (Against::Matrix(matrix), true) = (against, source.is_list()) {
+                let route = ops.shuffles.to_target(crossing);
+                source.for_each_listed(&ops.shape, route, |bit| hits += u32::from(matrix.has(bit)));
+            }
+            common += u64::from(weight) * u64::from(if source.form == Form::Members { hits } else { size - hits });
         }
-        if old_is_marked {
-            erase(self.ops, old, shuffles.in_place(), &mut self.marks);
+        let views = views(ops, edges);
+        if !views.is_empty() {
+            let union =
+                Union { views: &views, turns: &ops.shuffles.turns, sum: None, against: Some(against), out: None };
+            common += ops.kernels.merge(&ops.shape, union, &mut self.rooms, &mut self.ahead).common;
         }
-        overlap
+        common
     }
 
     /// Stores the union of the views and the sum in the form that suits it, and empties the sum.
-    fn store(&mut self, views: &[View], has_sum: bool, out: &mut [Row]) -> Built {
-        let BlockOps { shape, kernels, full, .. } = self.ops;
-        // It is written as a matrix before its form is known, since it nearly always is one.
-        let union = Union { views, sum: has_sum.then_some(&mut self.sum), kept: &mut self.result, stored: out };
-        let members = kernels.gather(shape, union, &mut self.ahead);
-        let form = Form::of(shape, members);
-        match form {
-            Form::Empty | Form::Full => return Built { members, checksum: 0 },
-            Form::Dense => return Built { members, checksum: checksum(&self.result) },
-            Form::Members => {}
-            Form::Holes => {
-                let words = bytemuck::cast_slice_mut::<Row, u64>(&mut self.result).iter_mut();
-                words.zip(bytemuck::cast_slice::<Row, u64>(full)).for_each(|(word, full)| *word ^= full);
-            }
+    fn store(
+        &mut self,
+        ops: &BlockOps,
+        views: &[View],
+        has_sum: bool,
+        against: Option<Against>,
+        out: &mut [Row],
+    ) -> (Built, u64) {
+        let BlockOps { shape, kernels, shuffles, .. } = ops;
+        // It is packed as a matrix before its form is known, since it nearly always is one.
+        let (sum, packed) = (has_sum.then_some(&mut self.sum.matrix), Some(bytemuck::cast_slice_mut(out)));
+        let union = Union { views, turns: &shuffles.turns, sum, against, out: packed };
+        let Merged { members, bytes, common } = kernels.merge(shape, union, &mut self.rooms, &mut self.ahead);
+        if has_sum {
+            self.sum.forget(shape);
         }
-        std::mem::swap(&mut self.sum, &mut self.result);
-        self.list_sum(form, out)
+        let built = match Form::of(shape, members) {
+            Form::Empty | Form::Full => Built { members, ..Built::default() },
+            Form::Dense => close(members, bytes, out),
+            form @ (Form::Members | Form::Holes) => {
+                kernels.unpack(shape, bytemuck::cast_slice(out), &mut self.sum.matrix);
+                self.sum.matrix.0[shape.matrix_bytes()..].iter_mut().take(WINDOW_BYTES).for_each(|byte| *byte = 0);
+                if form == Form::Holes {
+                    self.sum.matrix.bytes_mut(shape).iter_mut().for_each(|byte| *byte = !*byte);
+                }
+                self.sum.survey(shape);
+                self.list_sum(ops, form, out)
+            }
+        };
+        (built, common)
     }
 
-    fn list_sum(&mut self, form: Form, out: &mut [Row]) -> Built {
-        let words = self.ops.kernels.drain(&self.ops.shape, &mut self.sum, bytemuck::cast_slice_mut(out));
-        self.close_list(form, words, out)
+    fn list_sum(&mut self, ops: &BlockOps, form: Form, out: &mut [Row]) -> Built {
+        let entries = ops.kernels.drain(&ops.shape, &mut self.sum, bytemuck::cast_slice_mut(out));
+        close_list(ops, form, entries, out)
     }
 
-    fn list_bits(&mut self, form: Form, out: &mut [Row]) -> Built {
-        let words = block::write_list(&self.ops.shape, &mut self.bits, bytemuck::cast_slice_mut(out));
-        self.close_list(form, words, out)
-    }
-
-    fn close_list(&self, form: Form, words: usize, out: &mut [Row]) -> Built {
-        let shape = &self.ops.shape;
-        let entries = (words - block::list_header_words(shape)) as u32;
-        let members = if form == Form::Holes { shape.capacity - entries } else { entries };
-        let rows = &mut out[..block::stored_rows(shape, members)];
-        bytemuck::cast_slice_mut::<Row, u16>(rows).iter_mut().skip(words).for_each(|padding| *padding = 0);
-        Built { members, checksum: checksum(rows) }
+    fn list_bits(&mut self, ops: &BlockOps, form: Form, out: &mut [Row]) -> Built {
+        let entries = block::write_list(&ops.shape, &mut self.bits, bytemuck::cast_slice_mut(out));
+        close_list(ops, form, entries, out)
     }
 }
 
-fn paint(ops: &BlockOps, list: Block, route: Route, matrix: &mut [Row]) {
-    list.for_each_listed(&ops.shape, route, |bit| block::set(matrix, bit));
+/// The matrices among some sources.
+fn views<'a>(ops: &'a BlockOps, edges: impl Iterator<Item = &'a Edge<'a>>) -> Few<View<'a>> {
+    let view = |&Edge { source, crossing, weight }: &Edge<'a>| View {
+        packed: source.onwards,
+        route: ops.shuffles.to_source(crossing),
+        is_straight: crossing == Crossing::IDENTITY,
+        weight,
+    };
+    edges.filter(|edge| edge.source.form == Form::Dense).map(view).collect()
+}
+
+fn close_list(ops: &BlockOps, form: Form, entries: u32, out: &mut [Row]) -> Built {
+    let members = if form == Form::Holes { ops.shape.capacity - entries } else { entries };
+    close(members, if entries == 0 { 0 } else { ops.shape.list_bytes(entries) }, out)
+}
+
+/// Pads a block of this many bytes to whole rows.
+fn close(members: u32, bytes: usize, out: &mut [Row]) -> Built {
+    let rows = bytes.div_ceil(ROW_BYTES);
+    let stored: &mut [u8] = bytemuck::cast_slice_mut(&mut out[..rows]);
+    stored[bytes..].fill(0);
+    Built { members, rows, checksum: checksum(stored) }
+}
+
+/// Adds a list to a sum. Returns how many of its bits are new there, and how many are hits.
+#[inline(never)]
+fn add_list(ops: &BlockOps, list: Block, route: Route, sum: &mut Sum, is_hit: impl Fn(Bit) -> bool) -> (u32, u32) {
+    let (mut added, mut hits) = (0, 0);
+    list.for_each_listed(&ops.shape, route, |bit| {
+        hits += u32::from(is_hit(bit));
+        added += u32::from(sum.add(bit));
+    });
+    (added, hits)
+}
+
+fn paint(ops: &BlockOps, list: Block, route: Route, matrix: &mut Matrix) {
+    list.for_each_listed(&ops.shape, route, |bit| matrix.set(bit));
 }
 
 /// Empties a matrix that holds only this list.
-fn erase(ops: &BlockOps, list: Block, route: Route, matrix: &mut [Row]) {
+fn erase(ops: &BlockOps, list: Block, route: Route, matrix: &mut Matrix) {
     if list.entries(&ops.shape) <= FEW_ENTRIES {
-        list.for_each_listed(&ops.shape, route, |bit| *block::word_of(matrix, bit) = 0);
+        list.for_each_listed(&ops.shape, route, |bit| matrix.0[bit.offset()] = 0);
     } else {
-        matrix.fill(Row::default());
+        matrix.bytes_mut(&ops.shape).fill(0);
     }
 }
 
-/// The entries of a list that land on a set bit.
-fn hits(ops: &BlockOps, list: Block, route: Route, matrix: &[Row]) -> u32 {
-    let mut hits = 0;
-    list.for_each_listed(&ops.shape, route, |bit| hits += u32::from(block::is_set(matrix, bit)));
-    hits
-}
-
-/// The members that a list has in common with another block, given how many of its entries are in that block.
-fn shared(list: Block, entries_in_other: u32, other: Block) -> u32 {
-    if list.form == Form::Holes { other.members - entries_in_other } else { entries_in_other }
-}
-
 /// As `Vec::retain`, without a branch that the CPU cannot predict.
-fn keep(bits: &mut Vec<u32>, wanted: impl Fn(u32) -> bool) {
+fn keep(bits: &mut Vec<Bit>, wanted: impl Fn(Bit) -> bool) {
     let mut kept = 0;
     for index in 0..bits.len() {
         let bit = bits[index];

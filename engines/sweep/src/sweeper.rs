@@ -1,20 +1,17 @@
 //! The sweep as a solver of units: from a task's sources to its files and its tally.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use fifteen_machine::{Blobs, Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
 use super::allowance::{Allowance, Share};
 use super::block_ops::BlockOps;
-use super::gauge::{Gauge, Traffic};
+use super::compression::Compression;
 use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT};
-use super::packing::Compression;
 use super::pool::PagePool;
 use super::segment::{LevelFile, damaged};
 use super::store::{EncodedStore, FileCache, LevelStore, MemoryStore, Moved, Saver, Saving, UnsavedNote};
@@ -36,14 +33,15 @@ pub struct Sweeper {
     /// Whether a unit builds all of its files at once. They then share their sources' blocks in the processor's cache.
     builds_together: bool,
     compression: Compression,
-    gauge: Gauge,
 }
 
 impl Sweeper {
     /// A sweep that keeps its levels where the resources say. One that cannot fit is refused.
     pub fn new(plan: Arc<SweepPlan>, resources: &Resources) -> Result<Self, Error> {
-        let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy } = needs::fit(&plan, resources)?;
-        let ops = BlockOps::new(plan.layout(), resources.kernel);
+        let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy, packed_eighths } =
+            needs::fit(&plan, resources)?;
+        let mut ops = BlockOps::new(plan.layout(), resources.kernel);
+        ops.shape.packed_eighths = packed_eighths;
         let pool = PagePool::new(&ops.shape, pool_bytes);
         let store = match resources.store.clone() {
             Some(blobs) => LevelStore::over(&plan, blobs),
@@ -61,11 +59,10 @@ impl Sweeper {
             builds_together: is_roomy || store.lends(),
             store,
             compression: Compression::None,
-            gauge: Gauge::new(resources.threads, units_at_once),
         })
     }
 
-    /// The same, packing the files that it writes.
+    /// The same, compressing the files that it writes if the setting is `zstd`.
     pub fn with_compression(self, compression: Compression) -> Self {
         Self { compression, ..self }
     }
@@ -204,13 +201,9 @@ impl Sweeper {
 
     fn destination(&self, round: u32) -> Result<Destination, Error> {
         let is_saved = self.store.cache().map_or(Ok(!self.store.lends()), |cache| cache.saves(round))?;
-        let packing = match self.compression {
-            Compression::None => None,
-            Compression::Always(packing) => Some(packing),
-            Compression::Auto => self.gauge.choice(),
-        };
         let plain = if self.store.cache().is_some() { Destination::Cached } else { Destination::Written };
-        Ok(if is_saved { packing.map_or(plain, Destination::Packed) } else { Destination::MemoryOnly })
+        let saved = if self.compression == Compression::Zstd { Destination::Compressed } else { plain };
+        Ok(if is_saved { saved } else { Destination::MemoryOnly })
     }
 
     /// Builds and stores a unit's files. `product` gets the name and size of each, whether or not all goes well.
@@ -248,23 +241,11 @@ impl Sweeper {
         if reads_nothing || (are_all_lent && *destination == Destination::MemoryOnly) {
             return self.build(attempt, &mut share, reads, keep_here, product);
         }
-        let (tally, waited) = self.build_overlapped(
-            attempt,
-            share,
-            reads,
-            (*destination == Destination::MemoryOnly).then_some(keep_here),
-            product,
-        )?;
-        let sizes = product
-            .iter()
-            .map(|&(_, bytes)| bytes)
-            .filter(|&bytes| bytes > 0 && *destination != Destination::MemoryOnly);
-        self.gauge.note(Traffic { files: sizes.clone().count() as u64, bytes: sizes.sum(), waited });
-        Ok(tally)
+        let keep_here = (*destination == Destination::MemoryOnly).then_some(keep_here);
+        self.build_overlapped(attempt, share, reads, keep_here, product)
     }
 
-    /// One thread reads and another writes, while the pool builds; unless the files are for `keep_here`. Also returns
-    /// how long the building waited for those two.
+    /// One thread reads and another writes, while the pool builds; unless the files are for `keep_here`.
     fn build_overlapped(
         &self,
         attempt: &Attempt,
@@ -272,9 +253,8 @@ impl Sweeper {
         mut reads: impl Iterator<Item = (FileId, Result<Arc<LevelFile>, Error>)> + Send,
         keep_here: Option<impl Fn((FileName, Arc<LevelFile>)) -> Result<(), Error>>,
         product: &mut Vec<(FileName, u64)>,
-    ) -> Result<(LevelTally, Duration), Error> {
-        let waited = Stopwatch::default();
-        let tally = thread::scope(|scope| {
+    ) -> Result<LevelTally, Error> {
+        thread::scope(|scope| {
             let (to_builder, loaded) = mpsc::channel();
             let (to_writer, finished) = mpsc::sync_channel(0);
             let read = move || reads.try_for_each(|source| to_builder.send(source).ok());
@@ -284,30 +264,16 @@ impl Sweeper {
             let writer = thread::Builder::new().spawn_scoped(scope, write).map_err(no_thread())?;
             let keep = |file| match &keep_here {
                 Some(keep_here) => keep_here(file),
-                None => waited.during(|| to_writer.send(Some(Ok(file)))).map_err(|_| Error::Cancelled),
+                None => to_writer.send(Some(Ok(file))).map_err(|_| Error::Cancelled),
             };
-            let waited = &waited;
-            let loaded = std::iter::from_fn(move || waited.during(|| loaded.recv().ok()));
             let built = self.build(attempt, &mut share, loaded, keep, product);
             // The writer takes this only once it is done with the last file, so the memory is free while it syncs.
-            let is_writing = waited.during(|| to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok());
+            let is_writing = to_writer.send(built.is_err().then_some(Err(Error::Cancelled))).is_ok();
             drop(share);
-            let written = waited.during(|| writer.join()).unwrap_or_else(|panic| panic::resume_unwind(panic));
+            let written = writer.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
             // Whichever side failed first knows why.
             if is_writing { built.and_then(|tally| written.map(|()| tally)) } else { written.and(built) }
-        })?;
-        Ok((tally, waited.0.get()))
-    }
-}
-
-#[derive(Default)]
-struct Stopwatch(Cell<Duration>);
-
-impl Stopwatch {
-    fn during<T>(&self, wait: impl FnOnce() -> T) -> T {
-        let (started, result) = (Instant::now(), wait());
-        self.0.set(self.0.get() + started.elapsed());
-        result
+        })
     }
 }
 
@@ -356,6 +322,6 @@ impl UnitSolver for Sweeper {
         // Nobody has been told of a failed unit's files, so they are still ours to remove.
         let written = || product.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, _)| name).collect::<Vec<_>>();
         let tally = tally.inspect_err(|_| _ = self.store.remove(&written()))?;
-        Ok(SweepPlan::outcome(unit, tally, &product))
+        Ok(SweepPlan::outcome(unit, tally, &product, &self.ops.shape))
     }
 }

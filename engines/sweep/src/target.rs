@@ -6,10 +6,8 @@ use fifteen_machine::{Error, Watch};
 use fifteen_shared::{FileId, FileName, Metric, Plan};
 use rayon::prelude::*;
 
-use super::block::{self, Block, Form};
-use super::block_ops::{BlockOps, fill};
-use super::kernel::Row;
-use super::packing::Packing;
+use super::block::{Bit, Block, Form, Matrix, Row};
+use super::block_ops::BlockOps;
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile, Segment};
 use super::step::{Built, Edge, Inputs, Stepper};
@@ -27,12 +25,12 @@ const LEAST_SHARED_BYTES: u64 = 64 << 10;
 /// Where the files that are built go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Destination {
-    /// They are in memory alone, so they are sealed, and give up the pages that they hardly use.
+    /// They are in memory alone, so they give up the pages that they hardly use.
     MemoryOnly,
     /// They are written, and may stay in memory too.
     Cached,
     Written,
-    Packed(Packing),
+    Compressed,
 }
 
 /// Builds some files together, on every thread; `None` stands for one that stays empty.
@@ -46,7 +44,7 @@ pub fn build_files(
     let mut files: Vec<LevelFile> = targets.iter().map(|_| LevelFile::empty(&ops.shape)).collect();
     let mut pieces: Vec<Vec<(&Target, &mut Segment)>> = (0..ops.shape.segments()).map(|_| Vec::new()).collect();
     for (file, target) in files.iter_mut().zip(targets).filter_map(|(file, target)| Some((file, target.as_ref()?))) {
-        let slots = pieces.iter_mut().zip(&mut file.0).enumerate();
+        let slots = pieces.iter_mut().zip(&mut file.segments).enumerate();
         let reached = slots.filter(|&(index, _)| target.reached[ops.shape.blocks_of(index)].contains(&true));
         reached.for_each(|(_, (like, slot))| like.push((target, slot)));
     }
@@ -58,12 +56,12 @@ pub fn build_files(
     let build = |(index, pieces): (usize, &mut [(&Target, &mut Segment)])| {
         watch.advance()?;
         let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
-        let (segments, tally) = build_segments(&targets, index, pool, destination == Destination::MemoryOnly)?;
+        let (segments, tally) = build_segments(&targets, index, pool)?;
         for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
             **slot = match destination {
                 Destination::MemoryOnly | Destination::Cached => segment.compact(pool)?,
                 Destination::Written => segment,
-                Destination::Packed(packing) => segment.packed(packing, pool)?,
+                Destination::Compressed => segment.compressed(pool)?,
             };
         }
         Ok(tally)
@@ -78,16 +76,10 @@ pub fn build_files(
 }
 
 /// The same segment of each target, block by block.
-fn build_segments(
-    targets: &[&Target],
-    segment: usize,
-    pool: &PagePool,
-    is_sealed: bool,
-) -> Result<(Vec<Segment>, LevelTally), Error> {
+fn build_segments(targets: &[&Target], segment: usize, pool: &PagePool) -> Result<(Vec<Segment>, LevelTally), Error> {
     let (shape, mut stepper) = (&targets[0].ops.shape, Stepper::new(targets[0].ops));
     let mut drafts = targets.iter().map(|_| Draft::new(shape, segment, pool)).collect::<Result<Vec<_>, _>>()?;
-    let mut seals = vec![Vec::new(); targets.len()];
-    let (mut tally, mut mask) = (LevelTally::default(), Mask::default());
+    let (mut tally, mut sifted) = (LevelTally::default(), None);
     let mut inputs = Inputs { old: Block::EMPTY, edges: Vec::new() };
     let mut next = inputs.clone();
     let blocks = shape.blocks_of(segment);
@@ -108,18 +100,14 @@ fn build_segments(
         order.get(place + 2).inspect(|&&(block, target)| targets[target].prefetch_entries(block));
         drafts[target].skip_to(block);
         drafts[target].push(|out| {
-            let (built, share) = targets[target].build(block, &inputs, &mut stepper, &mut mask, out);
+            let (built, share) = targets[target].build(block, &inputs, &mut stepper, &mut sifted, out);
             tally += share;
-            if let Some(seal) = is_sealed.then(|| stepper.seal(built)).flatten() {
-                seals[target].resize(blocks.len(), None);
-                seals[target][block - blocks.start] = Some(seal);
-            }
             built
         });
         targets[target].check_sources(block)?;
     }
     stepper.finish();
-    Ok((drafts.into_iter().zip(seals).map(|(draft, seals)| Segment { seals, ..draft.finish() }).collect(), tally))
+    Ok((drafts.into_iter().map(Draft::finish).collect(), tally))
 }
 
 /// A file to build, with everything that it is built from.
@@ -187,7 +175,7 @@ impl<'a> Target<'a> {
     }
 
     fn source_bytes(&self) -> u64 {
-        let segments = self.links.iter().flat_map(|(_, source)| &source.0);
+        let segments = self.links.iter().flat_map(|(_, source)| &source.segments);
         segments.map(|segment| u64::from(segment.summary.rows)).sum::<u64>() * ROW_BYTES as u64
     }
 
@@ -199,8 +187,8 @@ impl<'a> Target<'a> {
 
     fn check_sources(&self, block: usize) -> Result<(), Error> {
         let is_intact = |link: Option<usize>| match link.map(|link| &self.links[link]) {
-            Some((link, source)) => source.has_sealed_block(self.ops, self.layout.source_block(link, block)),
-            None => self.old.as_ref().is_none_or(|old| old.has_sealed_block(self.ops, block)),
+            Some((link, source)) => source.has_intact_block(&self.ops.shape, self.layout.source_block(link, block)),
+            None => self.old.as_ref().is_none_or(|old| old.has_intact_block(&self.ops.shape, block)),
         };
         let spoilt = self.checked.iter().find(|(_, link)| !is_intact(*link));
         spoilt.map_or(Ok(()), |(name, _)| Err(damaged(name, "a checksum is wrong")))
@@ -212,22 +200,21 @@ impl<'a> Target<'a> {
         block: usize,
         inputs: &Inputs,
         stepper: &mut Stepper,
-        mask: &mut Mask,
+        sifted: &mut Option<Box<Matrix>>,
         out: &mut [Row],
     ) -> (Built, LevelTally) {
         let shape = &self.ops.shape;
         let (built, overlap) = match self.goal {
-            Some(goal) if goal.block == block => {
-                (stepper.seed(|matrix| block::set(matrix, block::bit_of(shape, goal.spot)), out), 0)
-            }
+            Some(goal) if goal.block == block => (stepper.seed(|matrix| matrix.set(Bit::at(shape, goal.spot)), out), 0),
             _ if inputs.edges.is_empty() => (Built::default(), 0),
             _ => stepper.step(inputs, out),
         };
         let mut tally = LevelTally { overlap, ..LevelTally::default() };
         tally.members[self.family] = self.copies * u64::from(built.members);
         if let Some(diagonal) = &self.diagonal {
-            let counted = if self.counts_new_level { Block::at(shape, built.members, out) } else { inputs.old };
-            tally += self.count_self_mirror(diagonal, block, counted, mask, stepper);
+            let counted =
+                if self.counts_new_level { Block::at(shape, built.members, built.rows, out) } else { inputs.old };
+            tally += self.count_self_mirror(diagonal, block, counted, sifted, stepper);
         }
         (built, tally)
     }
@@ -261,36 +248,36 @@ impl<'a> Target<'a> {
         diagonal: &Diagonal,
         block: usize,
         counted: Block,
-        mask: &mut Mask,
+        sifted: &mut Option<Box<Matrix>>,
         stepper: &mut Stepper,
     ) -> LevelTally {
         let mut tally = LevelTally::default();
         if counted.form == Form::Empty {
             return tally;
         }
-        let patches = self.layout.self_mirror_patches(diagonal, block);
-        if patches.is_empty() {
-            return tally;
+        let Some(sieve) = self.layout.self_mirror_sieve(diagonal, block) else { return tally };
+        let (shape, matrix) = (&self.ops.shape, sifted.get_or_insert_with(Matrix::empty));
+        let mut members = 0;
+        if counted.form == Form::Members {
+            counted.for_each_listed(shape, self.ops.shuffles.in_place(), |bit| {
+                if sieve.has(bit.spot(shape)) {
+                    if members == 0 {
+                        matrix.bytes_mut(shape).fill(0);
+                    }
+                    matrix.set(bit);
+                    members += 1;
+                }
+            });
+        } else {
+            self.ops.expand(counted, matrix);
+            members = sieve.sift(matrix.bytes_mut(shape));
         }
-        let Mask { kept, expanded } = mask;
-        kept.clear();
-        kept.resize(self.ops.shape.matrix_rows(), Row::default());
-        expanded.resize(kept.len(), Row::default());
-        patches.iter().for_each(|patch| fill(&self.ops.shape, kept, patch));
-        self.ops.expand(counted, expanded);
-        let members = block::intersect(kept, expanded);
         tally.self_mirror = self.copies * u64::from(members);
         if !self.counts_new_level && members > 0 {
-            let edge = self.edge(&self.links[diagonal.offset], block).map(|edge| Edge { weight: 1, ..edge });
-            tally.self_mirror_overlap = stepper.overlap(Block { form: Form::Dense, members, rows: kept }, edge.iter());
+            let edge = self.edge(&self.links[diagonal.offset], block);
+            tally.self_mirror_overlap =
+                edge.map_or(0, |edge| stepper.overlap(matrix, members, &Edge { weight: 1, ..edge }));
         }
         tally
     }
-}
-
-/// Working space for the reduced column.
-#[derive(Default)]
-struct Mask {
-    kept: Vec<Row>,
-    expanded: Vec<Row>,
 }

@@ -90,7 +90,7 @@ impl Files {
         let (read, made): (_, Vec<_>) = (sources(book, outcome.unit), written(outcome).collect());
         self.review(outcome);
         match equal_result(book, outcome) {
-            Some(earlier) => outcome.stored = earlier.stored.clone(),
+            Some(earlier) => (outcome.digest, outcome.stored) = (earlier.digest, earlier.stored.clone()),
             None => made.iter().for_each(|&(name, bytes)| self.catalog.add(name, bytes)),
         }
         let [read_bytes, made_bytes] = [&read, &made].map(|files| files.iter().map(|(_, bytes)| bytes).sum());

@@ -49,7 +49,16 @@ pub fn is_recorded(book: &Book, name: &FileName) -> bool {
 /// An earlier result in the book that agrees with this one.
 pub fn equal_result<'a>(book: &'a Book, outcome: &Outcome) -> Option<&'a Outcome> {
     let witnesses = book.entry(outcome.unit)?.evidence.witnesses();
-    witnesses.iter().map(|witness| &witness.outcome).find(|earlier| earlier.agrees_with(outcome))
+    witnesses
+        .iter()
+        .map(|witness| &witness.outcome)
+        .find(|earlier| earlier.agrees_with(outcome))
+        .or_else(|| equal_by_tallies(book, outcome))
+}
+
+/// The accepted result of this one's unit, if it has equal tallies and files of another layout.
+pub fn equal_by_tallies<'a>(book: &'a Book, outcome: &Outcome) -> Option<&'a Outcome> {
+    book.accepted(outcome.unit).filter(|accepted| book.plan.agree_by_tallies([accepted, outcome]))
 }
 
 /// Whether these files show that the book is an older copy. A round is committed before it is leased, so only a book

@@ -41,8 +41,8 @@ pub struct Args {
     #[arg(long, value_name = "PLACE", env = "FIFTEEN_STORE", value_parser = values::store())]
     store: Option<PathBuf>,
 
-    /// Pack the level files that this worker writes, if the server lets any be packed [default: as the server says]
-    #[arg(long, value_name = "none|lz4|zstd|auto", env = "FIFTEEN_COMPRESS")]
+    /// Compress the level files that this worker writes, if the server lets any be compressed [default: as the server says]
+    #[arg(long, value_name = "none|zstd|auto", env = "FIFTEEN_COMPRESS")]
     compress: Option<Compression>,
 
     /// How long to wait for a server that does not answer
@@ -124,8 +124,8 @@ pub fn run(args: Args) -> Result<()> {
 /// The server's `none` binds every worker, and its other settings are only their default.
 fn compression(servers: &str, own: Option<Compression>) -> Compression {
     let servers = servers.parse().unwrap_or(Compression::None);
-    if let (Compression::None, Some(own @ Compression::Always(_))) = (servers, own) {
-        warn!("this job's files are not packed, so --compress {own} is not used: give it to the server");
+    if let (Compression::None, Some(own @ Compression::Zstd)) = (servers, own) {
+        warn!("this job's files are not compressed, so --compress {own} is not used: give it to the server");
     }
     own.filter(|_| servers != Compression::None).unwrap_or(servers)
 }

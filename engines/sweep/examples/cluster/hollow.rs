@@ -21,7 +21,7 @@ impl Hollow {
     pub fn outcome(&self, unit: Unit, attempt: u64) -> Outcome {
         let name = |file| FileName { round: unit.round, file, content: Content::Written { digest: 2, attempt } };
         let files = self.plan.files_of(unit).targets.iter().map(|&file| (name(file), self.file_bytes(unit.round)));
-        SweepPlan::outcome(unit, Default::default(), &files.collect::<Vec<_>>())
+        SweepPlan::outcome(unit, Default::default(), &files.collect::<Vec<_>>(), &self.plan.layout().shape())
     }
 }
 

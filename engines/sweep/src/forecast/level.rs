@@ -1,11 +1,7 @@
 //! A model of one level, from the share of its bits that are set.
 
-use crate::packing::Packing;
 use crate::plan::Shape;
-use crate::plan::shape::SECTOR_BYTES;
-
-/// A matrix has more bits than the longest list.
-const LEAST_FILL: f64 = 0.02;
+use crate::plan::shape::{MOST_PACKED_EIGHTHS, SECTOR_BYTES};
 
 /// Blocks near the goal fill long before those far from it. The logarithm of the odds of a bit being set varies
 /// between them with about this deviation.
@@ -14,8 +10,16 @@ const SPREAD: f64 = 2.2;
 /// The blocks are modelled at this many points, from four deviations below the mean to four above.
 const SAMPLES: usize = 65;
 
-/// A block with the shortest of lists costs as much as this many entries do.
-pub const LIST_OVERHEAD_ENTRIES: f64 = 120.0;
+/// The bits of a byte go together, as do the bytes of a word. Each is as likely to be all filler as this many that are
+/// independent.
+const INDEPENDENT_PARTS: i32 = 5;
+
+/// What zstd leaves of a packed matrix that it shrinks little.
+const COMPRESSED_SHARE: f64 = 0.95;
+
+/// A file's time rises with its sources' size until most of their blocks are matrices, and then levels off. It is half
+/// way there when they have this share of the greatest size. This is fitted to the rounds of whole 7x2 sweeps.
+const HALF_COST_SHARE: f64 = 0.09;
 
 /// How full one level is forecast to be.
 #[derive(Debug, Clone, Copy, Default)]
@@ -23,25 +27,20 @@ pub struct LevelModel {
     pub files: f64,
     /// The mean size of a file.
     pub file_bytes: f64,
-    /// The share of the blocks that are matrices.
-    pub dense: f64,
-    /// The share of the blocks that are lists, and their entries for each block of the level.
-    pub listed: f64,
-    pub entries: f64,
     /// The share of the files that are neither empty nor full.
     pub written: f64,
     /// How many times it is read from a store.
     pub reads: f64,
-    /// The mean size of a file with each of [`Packing::ALL`].
-    pub packed_bytes: [f64; 2],
+    /// The mean size of a file with zstd.
+    pub compressed_bytes: f64,
     /// Whether it is kept for the antipodes.
     pub is_kept: bool,
 }
 
 impl LevelModel {
-    /// The mean time to build a block from this level, given that for a dense block and for an entry of a list.
-    pub fn seconds_per_block(&self, dense: f64, entry: f64) -> f64 {
-        self.dense * dense + (self.entries + self.listed * LIST_OVERHEAD_ENTRIES) * entry
+    /// The mean time to build a block from this level, as a share of that from a level that is all matrices.
+    pub fn cost(&self, shape: &Shape) -> f64 {
+        self.file_bytes / (self.file_bytes + HALF_COST_SHARE * shape.file_bytes() as f64)
     }
 
     /// A level with this share of its bits set, or clear.
@@ -58,43 +57,36 @@ impl LevelModel {
             let mean: f64 = blocks(middle).map(|(share, density)| share * density).sum();
             if mean < density { low = middle } else { high = middle }
         }
-        let mut level = Self { files, ..Self::default() };
-        for (share, density) in blocks(low) {
-            let entries = density.min(1.0 - density) * f64::from(shape.capacity);
+        // These are means over the blocks: the bytes of matrices and of lists, and whether there is either.
+        let (mut matrices, mut lists, mut occupied) = (0.0, 0.0, 0.0);
+        for (share, density) in blocks(low).map(|(share, density)| (share, density.min(1.0 - density))) {
+            let entries = density * f64::from(shape.capacity);
+            occupied += share * entries.min(1.0);
             if entries > f64::from(shape.list_limit()) {
-                level.dense += share;
+                matrices += share * packed_share(density) * shape.matrix_bytes() as f64;
             } else {
-                level.listed += share * entries.min(1.0);
-                level.entries += share * entries;
+                lists += share * entries * size_of::<u16>() as f64;
             }
         }
-        let segments = (level.dense + level.listed) * shape.segment_blocks as f64;
+        let segments = occupied * shape.segment_blocks as f64;
         let padding = segments.min(1.0) * ((shape.segments() + 1) * SECTOR_BYTES) as f64;
-        let lists = level.entries * (size_of::<u16>() * shape.blocks) as f64;
-        let whole = shape.file_bytes() as f64;
+        let file_bytes = ((matrices + lists) * shape.blocks as f64 + padding).min(shape.file_bytes() as f64);
+        let compressed_bytes = file_bytes - (1.0 - COMPRESSED_SHARE) * matrices * shape.blocks as f64;
         let written = (segments * shape.segments() as f64).min(1.0);
-        let (matrices, file_bytes) = (level.dense * whole, whole.min(level.dense * whole + lists + padding));
-        // Matrices pack worst if all are equally full and their bits are at random.
-        let fill = (density / level.dense.max(f64::MIN_POSITIVE)).clamp(LEAST_FILL, 0.5);
-        let entropy = -fill * fill.log2() - (1.0 - fill) * (1.0 - fill).log2();
-        let ratio = |packing| match packing {
-            Packing::Lz4 => (0.2 + 1.6 * entropy).min(1.0),
-            Packing::Zstd => (0.1 + 1.1 * entropy).min(0.95),
-        };
-        let packed_bytes = Packing::ALL.map(|packing| file_bytes - matrices * (1.0 - ratio(packing)));
-        Self { written, packed_bytes, file_bytes, ..level }
+        Self { files, file_bytes, compressed_bytes, written, ..Self::default() }
     }
 
     /// The same level, were its files of this size.
-    pub fn resized(self, shape: &Shape, file_bytes: f64) -> Self {
-        let (whole, factor) = (shape.file_bytes() as f64, file_bytes / self.file_bytes.max(f64::MIN_POSITIVE));
-        let [dense, written] = [self.dense, self.written].map(|share| (share * factor).min(1.0));
-        Self {
-            file_bytes,
-            packed_bytes: self.packed_bytes.map(|bytes| bytes * factor),
-            dense: dense.min(file_bytes / whole),
-            written,
-            ..self
-        }
+    pub fn resized(self, file_bytes: f64) -> Self {
+        let factor = file_bytes / self.file_bytes.max(f64::MIN_POSITIVE);
+        let written = (file_bytes / (2 * SECTOR_BYTES) as f64).min(1.0).min(self.written * factor);
+        Self { file_bytes, compressed_bytes: self.compressed_bytes * factor, written, ..self }
     }
+}
+
+/// What packing leaves of a matrix in which this share of the bits differ from the filler.
+fn packed_share(density: f64) -> f64 {
+    let any = |share: f64| 1.0 - (1.0 - share).powi(INDEPENDENT_PARTS);
+    let packed = any(density) + any(any(density)) / 8.0 + 1.0 / 64.0;
+    if packed < MOST_PACKED_EIGHTHS as f64 / 8.0 { packed } else { 1.0 }
 }

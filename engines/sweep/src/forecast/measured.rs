@@ -3,7 +3,7 @@
 
 use fifteen_shared::{Job, Puzzle};
 
-use crate::packing::Compression;
+use crate::compression::Compression;
 
 const SIZES: &str = include_str!("sizes.tsv");
 

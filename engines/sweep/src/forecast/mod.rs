@@ -9,11 +9,11 @@ use fifteen_cosets::Growth;
 use fifteen_machine::deepest_fitting;
 use fifteen_shared::{Metric, Plan};
 
-pub(super) use self::level::{LIST_OVERHEAD_ENTRIES, LevelModel};
+pub(super) use self::level::LevelModel;
 use self::measured::Measured;
+use crate::compression::Compression;
 use crate::needs::{file_memory, units_at_once};
-use crate::packing::{Compression, Packing};
-use crate::plan::shape::{ROW_BYTES, SECTOR_BYTES};
+use crate::plan::shape::SECTOR_BYTES;
 use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
 
 /// The share of the positions within one more move that have reached a given family's class.
@@ -31,11 +31,10 @@ const UNEVEN_MARGIN: f64 = 1.06;
 /// A worker gathers small results until they have stored about this much, and their sources wait meanwhile.
 const UNREPORTED_BYTES: f64 = (24 << 20) as f64;
 
-/// The seconds that things take on a usual machine, to weigh the rounds against one another: a byte of a matrix, an
-/// entry of a list, a file that is written, any file, and a round.
-const USUAL_MATRIX_BYTE: f64 = 0.8e-9;
-const USUAL_ENTRY: f64 = 15e-9;
-const USUAL_WRITTEN_FILE: f64 = 300e-6;
+/// The seconds that things take on a usual machine, to weigh the rounds against one another: a byte of a matrix in a level
+/// that is all matrices, a file that is written, any file, and a round.
+const USUAL_MATRIX_BYTE: f64 = 0.35e-9;
+const USUAL_WRITTEN_FILE: f64 = 100e-6;
 const USUAL_FILE: f64 = 20e-6;
 const USUAL_ROUND: f64 = 5e-3;
 
@@ -80,17 +79,15 @@ impl Forecast {
         };
         let measured = Measured::of(job, Compression::None);
         let (sizes, first_kept) = measured.map_or((Vec::new(), None), |it| (it.file_bytes, it.first_kept));
-        let packed = Packing::ALL.map(|packing| Measured::of(job, Compression::Always(packing)));
+        let compressed = Measured::of(job, Compression::Zstd).map(|it| it.file_bytes).unwrap_or_default();
         let shortfall = sizes.last().map_or(MODEL_MARGIN, |last| {
             (BEYOND_MARGIN * last / model(sizes.len() as u32 - 1).file_bytes).clamp(1.0, MODEL_MARGIN)
         });
         let level = |round: u32| {
             let level = model(round);
             let bytes = sizes.get(round as usize).copied().unwrap_or(shortfall * level.file_bytes);
-            let mut level = level.resized(&shape, bytes.min(shape.file_bytes() as f64));
-            for (bytes, measured) in level.packed_bytes.iter_mut().zip(&packed) {
-                *bytes = measured.as_ref().and_then(|it| it.file_bytes.get(round as usize).copied()).unwrap_or(*bytes);
-            }
+            let mut level = level.resized(bytes.min(shape.file_bytes() as f64));
+            level.compressed_bytes = compressed.get(round as usize).copied().unwrap_or(level.compressed_bytes);
             LevelModel { is_kept: first_kept.map_or(level.is_kept, |first| first <= round), ..level }
         };
         let last_round = if first_kept.is_some() { sizes.len() as u32 - 1 } else { growth.last_level() };
@@ -129,11 +126,11 @@ impl Forecast {
         }
     }
 
-    /// The same, where every file is packed as this says.
-    pub fn packed(&self, compression: Compression) -> Self {
+    /// The same, where every file is compressed as this says.
+    pub fn compressed(&self, compression: Compression) -> Self {
         let mut forecast = self.clone();
-        if let Compression::Always(packing) = compression {
-            forecast.levels.iter_mut().for_each(|level| level.file_bytes = level.packed_bytes[packing as usize - 1]);
+        if compression == Compression::Zstd {
+            forecast.levels.iter_mut().for_each(|level| level.file_bytes = level.compressed_bytes);
         }
         forecast.starting_at(0)
     }
@@ -170,9 +167,9 @@ impl Forecast {
     /// The seconds that each round would take one thread of a usual machine.
     pub(super) fn round_costs(&self, plan: &SweepPlan) -> Vec<f64> {
         let shape = plan.layout().shape();
-        let dense = (shape.matrix_rows() * ROW_BYTES) as f64 * USUAL_MATRIX_BYTE;
+        let dense = shape.matrix_bytes() as f64 * USUAL_MATRIX_BYTE;
         let cost = |(old, new): (LevelModel, &LevelModel)| {
-            let blocks = shape.blocks as f64 * old.seconds_per_block(dense, USUAL_ENTRY);
+            let blocks = shape.blocks as f64 * dense * old.cost(&shape);
             USUAL_ROUND + new.files * (USUAL_FILE + new.written * USUAL_WRITTEN_FILE + blocks)
         };
         let mut costs: Vec<f64> = self.rounds().map(cost).collect();

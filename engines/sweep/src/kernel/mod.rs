@@ -1,82 +1,73 @@
-//! The work on whole matrices, written once in `generic` and run on each CPU's own vectors.
+//! The work on whole matrices, written once for any [`Vector`] and run on each CPU's own.
+//!
+//! The generic code is inlined into a back end's entry points, so that it is compiled with their CPU features. That is
+//! also why it indexes in plain loops: a closure would be compiled without them.
 
-#![allow(unsafe_code)]
+#![allow(unsafe_code, clippy::needless_range_loop)]
 
-mod generic;
+/// A back end's [`Kernels`]. It builds a line `$abreast` vectors at a time.
+macro_rules! kernels {
+    ($vector:ty, $abreast:literal $(, $features:literal)?) => {{
+        use $crate::block::Matrix;
+        use $crate::kernel::{Kernels, Merged, Prefetcher, Rooms, Sum, Union, drain, merge, stripe};
+        use $crate::plan::Shape;
+
+        $(#[target_feature(enable = $features)])?
+        fn merge(shape: &Shape, union: Union, rooms: &mut Rooms, ahead: &mut Prefetcher) -> Merged {
+            merge::merge::<$vector, $abreast>(shape, union, rooms, ahead)
+        }
+
+        $(#[target_feature(enable = $features)])?
+        fn unpack(shape: &Shape, packed: &[u8], matrix: &mut Matrix) {
+            stripe::unpack_matrix::<$vector>(shape, packed, &mut matrix.0)
+        }
+
+        $(#[target_feature(enable = $features)])?
+        fn drain(shape: &Shape, sum: &mut Sum, list: &mut [u16]) -> u32 {
+            drain::drain::<$vector>(shape, sum, list)
+        }
+
+        Kernels { merge, unpack, drain }
+    }};
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod drain;
+mod merge;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod plain;
 mod prefetch;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+mod stripe;
+mod vector;
 
-use bytemuck::{Pod, Zeroable};
-use fifteen_machine::kernel::Plain;
 use fifteen_machine::{Kernel, dispatch};
-pub use prefetch::{Prefetcher, prefetch_start};
 
-use super::shuffle::RowOrder;
+pub use self::drain::Sum;
+pub use self::merge::{Against, Merged, Rooms, Union, View};
+pub use self::prefetch::{Prefetcher, prefetch_start};
+pub use self::stripe::WINDOW_BYTES;
+#[cfg(doc)]
+use self::vector::Vector;
+use crate::block::Matrix;
 use crate::plan::Shape;
 
-/// The longest line of a board.
+/// The most sources of a block, which is the longest line of a board.
 pub const MAX_EDGES: usize = 8;
-
-/// One row of one strip of a block: 128 columns in each of two lanes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C, align(32))]
-pub struct Row(pub [u64; 4]);
-
-/// A matrix, seen with its rows in another order.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    pub matrix: &'a [Row],
-    pub order: &'a RowOrder,
-    pub flips_lane: bool,
-}
-
-/// The transposition of the union of some views.
-pub struct Turn<'a> {
-    pub views: &'a [View<'a>],
-    /// The row that each of their columns becomes.
-    pub order: &'a RowOrder,
-    /// A matrix whose bits in common with the result are to be counted.
-    pub against: Option<&'a [Row]>,
-}
-
-/// The last pass over a block: what goes into it, and the two places where it is written.
-pub struct Union<'a> {
-    pub views: &'a [View<'a>],
-    /// What has been added up already, if anything. It is left empty.
-    pub sum: Option<&'a mut [Row]>,
-    /// A copy that stays in the cache.
-    pub kept: &'a mut [Row],
-    /// Memory that will not be read soon.
-    pub stored: &'a mut [Row],
-}
 
 /// One back end's kernels. Holding one is the proof that this CPU can run them.
 #[derive(Clone, Copy)]
 pub struct Kernels {
-    turn: unsafe fn(&Shape, &Turn, &mut [Row], &mut Prefetcher) -> u32,
-    gather: unsafe fn(&Shape, Union, &mut Prefetcher) -> u32,
-    drain: unsafe fn(&Shape, &mut [Row], &mut [u16]) -> usize,
+    merge: unsafe fn(&Shape, Union, &mut Rooms, &mut Prefetcher) -> Merged,
+    unpack: unsafe fn(&Shape, &[u8], &mut Matrix),
+    drain: unsafe fn(&Shape, &mut Sum, &mut [u16]) -> u32,
 }
 
 trait Backend {
     fn kernels(self) -> Kernels;
-}
-
-impl Backend for Plain {
-    fn kernels(self) -> Kernels {
-        Kernels::on::<Row>()
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-impl Backend for fifteen_machine::kernel::Neon {
-    fn kernels(self) -> Kernels {
-        Kernels::on::<neon::Neon>()
-    }
 }
 
 impl Kernels {
@@ -87,34 +78,29 @@ impl Kernels {
     /// The plain kernels, with each function in turn doing nothing.
     #[cfg(test)]
     pub fn each_broken() -> [Self; 3] {
-        let plain = Self::on::<Row>();
+        let plain = Self::new(Kernel::Plain);
         [
-            Self { turn: |_, _, _, _| 0, ..plain },
-            Self { gather: |_, _, _| 0, ..plain },
-            Self { drain: |shape, _, _| crate::block::list_header_words(shape), ..plain },
+            Self { merge: |_, _, _, _| Merged::default(), ..plain },
+            Self { unpack: |_, _, _| (), ..plain },
+            Self { drain: |_, _, _| 0, ..plain },
         ]
     }
 
-    /// The kernels on a vector that every CPU of this architecture has.
-    fn on<V: generic::Vector>() -> Self {
-        Self { turn: generic::turn::<V>, gather: generic::gather::<V>, drain: generic::drain::<V> }
+    /// Packs a union of matrices, and counts what each has in common with another.
+    pub fn merge(&self, shape: &Shape, union: Union, rooms: &mut Rooms, ahead: &mut Prefetcher) -> Merged {
+        // SAFETY: `new` chose these functions for this CPU.
+        unsafe { (self.merge)(shape, union, rooms, ahead) }
     }
 
-    /// Adds a transposition to `sum`, and returns its bits in common with `turn.against`.
-    pub fn turn(&self, shape: &Shape, turn: &Turn, sum: &mut [Row], ahead: &mut Prefetcher) -> u32 {
+    /// The bytes past the matrix's last line are left in no particular state.
+    pub fn unpack(&self, shape: &Shape, packed: &[u8], matrix: &mut Matrix) {
         // SAFETY: `new` chose these functions for this CPU.
-        unsafe { (self.turn)(shape, turn, sum, ahead) }
+        unsafe { (self.unpack)(shape, packed, matrix) }
     }
 
-    /// Writes a union, and returns its set bits.
-    pub fn gather(&self, shape: &Shape, union: Union, ahead: &mut Prefetcher) -> u32 {
+    /// Writes a sum as a list, which must fit with room to spare, and clears it. Returns the number of its entries.
+    pub fn drain(&self, shape: &Shape, sum: &mut Sum, list: &mut [u16]) -> u32 {
         // SAFETY: `new` chose these functions for this CPU.
-        unsafe { (self.gather)(shape, union, ahead) }
-    }
-
-    /// Writes a matrix as a list, which must fit with room to spare, and clears it. Returns the list's length.
-    pub fn drain(&self, shape: &Shape, matrix: &mut [Row], list: &mut [u16]) -> usize {
-        // SAFETY: `new` chose these functions for this CPU.
-        unsafe { (self.drain)(shape, matrix, list) }
+        unsafe { (self.drain)(shape, sum, list) }
     }
 }

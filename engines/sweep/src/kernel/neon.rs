@@ -1,99 +1,117 @@
-//! The NEON back end: a row is a register for each lane.
+//! The NEON back end: a vector is a third of a piece.
 
 use std::arch::aarch64::*;
 
-use super::Row;
-use super::generic::{Group, Vector};
+use bytemuck::{cast, pod_read_unaligned};
+use fifteen_machine::kernel::Neon;
+
+use super::Backend;
+use super::stripe::Window;
+use super::vector::{Short, Vector, WORD_SHUFFLES, Word};
+use crate::shuffle::{ByteShuffle, Turn};
+
+impl Backend for Neon {
+    fn kernels(self) -> super::Kernels {
+        kernels!(Register, 16)
+    }
+}
 
 #[derive(Clone, Copy)]
-pub struct Neon([uint8x16_t; 2]);
+struct Register(uint8x16_t);
 
-/// Applies intrinsics that touch no memory to each lane of some vectors.
-macro_rules! by_lane {
-    ($($lane:ident = $vector:expr),* => $call:expr) => {
-        Neon([0, 1].map(|index| {
-            $(let $lane = $vector.0[index];)*
-            // SAFETY: NEON is part of every aarch64 target that has the standard library.
-            unsafe { $call }
-        }))
+/// Calls intrinsics that touch no memory.
+macro_rules! in_registers {
+    ($call:expr) => {
+        // SAFETY: NEON is part of every aarch64 target that has the standard library.
+        unsafe { $call }
     };
 }
 
-impl Vector for Neon {
+impl Vector for Register {
+    const BYTES: usize = 16;
+    type Turn = [uint8x16_t; 2];
+
     #[inline(always)]
-    fn load(row: &Row) -> Self {
-        Self(bytemuck::cast(*row))
+    fn load(bytes: &[u8]) -> Self {
+        Self(pod_read_unaligned(&bytes[..Self::BYTES]))
     }
 
     #[inline(always)]
-    fn store(self, row: &mut Row) {
-        *row = bytemuck::cast(self.0);
+    fn store(self, bytes: &mut [u8]) {
+        bytes[..Self::BYTES].copy_from_slice(bytemuck::bytes_of(&self.0));
     }
 
     #[inline(always)]
     fn splat(byte: u8) -> Self {
-        Self::load(&Row::splat(byte))
+        Self(in_registers!(vdupq_n_u8(byte)))
     }
 
     #[inline(always)]
     fn or(self, other: Self) -> Self {
-        by_lane!(left = self, right = other => vorrq_u8(left, right))
+        Self(in_registers!(vorrq_u8(self.0, other.0)))
     }
 
     #[inline(always)]
     fn and(self, other: Self) -> Self {
-        by_lane!(left = self, right = other => vandq_u8(left, right))
-    }
-
-    #[inline(always)]
-    fn xor(self, other: Self) -> Self {
-        by_lane!(left = self, right = other => veorq_u8(left, right))
+        Self(in_registers!(vandq_u8(self.0, other.0)))
     }
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        by_lane!(left = self, right = other =>
-            vreinterpretq_u8_u64(vaddq_u64(vreinterpretq_u64_u8(left), vreinterpretq_u64_u8(right))))
+        Self(cast(in_registers!(vaddq_u64(cast(self.0), cast(other.0)))))
     }
 
     #[inline(always)]
-    fn shift_left<const BITS: i32>(self) -> Self {
-        by_lane!(lane = self => vreinterpretq_u8_u64(vshlq_n_u64::<BITS>(vreinterpretq_u64_u8(lane))))
+    fn ones(self) -> Self {
+        Self(in_registers!(vcntq_u8(self.0)))
     }
 
     #[inline(always)]
-    fn shift_right<const BITS: i32>(self) -> Self {
-        by_lane!(lane = self => vreinterpretq_u8_u64(vshrq_n_u64::<BITS>(vreinterpretq_u64_u8(lane))))
+    fn widen(self) -> Self {
+        Self(cast(in_registers!(vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(self.0))))))
     }
 
     #[inline(always)]
-    fn flip_lanes(self) -> Self {
-        Self([self.0[1], self.0[0]])
+    fn differing(self, other: Self) -> u64 {
+        let weights = cast([0x8040_2010_0804_0201_u64; 2]);
+        let bits = Self(in_registers!(vbicq_u8(weights, vceqq_u8(self.0, other.0))));
+        let [low, high]: [u64; 2] = cast(bits.widen().0);
+        low | high << 8
     }
 
     #[inline(always)]
-    fn zip_low(self, other: Self) -> Self {
-        by_lane!(left = self, right = other => vzip1q_u8(left, right))
+    fn gather(line: &Window, shuffle: &ByteShuffle, index: usize) -> Self {
+        let indices = Self::load(&shuffle.indices[index * Self::BYTES..]).and(Self::splat(0x8F));
+        // SAFETY: a third starts within a stripe, which leaves 16 bytes of the window.
+        Self(unsafe { vqtbl1q_u8(vld1q_u8(line.as_ptr().add(shuffle.third(index))), indices.0) })
     }
 
     #[inline(always)]
-    fn zip_high(self, other: Self) -> Self {
-        by_lane!(left = self, right = other => vzip2q_u8(left, right))
+    fn prepare(turn: &Turn) -> Self::Turn {
+        cast(turn.nibbles)
     }
 
     #[inline(always)]
-    fn count(group: Group<Self>) -> Self {
-        let mut bytes = Self::splat(0);
-        for vector in group {
-            bytes = by_lane!(sum = bytes, lane = vector => vaddq_u8(sum, vcntq_u8(lane)));
-        }
-        by_lane!(sum = bytes => vreinterpretq_u8_u64(vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(sum)))))
+    fn turn(self, [low, high]: Self::Turn) -> Self {
+        let lows = self.and(Self::splat(0x0F)).0;
+        Self(in_registers!(vorrq_u8(vqtbl1q_u8(low, lows), vqtbl1q_u8(high, vshrq_n_u8::<4>(self.0)))))
     }
 
     #[inline(always)]
-    fn nonzero_words(self) -> u32 {
-        let mut row = Row::default();
-        self.store(&mut row);
-        row.nonzero_words()
+    fn move_short(line: &Short, indices: &Short, turn: &Turn) -> Short {
+        let ([low, high], indices): ([uint8x16_t; 2], [uint8x16_t; 2]) = (cast(*line), cast(*indices));
+        let half =
+            |indices| Self(in_registers!(vqtbl2q_u8(uint8x16x2_t(low, high), indices))).turn(Self::prepare(turn));
+        cast([half(indices[0]).0, half(indices[1]).0])
+    }
+
+    #[inline(always)]
+    fn compress_word(word: Word, mask: u8) -> Word {
+        cast(in_registers!(vtbl1_u8(cast(word), cast(WORD_SHUFFLES[0][usize::from(mask)]))))
+    }
+
+    #[inline(always)]
+    fn expand_word(values: Word, mask: u8, filler: u8) -> Word {
+        cast(in_registers!(vtbx1_u8(vdup_n_u8(filler), cast(values), cast(WORD_SHUFFLES[1][usize::from(mask)]))))
     }
 }

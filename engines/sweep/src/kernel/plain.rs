@@ -1,97 +1,100 @@
-//! The plain back end, for any CPU: a row is four words.
+//! The plain back end, for any CPU: a vector is a third of a piece.
 
 use std::array;
 
-use super::Row;
-use super::generic::{Group, Vector};
+use fifteen_machine::kernel::Plain;
 
-const LANE_BYTES: usize = 16;
+use super::Backend;
+use super::stripe::Window;
+use super::vector::{Short, Vector, WORD_SHUFFLES, Word};
+use crate::shuffle::{ByteShuffle, THIRD_BYTES, Turn};
 
-impl Row {
-    #[inline(always)]
-    fn with(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        Self(array::from_fn(|word| combine(self.0[word], other.0[word])))
-    }
-
-    #[inline(always)]
-    fn zip_from(self, other: Self, first: usize) -> Self {
-        let pair: [[[u8; LANE_BYTES]; 2]; 2] = bytemuck::cast([self, other]);
-        let lane = |lane: usize| -> [u8; LANE_BYTES] { array::from_fn(|byte| pair[byte % 2][lane][first + byte / 2]) };
-        bytemuck::cast([lane(0), lane(1)])
+impl Backend for Plain {
+    fn kernels(self) -> super::Kernels {
+        kernels!(Bytes, 4)
     }
 }
 
-impl Vector for Row {
+#[derive(Clone, Copy)]
+struct Bytes([u8; THIRD_BYTES]);
+
+impl Bytes {
     #[inline(always)]
-    fn load(row: &Row) -> Self {
-        *row
+    fn by_word(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        let [left, right]: [[u64; 2]; 2] = bytemuck::cast([self.0, other.0]);
+        Self(bytemuck::cast([combine(left[0], right[0]), combine(left[1], right[1])]))
+    }
+}
+
+#[inline(always)]
+fn turned(byte: u8, [low, high]: &[[u8; 16]; 2]) -> u8 {
+    low[usize::from(byte % 16)] | high[usize::from(byte / 16)]
+}
+
+impl Vector for Bytes {
+    const BYTES: usize = THIRD_BYTES;
+    type Turn = [[u8; 16]; 2];
+
+    fn load(bytes: &[u8]) -> Self {
+        Self(bytemuck::pod_read_unaligned(&bytes[..Self::BYTES]))
     }
 
-    #[inline(always)]
-    fn store(self, row: &mut Row) {
-        *row = self;
+    fn store(self, bytes: &mut [u8]) {
+        bytes[..Self::BYTES].copy_from_slice(&self.0);
     }
 
-    #[inline(always)]
     fn splat(byte: u8) -> Self {
-        bytemuck::cast([byte; 2 * LANE_BYTES])
+        Self([byte; Self::BYTES])
     }
 
-    #[inline(always)]
     fn or(self, other: Self) -> Self {
-        self.with(other, |left, right| left | right)
+        self.by_word(other, |left, right| left | right)
     }
 
-    #[inline(always)]
     fn and(self, other: Self) -> Self {
-        self.with(other, |left, right| left & right)
+        self.by_word(other, |left, right| left & right)
     }
 
-    #[inline(always)]
-    fn xor(self, other: Self) -> Self {
-        self.with(other, |left, right| left ^ right)
-    }
-
-    #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.with(other, |left, right| left + right)
+        self.by_word(other, |left, right| left + right)
     }
 
-    #[inline(always)]
-    fn shift_left<const BITS: i32>(self) -> Self {
-        Self(self.0.map(|word| word << BITS))
+    fn ones(self) -> Self {
+        self.by_word(self, |word, _| word.count_ones().into())
     }
 
-    #[inline(always)]
-    fn shift_right<const BITS: i32>(self) -> Self {
-        Self(self.0.map(|word| word >> BITS))
+    fn widen(self) -> Self {
+        self
     }
 
-    #[inline(always)]
-    fn flip_lanes(self) -> Self {
-        let [first, second, third, fourth] = self.0;
-        Self([third, fourth, first, second])
+    fn differing(self, other: Self) -> u64 {
+        (0..Self::BYTES).fold(0, |mask, byte| mask | u64::from(self.0[byte] != other.0[byte]) << byte)
     }
 
-    #[inline(always)]
-    fn zip_low(self, other: Self) -> Self {
-        self.zip_from(other, 0)
+    fn gather(line: &Window, shuffle: &ByteShuffle, index: usize) -> Self {
+        let third = Self::load(&line[shuffle.third(index)..]).0;
+        let indices = Self::load(&shuffle.indices[index * Self::BYTES..]).0;
+        Self(indices.map(|from| if from < 0x80 { third[usize::from(from) % Self::BYTES] } else { 0 }))
     }
 
-    #[inline(always)]
-    fn zip_high(self, other: Self) -> Self {
-        self.zip_from(other, LANE_BYTES / 2)
+    fn prepare(turn: &Turn) -> Self::Turn {
+        turn.nibbles
     }
 
-    #[inline(always)]
-    fn count(group: Group<Self>) -> Self {
-        group
-            .into_iter()
-            .fold(Self::default(), |sum, row| sum.with(row, |sum, word| sum + u64::from(word.count_ones())))
+    fn turn(self, turn: Self::Turn) -> Self {
+        Self(self.0.map(|byte| turned(byte, &turn)))
     }
 
-    #[inline(always)]
-    fn nonzero_words(self) -> u32 {
-        (0..self.0.len()).map(|word| u32::from(self.0[word] != 0) << word).sum()
+    fn move_short(line: &Short, indices: &Short, turn: &Turn) -> Short {
+        indices.map(|from| line.get(usize::from(from)).map_or(0, |&byte| turned(byte, &turn.nibbles)))
+    }
+
+    fn compress_word(word: Word, mask: u8) -> Word {
+        WORD_SHUFFLES[0][usize::from(mask)].map(|from| word[usize::from(from) % word.len()])
+    }
+
+    fn expand_word(values: Word, mask: u8, filler: u8) -> Word {
+        let shuffle = WORD_SHUFFLES[1][usize::from(mask)];
+        array::from_fn(|byte| values.get(usize::from(shuffle[byte])).copied().unwrap_or(filler))
     }
 }

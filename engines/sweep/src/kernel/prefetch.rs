@@ -1,74 +1,67 @@
 //! Fetching the next block's sources while this one is built.
 
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
 use fifteen_machine::prefetch::prefetch_for_later;
 
-use super::{MAX_EDGES, Row};
+use super::MAX_EDGES;
 
 const CACHE_LINE: usize = 64;
 
-/// Larger bursts are slower: they fill the queue that the kernel's own loads need.
-const LINES_PER_STEP: usize = 2;
-
-/// A block's sources, and its old version.
-const MAX_RANGES: usize = MAX_EDGES + 1;
+const BURST_LINES: usize = 4;
 
 /// Past this many lines that are read in order, the hardware takes over.
 const FIRST_LINES: usize = 12;
 
-const STEP_BYTES: usize = LINES_PER_STEP * CACHE_LINE;
-
 /// Fetches the first lines of something that the next block will read in order.
 #[inline]
-pub fn prefetch_start<T>(values: &[T]) {
-    let lines = size_of_val(values).div_ceil(CACHE_LINE).min(FIRST_LINES);
-    (0..lines).for_each(|line| prefetch_for_later(values.as_ptr().addr() + line * CACHE_LINE));
+pub fn prefetch_start(bytes: &[u8]) {
+    let lines = bytes.len().div_ceil(CACHE_LINE).min(FIRST_LINES);
+    (0..lines).for_each(|line| prefetch_for_later(bytes.as_ptr().addr() + line * CACHE_LINE));
 }
 
-/// The kernels read rows in an order that the hardware cannot foresee, so each of their loops fetches a stretch of
-/// what is coming.
+/// The kernels read lines in an order that the hardware cannot foresee, so they fetch a little of what is coming at each
+/// step. A large burst would fill the queue that their own loads need.
 #[derive(Debug, Default)]
 pub struct Prefetcher {
-    ranges: [(usize, usize); MAX_RANGES],
-    count: usize,
-    current: usize,
-}
-
-/// Lines for one loop to fetch as it goes.
-pub(super) struct Stretch {
-    at: usize,
-    stride: usize,
+    current: Range<usize>,
+    /// A block's sources, and its old version.
+    waiting: ArrayVec<Range<usize>, { MAX_EDGES + 1 }>,
+    bursts_per_step: usize,
 }
 
 impl Prefetcher {
-    pub fn clear(&mut self) {
-        (self.count, self.current) = (0, 0);
-    }
-
-    pub fn add(&mut self, rows: &[Row]) {
-        let start = rows.as_ptr().addr();
-        self.ranges[self.count] = (start, start + size_of_val(rows));
-        self.count += 1;
-    }
-
-    /// The next stretch of this many steps. The last of a matrix goes back over some lines, to stay within it.
-    #[inline(always)]
-    pub(super) fn claim(&mut self, steps: usize) -> Stretch {
-        let Some((start, end)) = self.ranges[..self.count].get_mut(self.current).filter(|_| steps > 0) else {
-            return Stretch { at: std::ptr::from_mut(self).addr(), stride: 0 };
-        };
-        let at = (*start).min(end.saturating_sub(steps * STEP_BYTES));
-        *start += steps * STEP_BYTES;
-        self.current += usize::from(start >= end);
-        Stretch { at, stride: STEP_BYTES }
-    }
-}
-
-impl Stretch {
-    #[inline(always)]
-    pub fn step(&mut self) {
-        for line in 0..LINES_PER_STEP {
-            prefetch_for_later(self.at + line * CACHE_LINE);
+    /// Fetches at once whatever is left.
+    #[inline]
+    pub fn finish(&mut self) {
+        for range in self.waiting.drain(..).chain([std::mem::take(&mut self.current)]) {
+            range.step_by(CACHE_LINE).for_each(prefetch_for_later);
         }
-        self.at += self.stride;
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.waiting.push(bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len());
+    }
+
+    #[inline(always)]
+    pub(super) fn spread_over(&mut self, steps: usize) {
+        self.bursts_per_step =
+            self.waiting.iter().map(Range::len).sum::<usize>().div_ceil(steps * BURST_LINES * CACHE_LINE);
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self) {
+        if self.current.is_empty() {
+            let Some(next) = self.waiting.pop() else { return };
+            self.current = next;
+        }
+        let end = self.current.start + self.bursts_per_step * BURST_LINES * CACHE_LINE;
+        while self.current.start != end {
+            for line in 0..BURST_LINES {
+                prefetch_for_later(self.current.start + line * CACHE_LINE);
+            }
+            self.current.start += BURST_LINES * CACHE_LINE;
+        }
     }
 }

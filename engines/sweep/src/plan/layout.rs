@@ -2,26 +2,23 @@
 
 use std::cmp::Ordering;
 
-use fifteen_shared::lehmer::{self, factorial};
-use fifteen_shared::{BLANK, Cell, Job, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token};
+use fifteen_shared::{BLANK, Cell, FileId, Job, MAX_CELLS, Metric, Mirror, Position, Puzzle, Token, lehmer};
 
-/// The most tiles of one colour. Six give 360 by 360 matrices, which suit a core's own cache.
-pub const MAX_COLOUR: usize = 6;
+use super::orders::{MAX_COLOUR, Order, Orders};
 
-use fifteen_shared::FileId;
+/// A whole puzzle has two tiles that are not told apart. Just one of the two ways to name them is solvable, so every
+/// bit stands for a position, and there is no parity to keep.
+const ALIKE: usize = 2;
 
-/// Which of a frame's free cells hold the colour that runs down a block's rows: one bit for each.
+/// Which of a frame's free cells hold the first colour: one bit for each.
 pub(super) type Colouring = u16;
 
-/// One bit of a block.
-///
-/// Two orders of a colour that differ by exchanging its last two tiles share an index. Of the four positions with
-/// one row and column, two are solvable; the lane, which is the parity of the row colour's order, tells them apart.
+/// One bit of a block. The first colour's order gives the line and the bit, and the second colour's gives the byte.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Spot {
-    pub row: u16,
-    pub column: u16,
-    pub lane: bool,
+    pub line: usize,
+    pub byte: usize,
+    pub bit: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +35,6 @@ pub(super) struct Family {
     cells: Vec<Cell>,
     /// The number of positions that one bit stands for: 1, or the length of a line.
     pub line: usize,
-    row_colour: usize,
     first_file: FileId,
 }
 
@@ -61,13 +57,15 @@ impl Frame {
 
 /// The division of a puzzle into files and blocks.
 ///
-/// Two sets of tiles of equal size are coloured, and the rest are anchors. A file fixes the blank's line and the
+/// Two sets of tiles are coloured, and the rest are anchors. A file fixes the blank's line and the
 /// anchors' places; a block also fixes the cells of each colour, which leaves a matrix of the two colours' orders.
 #[derive(Debug, Clone)]
 pub struct Layout {
     pub(super) puzzle: Puzzle,
     pub(super) metric: Metric,
+    /// Each colour's tiles, pair after pair. The first colour ends with those that are alike.
     pub(super) colours: [Vec<Token>; 2],
+    pub orders: [Orders; 2],
     pub(super) anchors: Vec<Token>,
     pub(super) families: Vec<Family>,
     /// Present when half of a level is not stored, being the mirror image of the rest: in MTM the vertical classes, and
@@ -85,9 +83,10 @@ impl Layout {
     pub(super) fn new(job: &Job, folds_stm: bool) -> Self {
         let (puzzle, metric) = (job.puzzle(), job.metric());
         let (colours, anchors) = colour_tiles(job);
-        let free = 2 * colours[0].len();
+        let orders = [Orders::new(colours[0].len() - ALIKE, ALIKE), Orders::new(colours[1].len(), 0)];
+        let free = colours[0].len() + colours[1].len();
         let colourings: Vec<Colouring> =
-            (0..1 << free).filter(|bits: &Colouring| 2 * bits.count_ones() as usize == free).collect();
+            (0..1 << free).filter(|bits: &Colouring| bits.count_ones() as usize == colours[0].len()).collect();
         let mut block_of = vec![0; 1 << free];
         for (block, &colouring) in (0..).zip(&colourings) {
             block_of[usize::from(colouring)] = block;
@@ -95,22 +94,7 @@ impl Layout {
         let placements = lehmer::arrangements(job.board().cells() - 1, anchors.len()) as u32;
         let folding = puzzle.mirror().filter(|_| metric == Metric::Mtm || (metric == Metric::Stm && folds_stm));
         let families = families(job, folding.is_some(), placements);
-        Self { puzzle, metric, colours, anchors, families, folding, colourings, block_of, placements }
-    }
-
-    /// The number of tiles of each colour.
-    pub fn colour_size(&self) -> usize {
-        self.colours[0].len()
-    }
-
-    /// The number of rows, and of columns, in a block.
-    pub(super) fn side(&self) -> usize {
-        factorial(self.colour_size()).div_ceil(2) as usize
-    }
-
-    /// The number of bits that are set in a full block.
-    pub(super) fn capacity(&self) -> u32 {
-        factorial(self.colour_size()).pow(2).div_ceil(2) as u32
+        Self { puzzle, metric, colours, orders, anchors, families, folding, colourings, block_of, placements }
     }
 
     /// The number of blocks in each file.
@@ -210,42 +194,45 @@ impl Layout {
         let cells_of = |tiles: &[Token]| tiles.iter().map(|&tile| cells[usize::from(tile)]).collect::<Vec<_>>();
         let free = self.in_reading_order(family, &cells_of(&self.colours.concat()));
         let frame = Frame { family, blank: position.blank(), anchors: cells_of(&self.anchors), free };
-        let [(colouring, rows), (_, columns)] = self.axes(family).map(|tiles| {
+        let [(colouring, first), (_, second)] = self.colours.each_ref().map(|tiles| {
             let places: Vec<usize> = cells_of(tiles).into_iter().map(|cell| place_in(&frame.free, cell)).collect();
             let order = places.iter().map(|place| places.iter().filter(|&other| other < place).count() as u8);
             (places.iter().map(|place| 1 << place).sum::<usize>(), order.collect::<Vec<_>>())
         });
-        let index = |order: &[u8]| (lehmer::rank(order, order.len()) / 2) as u16;
-        let spot = Spot { row: index(&rows), column: index(&columns), lane: lehmer::is_odd(&rows) };
+        let spot = self.spot([self.orders[0].number(&first), self.orders[1].number(&second)]);
         Address { file: self.file_of(&frame), block: self.block_of[colouring].into(), spot }
     }
 
-    /// The position that a bit stands for, with the blank `offset` cells along its line.
-    ///
-    /// With one tile of each colour, half of the bits stand for nothing.
-    pub fn position(&self, address: Address, offset: usize) -> Option<Position> {
-        let Address { file, block, spot } = address;
-        let (frame, size) = (self.frame(file, offset), self.colour_size());
-        let orders = |index: u16| {
-            let ranks = 2 * u64::from(index)..factorial(size).min(2 * u64::from(index) + 2);
-            ranks.map(move |rank| lehmer::unrank(rank, size, size))
-        };
-        let rows = orders(spot.row).find(|order| lehmer::is_odd(&order[..size]) == spot.lane)?;
-        orders(spot.column)
-            .map(|columns| self.arrange(&frame, self.colourings[block], [&rows, &columns]))
-            .find(|position| self.puzzle.is_solvable(position))
+    /// The bit for the orders with these numbers.
+    pub fn spot(&self, [first, second]: [usize; 2]) -> Spot {
+        let bits = self.orders[0].group_size();
+        Spot { line: first / bits, byte: second, bit: first % bits }
     }
 
-    /// The position, solvable or not, with these orders of the row colour and the column colour.
-    ///
-    /// An order gives each tile's place among its colour. Renaming tiles commutes with moving them, so only with
-    /// this convention does a move send the two orders of one index to one index.
-    fn arrange(&self, frame: &Frame, colouring: Colouring, orders: [&[u8]; 2]) -> Position {
+    /// The position that a bit stands for, with the blank `offset` cells along its line.
+    pub fn position(&self, Address { file, block, spot }: Address, offset: usize) -> Position {
+        let (frame, [first, second]) = (self.frame(file, offset), &self.orders);
+        let mut orders = [first.all()[spot.line * first.group_size() + spot.bit], second.all()[spot.byte]];
+        let arrange = |orders: &[_; 2]| self.arrange(&frame, &self.colours, self.colourings[block], orders);
+        if !self.puzzle.is_solvable(&arrange(&orders)) {
+            orders[0].swap(first.size() - 2, first.size() - 1);
+        }
+        arrange(&orders)
+    }
+
+    /// The position, solvable or not, in which two colours have these cells and these orders.
+    pub(super) fn arrange(
+        &self,
+        frame: &Frame,
+        colours: &[Vec<Token>; 2],
+        colouring: Colouring,
+        orders: &[Order; 2],
+    ) -> Position {
         let mut tokens = [BLANK; MAX_CELLS];
         for (&tile, &cell) in self.anchors.iter().zip(&frame.anchors) {
             tokens[usize::from(cell)] = tile;
         }
-        for ((tiles, order), bits) in self.axes(frame.family).into_iter().zip(orders).zip([colouring, !colouring]) {
+        for ((tiles, order), bits) in colours.iter().zip(orders).zip([colouring, !colouring]) {
             let cells = frame.free.iter().enumerate().filter(|(place, _)| bits >> place & 1 == 1);
             let cells: Vec<Cell> = cells.map(|(_, &cell)| cell).collect();
             for (&tile, &place) in tiles.iter().zip(order) {
@@ -253,32 +240,6 @@ impl Layout {
             }
         }
         Position::from_fn(self.puzzle.board(), |cell| tokens[usize::from(cell)])
-    }
-
-    pub(super) fn parity(&self, frame: &Frame) -> Parity {
-        let identity = lehmer::unrank(0, 0, self.colour_size());
-        let first = self.colourings[0];
-        let unsolvable = !self.puzzle.is_solvable(&self.arrange(frame, first, [&identity; 2]));
-        Parity(unsolvable ^ Parity(false).orders_differ(first))
-    }
-
-    /// The tiles that run down a family's rows, and those that run across its columns.
-    fn axes(&self, family: usize) -> [&[Token]; 2] {
-        let row_colour = self.families[family].row_colour;
-        [&self.colours[row_colour], &self.colours[1 - row_colour]]
-    }
-}
-
-/// Which pairs of orders are solvable in the blocks of one frame.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Parity(bool);
-
-impl Parity {
-    /// Whether, in the block's solvable positions, one order is odd and the other even.
-    pub fn orders_differ(self, colouring: Colouring) -> bool {
-        // Moving a tile of one colour past one of the other is one exchange, and takes it to or from an odd place.
-        const ODD_PLACES: Colouring = 0xAAAA;
-        self.0 ^ ((colouring & ODD_PLACES).count_ones() % 2 == 1)
     }
 }
 
@@ -288,19 +249,20 @@ pub(super) fn place_in(cells: &[Cell], cell: Cell) -> usize {
 
 /// The two colours, and the anchors: at least one, so that even a small board has several units.
 fn colour_tiles(job: &Job) -> ([Vec<Token>; 2], Vec<Token>) {
-    let mut tiles: Vec<Token> = (1..job.board().cells() as Token).collect();
-    let Some(mirror) = job.puzzle().mirror() else {
-        let size = MAX_COLOUR.min((tiles.len() - 1) / 2);
-        let anchors = tiles.split_off(2 * size);
-        let second = tiles.split_off(size);
-        return ([tiles, second], anchors);
+    let (puzzle, board) = (job.puzzle(), job.board());
+    let mut tiles: Vec<Token> = (1..board.cells() as Token).collect();
+    let anchors = match puzzle.mirror() {
+        Some(mirror) => tiles.extract_if(.., |tile| *tile == mirror.token(*tile)).collect(),
+        None => tiles.split_off(2 * MAX_COLOUR.min((tiles.len() - 1) / 2)),
     };
-    // The mirror exchanges the colours. Fixed tiles lead, so that the orders that agree on them are adjacent.
-    let (anchors, mut first): (Vec<Token>, Vec<Token>) =
-        tiles.into_iter().filter(|&tile| tile <= mirror.token(tile)).partition(|&tile| tile == mirror.token(tile));
-    first.sort_by_key(|&tile| !job.numbering().fixed().contains(tile));
-    let second = first.iter().map(|&tile| mirror.token(tile)).collect();
-    ([first, second], anchors)
+    // With a mirror a tile's partner is its image, so that the mirror keeps each colour and each orbit.
+    let homes = puzzle.goal().cells();
+    let place = |tile: Token| (board.distance(homes[usize::from(tile)], puzzle.blank()), tile);
+    tiles.sort_by_key(|&tile| (puzzle.mirror().map_or(place(tile), |it| place(tile).min(place(it.token(tile)))), tile));
+    // The tiles nearest the blank's home are the alike pair and those of a byte's bits, which packs best.
+    let second = tiles.split_off(MAX_COLOUR.min(tiles.len()));
+    tiles.rotate_left(ALIKE);
+    ([tiles, second], anchors)
 }
 
 fn families(job: &Job, folded: bool, placements: u32) -> Vec<Family> {
@@ -311,11 +273,10 @@ fn families(job: &Job, folded: bool, placements: u32) -> Vec<Family> {
     if job.metric() == Metric::Stm {
         // Across short lines a tile passes few others, so fewer moves reorder a colour.
         let cells = if board.columns() <= board.rows() { by_rows } else { by_columns };
-        return vec![Family { cells, line: 1, row_colour: 0, first_file: 0 }];
+        return vec![Family { cells, line: 1, first_file: 0 }];
     }
-    // The colours change axes between the families, so that a move costs one transposition and not two.
-    let horizontal = Family { cells: by_rows, line: board.columns().into(), row_colour: 0, first_file: 0 };
+    let horizontal = Family { cells: by_rows, line: board.columns().into(), first_file: 0 };
     let first_file = u32::from(board.rows()) * placements;
-    let vertical = Family { cells: by_columns, line: board.rows().into(), row_colour: 1, first_file };
+    let vertical = Family { cells: by_columns, line: board.rows().into(), first_file };
     if folded { vec![horizontal] } else { vec![horizontal, vertical] }
 }

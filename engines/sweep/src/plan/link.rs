@@ -1,32 +1,32 @@
-//! The block graph. A move sends a whole block to a whole block, and permutes its rows and its columns.
+//! The block graph. A move sends a whole block to a whole block, and permutes the orders of each colour.
 //!
 //! The positions of a block have the blank, the anchors and each colour on the same cells. A move maps cells to cells
-//! whichever tiles lie there, so their neighbours share all of those too, and are one block. A row is an order of one
+//! whichever tiles lie there, so their neighbours share all of those too, and are one block. An order is that of one
 //! colour's tiles over its cells, read in a fixed order of cells. The move changes only that order of reading, in the
-//! same way for every position, so it permutes whole rows; and likewise whole columns.
+//! same way for every position, so it permutes each colour's orders whatever the other's is.
 
 use std::cmp::Ordering;
 
 use fifteen_shared::{Direction, FileId, Metric};
 
-use super::layout::{Colouring, Frame, Layout, MAX_COLOUR, Parity, place_in};
+use super::layout::{Colouring, Frame, Layout, place_in};
+use super::orders::MAX_COLOUR;
 
 const MAX_FREE: usize = 2 * MAX_COLOUR;
 
 type Halves = [[Colouring; 1 << MAX_COLOUR]; 2];
 
 /// Where a block's positions have their neighbours, within the source block.
-///
-/// A shuffle is the Lehmer number of the permutation of a colour's places.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Crossing {
-    /// The shuffle of the colour that runs down the target's rows.
-    pub rows: u16,
-    /// The shuffle of the colour that runs across the target's columns.
-    pub columns: u16,
-    /// Whether the target's rows are the source's columns.
-    pub transposes: bool,
-    pub flips_lane: bool,
+    /// For each colour, the rank of the permutation that takes its places in the target to those in the source.
+    pub shuffles: [u16; 2],
+    /// Whether the neighbours are seen through the mirror, which also exchanges the tiles of each pair.
+    pub is_mirrored: bool,
+}
+
+impl Crossing {
+    pub const IDENTITY: Self = Self { shuffles: [0; 2], is_mirrored: false };
 }
 
 /// How often a link's positions count towards the overlap: the positions with both of their classes in a level.
@@ -44,11 +44,10 @@ enum Weight {
     ByBlock,
 }
 
-/// A file's frame, and the same with every cell replaced by the one that it stands for in a source.
+/// A file's frame, with every cell replaced by the one that it stands for in a source.
 struct Move {
-    here: Frame,
     there: Frame,
-    transposes: bool,
+    is_mirrored: bool,
 }
 
 /// One move from every position of a file, which takes them all to one source file.
@@ -56,8 +55,7 @@ struct Move {
 pub struct Link {
     pub source: FileId,
     weight: Weight,
-    transposes: bool,
-    parity: Parity,
+    is_mirrored: bool,
     /// The source's colouring, for each value of the low and of the high half of the target's.
     halves: Halves,
     /// The same, from the source's to the target's.
@@ -95,10 +93,10 @@ impl Layout {
             let slide = |way: Direction| {
                 let vacated = way.source(board, frame.blank);
                 let moved = frame.map(|cell| if cell == vacated { frame.blank } else { cell });
-                let (here, there) = (frame.clone(), Frame { blank: vacated, ..moved });
+                let there = Frame { blank: vacated, ..moved };
                 match self.pairing().filter(|_| self.copies_of(&there) == 0) {
-                    Some(mirror) => Move { here, there: there.map(|cell| mirror.cell(cell)), transposes: true },
-                    None => Move { here, there, transposes: false },
+                    Some(mirror) => Move { there: there.map(|cell| mirror.cell(cell)), is_mirrored: true },
+                    None => Move { there, is_mirrored: false },
                 }
             };
             return possible.map(slide).collect();
@@ -106,9 +104,9 @@ impl Layout {
         let turn = |here: Frame| {
             let there = match &self.folding {
                 Some(mirror) => here.map(|cell| mirror.cell(cell)),
-                None => Frame { family: 1 - here.family, ..here.clone() },
+                None => Frame { family: 1 - here.family, ..here },
             };
-            Move { here, there, transposes: true }
+            Move { there, is_mirrored: self.folding.is_some() }
         };
         (0..self.line(file)).map(|offset| turn(self.frame(file, offset))).collect()
     }
@@ -122,17 +120,16 @@ impl Layout {
     }
 
     fn link(&self, step: &Move, source: FileId, weight: Weight) -> Link {
-        let (here, moved, transposes) = (&step.here, &step.there, step.transposes);
+        let (moved, is_mirrored) = (&step.there, step.is_mirrored);
         let reading = self.in_reading_order(moved.family, &moved.free);
         let places: Vec<usize> = moved.free.iter().map(|&cell| place_in(&reading, cell)).collect();
-        let parity = self.parity(here);
         let (mut overtaken_by, mut origins) = ([0; MAX_FREE], vec![0; places.len()]);
         for (cell, &place) in places.iter().enumerate() {
             origins[place] = cell;
             overtaken_by[cell] = (cell..places.len()).filter(|&later| places[later] < place).map(|at| 1 << at).sum();
         }
-        let [halves, halves_back] = [&places, &origins].map(|places| halves(places, transposes));
-        Link { source, weight, transposes, parity, halves, halves_back, overtaken_by }
+        let [halves, halves_back] = [&places, &origins].map(|places| halves(places));
+        Link { source, weight, is_mirrored, halves, halves_back, overtaken_by }
     }
 
     /// The block of the link's source file that `block` moves to.
@@ -162,20 +159,18 @@ impl Layout {
         }
     }
 
+    #[inline]
     pub fn crossing(&self, link: &Link, block: usize) -> Crossing {
         let colouring = self.colourings[block];
-        let all = (1 << (2 * self.colour_size())) - 1;
-        let [(rows, rows_odd), (columns, columns_odd)] = [colouring, all ^ colouring].map(|cells| link.shuffle(cells));
-        let flips_lane = if link.transposes { columns_odd ^ link.parity.orders_differ(colouring) } else { rows_odd };
-        Crossing { rows, columns, transposes: link.transposes, flips_lane }
+        let shuffle = |colour: usize, cells| link.shuffle(cells, self.orders[colour].size());
+        Crossing { shuffles: [shuffle(0, colouring), shuffle(1, !colouring)], is_mirrored: link.is_mirrored }
     }
 }
 
-/// The tables that take each free cell's colour to its place, and perhaps exchange the colours.
-fn halves(places: &[usize], exchanges: bool) -> Halves {
+/// The tables that take each free cell's colour to its place.
+fn halves(places: &[usize]) -> Halves {
     let mut halves = [[0; 1 << MAX_COLOUR]; 2];
     for (half, places) in halves.iter_mut().zip(places.chunks(MAX_COLOUR)) {
-        half[0] = places.iter().map(|place| Colouring::from(exchanges) << place).sum();
         for bits in 1..1_usize << places.len() {
             half[bits] = half[bits & (bits - 1)] ^ 1 << places[bits.trailing_zeros() as usize];
         }
@@ -183,16 +178,26 @@ fn halves(places: &[usize], exchanges: bool) -> Halves {
     halves
 }
 
+/// The set bits of each colouring. This code is compiled for any processor, so it has no instruction to count them.
+static ONES: [u8; 1 << MAX_FREE] = {
+    let (mut ones, mut bits) = ([0; 1 << MAX_FREE], 0);
+    while bits < ones.len() {
+        ones[bits] = bits.count_ones() as u8;
+        bits += 1;
+    }
+    ones
+};
+
 impl Link {
-    /// The shuffle of the colour on `cells`, and whether it is odd.
-    fn shuffle(&self, mut cells: Colouring) -> (u16, bool) {
-        let (mut number, mut exchanges) = (0, 0);
-        for left in (1..=cells.count_ones()).rev() {
-            let overtaken = (cells & self.overtaken_by[cells.trailing_zeros() as usize]).count_ones();
-            number = number * left + overtaken;
-            exchanges += overtaken;
+    /// The shuffle of the colour whose `size` tiles lie on the first of `cells`.
+    #[inline]
+    fn shuffle(&self, mut cells: Colouring, size: usize) -> u16 {
+        let mut rank = 0;
+        for left in (2..size as u16 + 1).rev() {
+            let overtaken = cells & self.overtaken_by[cells.trailing_zeros() as usize];
+            rank = rank * left + u16::from(ONES[usize::from(overtaken) % ONES.len()]);
             cells &= cells - 1;
         }
-        (number as u16, exchanges % 2 == 1)
+        rank
     }
 }

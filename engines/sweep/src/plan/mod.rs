@@ -1,8 +1,10 @@
 //! The sweep's plan: a round for each level, whose units are groups of files.
 
 mod diagonal;
+pub mod former;
 mod layout;
 mod link;
+pub mod orders;
 mod schedule;
 pub mod shape;
 mod tally;
@@ -16,7 +18,7 @@ use fifteen_shared::{
 };
 use twox_hash::XxHash3_64;
 
-pub use self::diagonal::{Diagonal, Patch};
+pub use self::diagonal::Diagonal;
 pub use self::layout::{Address, Layout, Spot};
 pub use self::link::{Crossing, Link};
 use self::schedule::Schedule;
@@ -28,6 +30,12 @@ use crate::Forecast;
 
 /// Once no more positions than this are unseen, every level is kept, so that they can be listed.
 pub const ANTIPODE_LIMIT: u64 = 10_000_000;
+
+/// The seeds of a unit's digest, which tell apart the ways to write one set of positions: as a store has it, with only
+/// the thinnest stripes packed, and in the [`former`] blocks.
+const LAYOUT: u64 = 3;
+const LOOSE_LAYOUT: u64 = 4;
+const FORMER_LAYOUT: u64 = 0;
 
 #[derive(Debug, Clone)]
 pub struct SweepPlan {
@@ -133,7 +141,7 @@ impl SweepPlan {
         self.schedule(round).files
     }
 
-    /// The size of the larger of the two kinds of level, were every block a matrix.
+    /// The size of the larger of the two kinds of level, where packing saves nothing.
     pub fn level_bytes(&self) -> u64 {
         self.level_files(0).max(self.level_files(1)) * self.layout.shape().file_bytes()
     }
@@ -154,9 +162,10 @@ impl SweepPlan {
     }
 
     /// The outcome of a unit that built these files, each with its size.
-    pub fn outcome(unit: Unit, tally: LevelTally, files: &[(FileName, u64)]) -> Outcome {
+    pub fn outcome(unit: Unit, tally: LevelTally, files: &[(FileName, u64)], shape: &Shape) -> Outcome {
+        let layout = if shape.packed_eighths == shape::MOST_PACKED_EIGHTHS { LAYOUT } else { LOOSE_LAYOUT };
         let stored = files.iter().map(|&(name, bytes)| Stored { name: name.to_string(), bytes }).collect();
-        Outcome { unit, tallies: tally.into(), digest: digest(files.iter().map(|(name, _)| name)), stored }
+        Outcome { unit, tallies: tally.into(), digest: digest(layout, files.iter().map(|(name, _)| name)), stored }
     }
 
     /// The positions that these rounds have not reached.
@@ -197,16 +206,21 @@ impl SweepPlan {
         let Some(names) = names.filter(|names| names.iter().map(|name| (name.round, name.file)).eq(expected)) else {
             return Some("it does not name the unit's files");
         };
-        if outcome.digest != digest(names.iter()) {
+        let Some(layout) = layout_of(outcome.digest, &names) else {
             return Some("its digest is not that of its files");
-        }
+        };
         let shape = self.layout.shape();
+        let (most_members, most_bytes) = match layout {
+            LAYOUT | LOOSE_LAYOUT => (shape.file_capacity() - 1, shape.file_bytes()),
+            // On 2x2 a file of the former layout was written even when it had every position.
+            _ => (shape.file_capacity(), former::Shape::new(&self.layout).file_bytes()),
+        };
         let (mut least, mut most) = ([0; 2], [0; 2]);
         for (name, file) in names.iter().zip(stored) {
             let (members, bytes) = match name.content {
                 Content::Empty => (0..=0, 0..=0),
                 Content::Full => (shape.file_capacity()..=shape.file_capacity(), 0..=0),
-                Content::Written { .. } => (1..=shape.file_capacity() - 1, 1..=shape.file_bytes()),
+                Content::Written { .. } => (1..=most_members, 1..=most_bytes),
             };
             if !bytes.contains(&file.bytes) {
                 return Some("no file of this job has that size");
@@ -226,21 +240,26 @@ impl SweepPlan {
     }
 }
 
-/// Layout 2 differs from 1 only in pairing the files of STM levels. The depth limit is left out: it changes no level,
-/// and so a greater one can continue a store.
+/// It covers the files and the units, and not the bits within a file. Plan 2 differs from 1 only in pairing the files of
+/// STM levels. The depth limit is left out: it changes no level, and so a greater one can continue a store.
 pub fn fingerprint(job: &Job, pairs_files: bool) -> u64 {
-    let layout = if pairs_files { 2 } else { 1 };
-    XxHash3_64::oneshot(format!("sweep {layout} {}", job.with_depth(None)).as_bytes())
+    let plan = if pairs_files { 2 } else { 1 };
+    XxHash3_64::oneshot(format!("sweep {plan} {}", job.with_depth(None)).as_bytes())
+}
+
+/// The layout that gives these files this digest.
+fn layout_of(wanted: u64, names: &[FileName]) -> Option<u64> {
+    [LAYOUT, LOOSE_LAYOUT, FORMER_LAYOUT].into_iter().find(|&layout| digest(layout, names.iter()) == wanted)
 }
 
 /// A hash of the files' contents, whichever attempt wrote them.
-fn digest<'a>(names: impl Iterator<Item = &'a FileName>) -> u64 {
+fn digest<'a>(layout: u64, names: impl Iterator<Item = &'a FileName>) -> u64 {
     let content = |name: &FileName| match name.content {
         Content::Empty => 0,
         Content::Full => 1,
         Content::Written { digest, .. } => digest,
     };
-    XxHash3_64::oneshot(&names.map(content).flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
+    XxHash3_64::oneshot_with_seed(layout, &names.map(content).flat_map(u64::to_le_bytes).collect::<Vec<u8>>())
 }
 
 impl Plan for SweepPlan {
@@ -274,6 +293,13 @@ impl Plan for SweepPlan {
 
     fn check(&self, outcome: &Outcome) -> Result<(), Impossible> {
         self.objection(outcome).map_or(Ok(()), |reason| Err(Impossible { unit: outcome.unit, reason: reason.into() }))
+    }
+
+    fn digests_compare(&self, outcomes: [&Outcome; 2]) -> bool {
+        let [first, second] = outcomes.map(|Outcome { digest, stored, .. }| {
+            layout_of(*digest, &stored.iter().filter_map(|file| FileName::parse(&file.name)).collect::<Vec<_>>())
+        });
+        first.zip(second).is_none_or(|(first, second)| first == second)
     }
 
     fn counts(&self, rounds: &[Tallies]) -> DepthCounts {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fifteen_machine::Pages;
 use parking_lot::Mutex;
 
-use crate::kernel::Row;
+use crate::block::Row;
 
 pub type Spare = Mutex<Vec<Pages>>;
 

@@ -146,7 +146,7 @@ impl FileCache {
     fn read_from_store(&self, name: &FileName, pool: &PagePool, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
         self.store
             .read_patiently(name, pool, watch)
-            .inspect(|file| _ = self.read_bytes.fetch_add(file.bytes_as_read(), Relaxed))
+            .inspect(|file| _ = self.read_bytes.fetch_add(file.bytes_as_read, Relaxed))
     }
 
     /// Keeps a file in memory alone.
@@ -199,7 +199,7 @@ impl FileCache {
     pub(super) fn write(&self, files: Files) -> Result<(), Error> {
         let keep = |(name, file): &(FileName, Arc<LevelFile>)| {
             self.written_bytes.fetch_add(file.bytes(), Relaxed);
-            if !file.is_packed() {
+            if !file.is_compressed() {
                 self.contents.lock().keep(&self.plan, *name, Arc::new(Mutex::new(Some(file.clone()))));
             }
         };

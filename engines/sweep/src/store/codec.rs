@@ -6,20 +6,20 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use bytes::Bytes;
 use fifteen_machine::{Blob, Error};
-use fifteen_shared::{Content, FileName, Plan};
+use fifteen_shared::{Content, FileName, Job, Plan};
 use rayon::prelude::*;
 
-use crate::packing::Packed;
-use crate::plan::shape::SECTOR_BYTES;
-use crate::plan::{Shape, SweepPlan};
+use super::former::{FormerFile, plain_bytes};
+use crate::compression::Frame;
+use crate::plan::shape::{ROW_BYTES, SECTOR_BYTES};
+use crate::plan::{Layout, Shape, SweepPlan, former};
 use crate::pool::PagePool;
-use crate::segment::{self, LevelFile, Segment, Summary, Wrapping, damaged};
+use crate::segment::{self, LevelFile, Segment, Summary, damaged};
 
 const MAGIC: [u8; 8] = *b"15LEVEL\n";
 
-/// The version of a file with no packed segment, and that of one with some.
-const PLAIN_VERSION: u32 = 1;
-const PACKED_VERSION: u32 = 2;
+/// Versions 1 and 2 have the former layout of blocks. A file of version 2 has a compressed segment.
+const VERSION: u32 = 3;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -34,10 +34,10 @@ struct Heading {
 
 #[derive(Clone, Copy, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C, align(4096))]
-struct Header([u8; SECTOR_BYTES]);
+pub struct Sector([u8; SECTOR_BYTES]);
 
 /// The header is boxed so that `Bytes` need not know its alignment.
-struct Head(Box<Header>);
+struct Head(Box<Sector>);
 
 impl AsRef<[u8]> for Head {
     fn as_ref(&self) -> &[u8] {
@@ -50,7 +50,7 @@ struct Body(Arc<LevelFile>, usize);
 
 impl AsRef<[u8]> for Body {
     fn as_ref(&self) -> &[u8] {
-        self.0.0[self.1].body()
+        self.0.segments[self.1].body()
     }
 }
 
@@ -58,45 +58,54 @@ impl AsRef<[u8]> for Body {
 pub fn checker(plan: &SweepPlan) -> impl Fn(&FileName, &[u8]) -> Result<(), Error> + use<> {
     let codec = Codec::new(plan);
     move |name, mut bytes| {
-        let (size, pool) = (bytes.len() as u64, PagePool::new(&codec.shape, u64::MAX));
-        codec.decode(name, &mut bytes, size, &pool).map_err(|_| damaged(name, "it is cut short"))?.map(drop)
+        let size = bytes.len() as u64;
+        codec.check(name, &mut bytes, size).map_err(|_| damaged(name, "it is cut short"))?
     }
+}
+
+/// What a header says, once it has been checked against its file's name and size.
+struct Tables {
+    summaries: Vec<Summary>,
+    frames: Vec<Frame>,
+    is_former: bool,
 }
 
 #[derive(Clone)]
 pub struct Codec {
     pub shape: Shape,
     fingerprint: u64,
+    job: Job,
+    layout: Arc<Layout>,
 }
 
 impl Codec {
     pub fn new(plan: &SweepPlan) -> Self {
-        Self { shape: plan.layout().shape(), fingerprint: plan.fingerprint() }
+        let (job, layout) = (plan.job().clone(), Arc::new(plan.layout().clone()));
+        Self { shape: layout.shape(), fingerprint: plan.fingerprint(), job, layout }
     }
 
-    fn header(&self, name: &FileName, summaries: &[Summary], packs: &[Packed]) -> Header {
-        let is_packed = packs.iter().any(|&packed| packed != Packed::default());
+    fn header(&self, name: &FileName, Tables { summaries, frames, is_former }: &Tables) -> Sector {
+        let is_compressed = frames.iter().any(|frame| frame.padded_bytes().is_some());
         let heading = Heading {
             magic: MAGIC,
-            version: if is_packed { PACKED_VERSION } else { PLAIN_VERSION },
+            version: if *is_former { 1 + u32::from(is_compressed) } else { VERSION },
             segments: summaries.len() as u32,
             fingerprint: self.fingerprint,
             round: name.round,
             file: name.file,
         };
         let bytes =
-            [bytemuck::bytes_of(&heading), bytemuck::cast_slice(summaries), bytemuck::cast_slice(packs)].concat();
-        let mut header = Header::zeroed();
+            [bytemuck::bytes_of(&heading), bytemuck::cast_slice(summaries), bytemuck::cast_slice(frames)].concat();
+        let mut header = Sector::zeroed();
         header.0[..bytes.len()].copy_from_slice(&bytes);
         header
     }
 
     /// A file is its header and then the body of each segment. Nothing is copied.
     pub fn encode(&self, name: FileName, file: &Arc<LevelFile>) -> Blob {
-        let packed =
-            |segment: &Segment| if let Wrapping::Packed(it) = segment.wrapping { it } else { Packed::default() };
-        let header = self.header(&name, &file.summaries(), &file.0.iter().map(packed).collect::<Vec<_>>());
-        let bodies = (0..file.0.len()).map(|segment| Bytes::from_owner(Body(file.clone(), segment)));
+        let frames = file.segments.iter().map(|segment| segment.frame).collect();
+        let header = self.header(&name, &Tables { summaries: file.summaries(), frames, is_former: false });
+        let bodies = (0..file.segments.len()).map(|segment| Bytes::from_owner(Body(file.clone(), segment)));
         let parts = std::iter::once(Bytes::from_owner(Head(header.into()))).chain(bodies.filter(|it| !it.is_empty()));
         Blob { name, parts: parts.collect() }
     }
@@ -109,49 +118,88 @@ impl Codec {
         size: u64,
         pool: &PagePool,
     ) -> io::Result<Result<LevelFile, Error>> {
+        let file = match self.read_header(name, input, size)? {
+            Ok(tables) if tables.is_former => {
+                let file = self.former(name, &tables, input).convert(&self.job, &self.layout, pool)?;
+                let digests =
+                    |file: &LevelFile| (segment::digest(&tables.summaries), segment::digest(&file.summaries()));
+                file.map(|file| LevelFile { renamed: Some(digests(&file)), ..file })
+            }
+            Ok(tables) => self.read_segments(name, &tables, input, pool)?,
+            Err(refusal) => Err(refusal),
+        };
+        Ok(file.map(|file| LevelFile { bytes_as_read: size, ..file }))
+    }
+
+    /// The same, but nothing is kept or converted.
+    fn check(&self, name: &FileName, input: &mut dyn Read, size: u64) -> io::Result<Result<(), Error>> {
+        match self.read_header(name, input, size)? {
+            Ok(tables) if tables.is_former => self.former(name, &tables, input).read(|_, _, _| ()),
+            Ok(tables) => {
+                Ok(self.read_segments(name, &tables, input, &PagePool::new(&self.shape, u64::MAX))?.map(drop))
+            }
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
+    fn former<'a>(&self, name: &'a FileName, tables: &'a Tables, input: &'a mut dyn Read) -> FormerFile<'a> {
+        let Tables { summaries, frames, .. } = tables;
+        FormerFile { name, shape: former::Shape::new(&self.layout), summaries, frames, input }
+    }
+
+    fn read_header(&self, name: &FileName, input: &mut dyn Read, size: u64) -> io::Result<Result<Tables, Error>> {
         if size == 0 || !size.is_multiple_of(SECTOR_BYTES as u64) {
             return Ok(Err(damaged(name, "its length is wrong")));
         }
-        let mut header = Header::zeroed();
+        let mut header = Sector::zeroed();
         input.read_exact(&mut header.0)?;
-        let mut file = match self.allocate(name, &header, size, pool) {
-            Ok(file) => file,
-            refused => return Ok(refused),
+        let (heading, rest) = header.0.split_at(size_of::<Heading>());
+        let is_former = bytemuck::from_bytes::<Heading>(heading).version < VERSION;
+        let segments = if is_former { former::Shape::new(&self.layout).segments() } else { self.shape.segments() };
+        let (summaries, rest) = rest.split_at(segments * size_of::<Summary>());
+        let (summaries, frames) =
+            (bytemuck::cast_slice(summaries), bytemuck::cast_slice(&rest[..segments * size_of::<Frame>()]));
+        let tables = Tables { summaries: summaries.to_vec(), frames: frames.to_vec(), is_former };
+
+        let plain =
+            |summary: &Summary| if is_former { plain_bytes(summary) } else { summary.padded_rows() * ROW_BYTES };
+        let parts = || frames.iter().zip(summaries.iter().map(plain));
+        let is_named = matches!(name.content, Content::Written { digest, .. } if digest == segment::digest(summaries));
+        if !is_named || header != self.header(name, &tables) || !parts().all(|(frame, plain)| frame.suits(plain)) {
+            return Ok(Err(damaged(name, "its header is wrong")));
+        }
+        let bytes = SECTOR_BYTES + parts().map(|(frame, plain)| frame.padded_bytes().unwrap_or(plain)).sum::<usize>();
+        Ok(if size == bytes as u64 { Ok(tables) } else { Err(damaged(name, "its length is wrong")) })
+    }
+
+    fn read_segments(
+        &self,
+        name: &FileName,
+        tables: &Tables,
+        input: &mut dyn Read,
+        pool: &PagePool,
+    ) -> io::Result<Result<LevelFile, Error>> {
+        let allocate = |(&summary, &frame): (&Summary, &Frame)| {
+            let segment = Segment { summary, frame, buffer: None };
+            Ok(Segment { buffer: (summary.rows > 0).then(|| pool.buffer(segment.body_rows())).transpose()?, ..segment })
         };
-        let bodies = file.0.iter_mut().filter_map(|segment| {
+        let mut file = match tables.summaries.iter().zip(&tables.frames).map(allocate).collect() {
+            Ok(segments) => LevelFile::new(segments),
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let bodies = file.segments.iter_mut().filter_map(|segment| {
             let rows = segment.body_rows();
             Some(&mut segment.buffer.as_mut()?[..rows])
         });
         let mut parts: Vec<IoSliceMut> = bodies.map(|rows| IoSliceMut::new(bytemuck::cast_slice_mut(rows))).collect();
         read_all(input, &mut parts)?;
-        Ok(self.unpack_and_check(name, file, pool))
+        Ok(self.decompress_and_check(name, file, pool))
     }
 
-    /// Checks a header, and returns a file with room for the bodies that it describes.
-    fn allocate(&self, name: &FileName, header: &Header, size: u64, pool: &PagePool) -> Result<LevelFile, Error> {
-        let (table, rest) = header.0[size_of::<Heading>()..].split_at(self.shape.segments() * size_of::<Summary>());
-        let summaries: &[Summary] = bytemuck::cast_slice(table);
-        let packs: &[Packed] = bytemuck::cast_slice(&rest[..summaries.len() * size_of::<Packed>()]);
-        let named = matches!(name.content, Content::Written { digest, .. } if digest == segment::digest(summaries));
-        let is_smaller = |(packed, summary): (&Packed, &Summary)| {
-            *packed == Packed::default() || (1..summary.padded_rows()).contains(&packed.padded_rows())
-        };
-        if !named || *header != self.header(name, summaries, packs) || !packs.iter().zip(summaries).all(is_smaller) {
-            return Err(damaged(name, "its header is wrong"));
-        }
-        let segment = |(&summary, &packed): (&Summary, &Packed)| {
-            let wrapping = if packed == Packed::default() { Wrapping::Plain } else { Wrapping::Packed(packed) };
-            let segment = Segment { summary, wrapping, ..Segment::default() };
-            Ok(Segment { buffer: (summary.rows > 0).then(|| pool.buffer(segment.body_rows())).transpose()?, ..segment })
-        };
-        let file = LevelFile(summaries.iter().zip(packs).map(segment).collect::<Result<_, Error>>()?);
-        if size == file.bytes() { Ok(file) } else { Err(damaged(name, "its length is wrong")) }
-    }
-
-    fn unpack_and_check(&self, name: &FileName, mut file: LevelFile, pool: &PagePool) -> Result<LevelFile, Error> {
-        if file.is_packed() {
-            let unpacked = |it: Segment| it.unpacked(pool)?.ok_or_else(|| damaged(name, "a checksum is wrong"));
-            file = LevelFile(file.0.into_par_iter().map(unpacked).collect::<Result<_, _>>()?);
+    fn decompress_and_check(&self, name: &FileName, mut file: LevelFile, pool: &PagePool) -> Result<LevelFile, Error> {
+        if file.is_compressed() {
+            let plain = |it: Segment| it.decompressed(pool)?.ok_or_else(|| damaged(name, "a checksum is wrong"));
+            file = LevelFile::new(file.segments.into_par_iter().map(plain).collect::<Result<_, _>>()?);
         }
         file.check(&self.shape, name).map(|()| file)
     }

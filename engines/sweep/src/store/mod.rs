@@ -4,6 +4,7 @@
 mod cache;
 mod codec;
 mod encoded;
+mod former;
 mod level_store;
 mod memory;
 mod saving;

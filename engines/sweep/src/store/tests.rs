@@ -10,12 +10,12 @@ use fifteen_shared::{Column, Engine, FileName, Job, Metric, Outcome, Plan, Puzzl
 use fifteen_storage::{Folder, Memory};
 
 use super::codec::Codec;
-use crate::kernel::Row;
+use crate::block::Row;
 use crate::known_answer::{counts, plain_counts, solve_all};
 use crate::needs::file_memory;
 use crate::segment::{LevelFile, Segment};
 use crate::sweeper::names_in;
-use crate::{Needs, Packing, Saving, SweepPlan, Sweeper};
+use crate::{Needs, Saving, SweepPlan, Sweeper};
 
 /// Runs a test on a sweep that has kept all of its levels, in each store.
 fn in_every_store((board, depth): (&str, u32), metric: Metric, test: impl Fn(&Sweeper, &[Vec<Outcome>])) {
@@ -83,9 +83,9 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
             let Sweeper { store, pool, plan, .. } = sweeper;
             for (name, _) in written(&rounds[before]) {
                 let good = store.read(&name, pool, &Watch::default()).unwrap();
-                let Segment { summary, seals, .. } = &good.0[0];
+                let Segment { summary, .. } = &good.segments[0];
                 let mut buffer = pool.page().unwrap();
-                buffer[..summary.padded_rows()].copy_from_slice(bytemuck::cast_slice(good.0[0].body()));
+                buffer[..summary.padded_rows()].copy_from_slice(bytemuck::cast_slice(good.segments[0].body()));
                 let words = bytemuck::cast_slice_mut::<Row, u64>(&mut buffer[..summary.rows as usize]);
                 words[random.usize(..words.len())] ^= 1 << random.u32(..64);
                 let replace = |file: Arc<LevelFile>| {
@@ -93,13 +93,8 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
                     store.write(&mut std::iter::once(Ok((name, file)))).unwrap();
                 };
                 replace(
-                    LevelFile(vec![Segment {
-                        summary: *summary,
-                        buffer: Some(buffer),
-                        seals: seals.clone(),
-                        ..Segment::default()
-                    }])
-                    .into(),
+                    LevelFile::new(vec![Segment { summary: *summary, buffer: Some(buffer), ..Segment::default() }])
+                        .into(),
                 );
                 let failure = plan.readers(round - 1, name.file).iter().find_map(|&index| {
                     let task =
@@ -115,7 +110,7 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
 }
 
 #[test]
-fn a_packed_file_comes_back_whole_and_a_change_to_any_part_of_it_is_noticed() {
+fn a_compressed_file_comes_back_whole_and_a_change_to_any_part_of_it_is_noticed() {
     let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, Some(14), None, Engine::Sweep).unwrap();
     let sweeper = Sweeper::prepare(&job, &Resources::in_memory(1 << 30)).unwrap();
     let (name, _) = written(&solve_all(&sweeper).unwrap()[14]).into_iter().max_by_key(|&(_, bytes)| bytes).unwrap();
@@ -123,17 +118,15 @@ fn a_packed_file_comes_back_whole_and_a_change_to_any_part_of_it_is_noticed() {
     let encode = |file: Arc<LevelFile>| codec.encode(name, &file).parts.concat();
     let decode = |bytes: &[u8]| codec.decode(&name, &mut &*bytes, bytes.len() as u64, pool).unwrap();
     let plain = encode(sweeper.store.read(&name, pool, &Watch::default()).unwrap());
-    for packing in Packing::ALL {
-        let segments = decode(&plain).unwrap().0.into_iter().map(|segment| segment.packed(packing, pool).unwrap());
-        let packed = encode(LevelFile(segments.collect()).into());
-        let read = || decode(&packed).unwrap();
-        assert!(packed.len() < plain.len() && read().bytes_as_read() == packed.len() as u64);
-        assert!(encode(read().into()) == plain);
-        for at in (0..80).chain((4096..packed.len()).step_by(packed.len() / 50)).chain([packed.len() - 1]) {
-            let mut spoilt = packed.clone();
-            spoilt[at] ^= [1, 3, 0x80][at % 3];
-            assert!(matches!(decode(&spoilt), Err(Error::Damaged { .. })), "{packing:?} at {at}");
-        }
+    let segments = decode(&plain).unwrap().segments.into_iter().map(|segment| segment.compressed(pool).unwrap());
+    let compressed = encode(LevelFile::new(segments.collect()).into());
+    let read = || decode(&compressed).unwrap();
+    assert!(compressed.len() < plain.len() && read().bytes_as_read == compressed.len() as u64);
+    assert!(encode(read().into()) == plain);
+    for at in (0..80).chain((4096..compressed.len()).step_by(compressed.len() / 50)).chain([compressed.len() - 1]) {
+        let mut spoilt = compressed.clone();
+        spoilt[at] ^= [1, 3, 0x80][at % 3];
+        assert!(matches!(decode(&spoilt), Err(Error::Damaged { .. })), "at {at}");
     }
 }
 

@@ -97,6 +97,18 @@ fn every_kernel_gives_the_published_table_and_the_same_digests() {
 }
 
 #[test]
+fn loosely_packed_levels_have_the_same_tallies_and_digests_that_are_not_compared() {
+    let job = job("7x2", 13, Metric::Mtm, Some(17), None);
+    let (sweeper, loose) = sweep(&job, Kernel::best());
+    let store = Some(std::sync::Arc::new(fifteen_storage::Memory::default()) as _);
+    let stored =
+        solve_all(&Sweeper::prepare(&job, &Resources { store, ..Resources::in_memory(2 << 30) }).unwrap()).unwrap();
+    assert!(loose[17].iter().zip(&stored[17]).all(|(loose, stored)| sweeper.plan().agree_by_tallies([loose, stored])));
+    let published = Published::find(&job, Column::Positions).unwrap().counts;
+    assert!(counts(&sweeper, &loose).rows().iter().map(|row| row.positions).eq(published[..=17].iter().copied()));
+}
+
+#[test]
 fn a_multi_tile_sweep_counts_hmm_both_ways_up() {
     for (board, turned, blank) in [("4x2", "2x4", 7), ("2x3", "3x2", 5), ("3x3", "3x3", 8), ("2x2", "2x2", 3)] {
         let expected = [board, turned].map(|board| plain_counts(&job(board, blank, Metric::Hmm, None, None)));
