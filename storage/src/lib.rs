@@ -1,5 +1,5 @@
 //! Where a sweep's level files lie: a [`Folder`], a bucket, or a worker's [`Holdings`]. Each is a
-//! [`Blobs`](fifteen_machine::Blobs), and none knows what is in a file. `docs/store.md` gives the formats.
+//! [`Blobs`](fifteen_machine::Blobs), and none knows what is in a file. `docs/internals/store.md` gives the formats.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 

@@ -3,7 +3,7 @@
 //! A table holds everything within a radius of the goal. A position further out reaches the table's outermost *layer* by
 //! some *word*, a shortest sequence of moves from its blank's cell. So to solve a *batch* (a coset that leaves ten
 //! tiles free), take the words by length, send the table's entries back through each, and set their bits in the
-//! batch's bitmap. The bits that were clear are the positions at that depth. `docs/method.md` has the argument.
+//! batch's bitmap. The bits that were clear are the positions at that depth. `docs/internals/scatter.md` has the argument.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 

@@ -3,7 +3,7 @@
 //! A table holds the positions at a radius from the goal, as *entries*. A position further out is the *product* of an
 //! entry and a *word*, a shortest sequence of moves. The entries that one word sends into one coset are a *run* of the
 //! table. A coset is split until its products fit the cache, and then they are sifted in order of depth: those that are
-//! new are the positions at that depth. `docs/sift.md` has the argument.
+//! new are the positions at that depth. `docs/internals/sift.md` has the argument.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 

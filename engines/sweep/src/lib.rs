@@ -1,4 +1,4 @@
-//! The sweep: complete tables, one level at a time. `docs/sweep.md` gives the method.
+//! The sweep: complete tables, one level at a time. `docs/internals/sweep.md` gives the method.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 

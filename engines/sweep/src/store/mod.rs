@@ -1,5 +1,5 @@
 //! The sweep's view of where its levels lie: as whole files in its own memory, or as bytes in some
-//! [`Blobs`](fifteen_machine::Blobs), with or without a cache in front. `docs/store.md` gives the format.
+//! [`Blobs`](fifteen_machine::Blobs), with or without a cache in front. `docs/internals/store.md` gives the format.
 
 mod cache;
 mod codec;
