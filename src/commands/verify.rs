@@ -106,7 +106,7 @@ struct Input {
 
 enum Body {
     Ledger(Box<Archive>),
-    Text(TypedTable),
+    Text(Box<TypedTable>),
 }
 
 impl Input {
@@ -125,7 +125,7 @@ impl Input {
             Ok(TypedTable::read(&text::decode(&bytes))?)
         };
         let table = read().map_err(bad_input).with_context(|| format!("cannot read {name}"))?;
-        Ok(Self { name, body: Body::Text(table) })
+        Ok(Self { name, body: Body::Text(Box::new(table)) })
     }
 
     /// The job that the file says it is of.
@@ -149,17 +149,17 @@ impl Input {
 
     /// Refuses a text that gives two counts for a depth, even if the one that was compared is right.
     fn check_consistency(&self) -> Result<()> {
-        match &self.body {
-            Body::Text(TypedTable { contradiction: Some(fault), .. }) => {
-                Err(bad_input(fault.clone()).context(format!("cannot read {}", self.name)))
-            }
-            _ => Ok(()),
+        if let Body::Text(table) = &self.body
+            && let Some(fault) = &table.contradiction
+        {
+            return Err(bad_input(fault.clone()).context(format!("cannot read {}", self.name)));
         }
+        Ok(())
     }
 
     fn table(&self) -> Result<TypedTable> {
         match &self.body {
-            Body::Text(table) => Ok(table.clone()),
+            Body::Text(table) => Ok(TypedTable::clone(table)),
             Body::Ledger(archive) if archive.shard() != Shard::WHOLE => Err(bad_input(format!(
                 "{} is only shard {}: check all the shards with `fifteen merge`, or this one with --against another ledger",
                 self.name,
