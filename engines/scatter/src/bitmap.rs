@@ -88,20 +88,14 @@ impl Marker<'_> {
         repeats
     }
 
-    /// Sets the bits of the first `lanes` ranks, and tells `each` for each lane whether its bit was set already.
+    /// Sets the bits of the first `lanes` ranks, which differ, and returns a bit for each lane whose bit was clear.
     #[inline(always)]
-    pub fn test_and_set(&mut self, ticket: usize, lanes: usize, mut each: impl FnMut(usize, bool)) {
-        let ranks = &self.journal[ticket];
-        for_each_lane(
-            lanes,
-            #[inline(always)]
-            |lane| {
-                let word = &mut self.words[usize::from(ranks.words[lane])];
-                let before = *word;
-                *word = before | 1u64.wrapping_shl(ranks.bits[lane].into());
-                each(lane, *word == before);
-            },
-        );
+    pub fn set_telling(&mut self, kernel: impl Lanes, ticket: usize, lanes: usize) -> u32 {
+        let (ranks, mut earlier) = (&self.journal[ticket], u32::MAX);
+        for (&word, &bit) in ranks.words[..lanes].iter().zip(&ranks.bits[..lanes]).rev() {
+            kernel.set_telling(&mut self.words[usize::from(word)], bit, &mut earlier);
+        }
+        !earlier
     }
 
     /// The set bits that `mask` picks from each of a range of words.
@@ -123,10 +117,29 @@ impl Marker<'_> {
         self.count_in(0..self.extent, u64::MAX)
     }
 
+    /// Whether so many more entries would make it quicker to zero every word than to undo each mark.
+    #[inline(always)]
+    pub fn is_wiped_after(&self, entries: u64) -> bool {
+        let vectors = *self.vectors + entries as usize / RANKED;
+        vectors > JOURNAL || vectors * RANKED > self.extent
+    }
+
+    /// [`count`](Self::count) and [`clear`](Self::clear), in one pass.
+    #[inline(always)]
+    pub fn take_count(&mut self) -> u64 {
+        *self.vectors = 0;
+        // With a zero that it can see, the compiler would make two passes.
+        let (mut count, zero) = (0, std::hint::black_box(0));
+        for word in &mut self.words[..self.extent] {
+            count += u64::from(std::mem::replace(word, zero).count_ones());
+        }
+        count
+    }
+
     #[inline(always)]
     pub fn clear(&mut self) {
-        let vectors = std::mem::take(self.vectors);
-        if vectors > JOURNAL || vectors * RANKED > self.extent {
+        let (is_wiped, vectors) = (self.is_wiped_after(0), std::mem::take(self.vectors));
+        if is_wiped {
             return self.words[..self.extent].fill(0);
         }
         for ranks in &self.journal[..vectors] {

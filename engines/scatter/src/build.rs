@@ -224,8 +224,7 @@ impl<'a, L: Lanes> Builder<'a, L> {
                 let map = self.lanes.nibble_map(&slots, &source.word.label_of, source.word.mirrored);
                 for vector in vectors_of(source.list(built, tail)) {
                     let ticket = self.rank(built, vector.start, &map, &mut marker);
-                    let mut fresh = 0u32;
-                    marker.test_and_set(ticket, vector.len(), |lane, was_set| fresh |= u32::from(!was_set) << lane);
+                    let fresh = marker.set_telling(self.lanes, ticket, vector.len());
                     kept.push(fresh);
                     directory[key * extents.doors + source.door.min(extents.doors - 1) + 1] += fresh.count_ones();
                 }
@@ -244,6 +243,8 @@ impl<'a, L: Lanes> Builder<'a, L> {
     /// The second pass, for one shelf.
     fn write(&self, built: &[u32], draft: Draft, shelf: &mut [u32]) {
         let (directory, entries) = shelf.split_at_mut(draft.directory.len());
+        // The padding is left out, so that it stays zero.
+        let entries = &mut entries[..draft.directory[draft.directory.len() - 1] as usize];
         directory.copy_from_slice(&draft.directory);
         match draft.entries {
             Entries::Goal(entry) => entries[0] = entry,
@@ -262,12 +263,15 @@ impl<'a, L: Lanes> Builder<'a, L> {
             self.prefetch(built, sources, tails.get(number + 1));
             for source in sources {
                 let map = self.lanes.nibble_map(&places, &source.word.label_of, source.word.mirrored);
-                for (vector, &(mut fresh)) in vectors_of(source.list(built, tail)).zip(&mut kept) {
+                for (vector, &fresh) in vectors_of(source.list(built, tail)).zip(&mut kept) {
                     let relabelled = self.relabel(built, vector.start, &map);
-                    while fresh != 0 {
-                        entries[written] = relabelled[fresh.trailing_zeros() as usize];
-                        written += 1;
-                        fresh &= fresh - 1;
+                    if let Some(out) = entries[written..].first_chunk_mut() {
+                        written += self.lanes.pack(&relabelled, fresh, out);
+                    } else {
+                        let mut packed = [0; RANKED];
+                        let count = self.lanes.pack(&relabelled, fresh, &mut packed);
+                        entries[written..][..count].copy_from_slice(&packed[..count]);
+                        written += count;
                     }
                 }
             }

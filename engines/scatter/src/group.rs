@@ -126,8 +126,10 @@ impl Scatter {
             Conveyor::new(lanes, self.content(), &stages.words, &workbench.runs, slot_of, &mut workbench.chunks);
         let mut marker = workbench.bitmap.marker();
         let (mut positions, mut reduced) = (0, 0);
-        for step in &workbench.runs.steps {
-            let recount = weight.is_none() || step.entries >= RECOUNT_ENTRIES;
+        for (later_steps, step) in (0..workbench.runs.steps.len()).rev().zip(&workbench.runs.steps) {
+            // The pass that clears the bitmap can count it at little cost.
+            let clears = later_steps == 0 && marker.is_wiped_after(step.entries);
+            let recount = clears || weight.is_none() || step.entries >= RECOUNT_ENTRIES;
             let (mut fresh, mut ended) = (0, false);
             while !ended {
                 let new;
@@ -144,7 +146,11 @@ impl Scatter {
             }
             let before = (positions, reduced);
             if let Some(weight) = *weight {
-                reduced = if recount { marker.count() } else { reduced + fresh };
+                reduced = match (clears, recount) {
+                    (true, _) => marker.take_count(),
+                    (false, true) => marker.count(),
+                    (false, false) => reduced + fresh,
+                };
                 positions = u64::from(weight) * reduced;
             } else {
                 (positions, reduced) = (0, 0);

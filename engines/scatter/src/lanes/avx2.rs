@@ -89,6 +89,21 @@ impl Lanes for Avx2 {
         }
     }
 
+    #[inline(always)]
+    fn set_telling(self, word: &mut u64, bit: u8, earlier: &mut u32) {
+        // SAFETY: every x86-64 processor has these two instructions, and here they touch only registers and flags.
+        unsafe {
+            std::arch::asm!(
+                "bts {word}, {bit}",
+                "adc {earlier:e}, {earlier:e}",
+                word = inout(reg) *word,
+                bit = in(reg) u64::from(bit),
+                earlier = inout(reg) *earlier,
+                options(pure, nomem, nostack),
+            );
+        }
+    }
+
     /// Left to itself, the compiler puts off all of a vector's tests to the end, and spills their words meanwhile.
     #[inline(always)]
     fn set_counting(self, word: &mut u64, bit: u8, repeats: &mut u64) {

@@ -33,6 +33,24 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
+    fn pack(self, entries: &[u32; RANKED], kept: u32, out: &mut [u32; RANKED]) -> usize {
+        let mut count = 0;
+        for (half, vector) in cast::<_, [__m512i; 2]>(*entries).into_iter().enumerate() {
+            let kept = (kept >> (PIECE * half)) as u16;
+            // SAFETY: as above.
+            let packed: [u32; PIECE] = cast(unsafe { _mm512_maskz_compress_epi32(kept, vector) });
+            out[count..][..PIECE].copy_from_slice(&packed);
+            count += kept.count_ones() as usize;
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn set_telling(self, word: &mut u64, bit: u8, earlier: &mut u32) {
+        self.narrow().set_telling(word, bit, earlier);
+    }
+
+    #[inline(always)]
     fn set_counting(self, word: &mut u64, bit: u8, repeats: &mut u64) {
         self.narrow().set_counting(word, bit, repeats);
     }

@@ -56,6 +56,25 @@ pub(crate) trait Lanes: Instructions {
     /// Ranks entries whose nibbles are distinct slots. Any other entry gets a meaningless rank.
     fn rank(self, entries: &[u32; RANKED], out: &mut Ranks);
 
+    /// Writes the entries that `kept` has a bit for from the start of `out`, and returns their number. It may spoil the
+    /// rest.
+    #[inline(always)]
+    fn pack(self, entries: &[u32; RANKED], mut kept: u32, out: &mut [u32; RANKED]) -> usize {
+        let count = kept.count_ones() as usize;
+        for out in &mut out[..count] {
+            *out = entries[kept.trailing_zeros() as usize % RANKED];
+            kept &= kept - 1;
+        }
+        count
+    }
+
+    /// Sets bit `bit % 64` of `word`, and shifts what that bit was into the bottom of `earlier`.
+    #[inline(always)]
+    fn set_telling(self, word: &mut u64, bit: u8, earlier: &mut u32) {
+        *earlier = *earlier << 1 | word.wrapping_shr(bit.into()) as u32 & 1;
+        *word |= 1u64.wrapping_shl(bit.into());
+    }
+
     /// Sets bit `bit % 64` of `word`, and adds 1 to `repeats` if it was set already.
     #[inline(always)]
     fn set_counting(self, word: &mut u64, bit: u8, repeats: &mut u64) {
@@ -98,6 +117,18 @@ mod tests {
                         "{kernel}"
                     );
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn every_kernel_packs_the_kept_entries_in_order() {
+        let (mut random, entries) = (fastrand::Rng::with_seed(15), std::array::from_fn(|lane| lane as u32));
+        for kernel in Kernel::available() {
+            for kept in (0..100).map(|_| random.u32(..)).chain([0, u32::MAX]) {
+                let mut out = [0; RANKED];
+                let count = dispatch!(kernel, |lanes| lanes.pack(&entries, kept, &mut out));
+                assert!(out[..count].iter().copied().eq((0..32).filter(|lane| kept >> lane & 1 == 1)), "{kernel}");
             }
         }
     }
