@@ -1,9 +1,11 @@
 //! From a job to its plan, and to the engine that solves its units. Nothing else lists the engines.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use fifteen_cosets::listing::Lister;
 use fifteen_cosets::{Bfs, CosetPlan};
+use fifteen_ledger::Archive;
 use fifteen_machine::{Error, Resources, UnitSolver};
 use fifteen_scatter::{self as scatter, Scatter, gpu};
 use fifteen_shared::{Engine, Job, Plan};
@@ -21,23 +23,30 @@ pub fn plan(job: &Job) -> Arc<dyn Plan> {
     }
 }
 
-/// Loads or builds whatever the job's engine needs. A job that cannot fit is refused before any long work.
-pub fn prepare(job: &Job, resources: &Resources) -> Result<Box<dyn UnitSolver>, Error> {
+/// The plan of a job that is not a sweep, as the ledger at `state` has it if one has been begun there.
+pub fn plan_at(job: &Job, state: Option<&Path>) -> Arc<dyn Plan> {
+    let (plan, begun) = (plan(job), state.and_then(|state| Archive::fingerprint_at(state).ok()?));
+    begun.filter(|&begun| begun != plan.fingerprint()).and_then(|begun| plan.earlier(begun)).unwrap_or(plan)
+}
+
+/// Loads or builds whatever the job's engine needs, for the plan that has this fingerprint or else a new one. A job that
+/// cannot fit is refused before any long work.
+pub fn prepare(job: &Job, fingerprint: Option<u64>, resources: &Resources) -> Result<Box<dyn UnitSolver>, Error> {
     if let Some(card) = resources.card_for(job)? {
         return gpu::prepare(job, resources, card);
     }
     Ok(match job.engine() {
         Engine::Scatter => Box::new(Scatter::new(job, resources)?),
         Engine::Sweep => Box::new(Sweeper::prepare(job, resources)?),
-        Engine::Sift => Box::new(Sift::new(job, resources)?),
-        Engine::Bfs => Box::new(Bfs::search(job, resources)?),
+        Engine::Sift => Box::new(Sift::with_plan(CosetPlan::matching(job, fingerprint), resources)?),
+        Engine::Bfs => Box::new(Bfs::with_plan(&CosetPlan::matching(job, fingerprint), resources)?),
     })
 }
 
 /// As [`prepare`], for a job of scatter or of sift on the CPU.
 pub fn lister(job: &Job, resources: &Resources) -> Result<Box<dyn Lister>, Error> {
     Ok(if job.engine() == Engine::Sift {
-        Box::new(Sift::new(job, resources)?)
+        Box::new(Sift::with_plan(CosetPlan::of_positions(job), resources)?)
     } else {
         Box::new(Scatter::new(job, resources)?)
     })

@@ -32,7 +32,7 @@ const MAX_TABLES: u32 = 3;
 
 /// Counts a job or a shard of it. A count that was interrupted goes on where it stopped.
 pub fn run(job: &Job, resources: &Resources, state: Option<&Path>, settings: Settings, kept: &Kept) -> Result<Totals> {
-    let (clock, plan) = (Clock::start(), crate::engines::plan(job));
+    let (clock, plan) = (Clock::start(), crate::engines::plan_at(job, state));
     let new_state = state.filter(|path| !path.exists());
     let (unfinished, mut ledger) = match state {
         Some(path) => (None, Ledger::open(path, plan, settings, &Owner::this_process(), clock.now())?),
@@ -184,6 +184,7 @@ pub fn worker_error<E: Into<anyhow::Error>>(error: fifteen_worker::Error<E>) -> 
 /// Readies the engine. Its table may take minutes to build, and other hosts must see that the ledger is in use.
 fn prepare(job: &Job, resources: &Resources, ledger: &mut Ledger, clock: Clock) -> Result<Arc<dyn UnitSolver>> {
     let (preparing, prepared) = mpsc::channel::<()>();
+    let fingerprint = ledger.plan().fingerprint();
     thread::scope(|scope| {
         scope.spawn(move || {
             while prepared.recv_timeout(HEARTBEAT_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
@@ -196,7 +197,7 @@ fn prepare(job: &Job, resources: &Resources, ledger: &mut Ledger, clock: Clock) 
         if resources.device != Device::Cpu {
             crate::engines::self_test(job, resources)?;
         }
-        Ok(crate::engines::prepare(job, resources)?.into())
+        Ok(crate::engines::prepare(job, Some(fingerprint), resources)?.into())
     })
 }
 

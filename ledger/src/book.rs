@@ -209,7 +209,7 @@ impl Book {
     }
 
     pub fn count_by_blank(&self, tallies: BTreeMap<Cell, Tallies>) -> BTreeMap<Cell, DepthCounts> {
-        tallies.into_iter().map(|(blank, tallies)| (blank, self.plan.counts(&[tallies]))).collect()
+        tallies.into_iter().flat_map(|(blank, tallies)| self.plan.counts_by_blank(blank, tallies)).collect()
     }
 
     /// The counts added up afresh from the units.

@@ -37,10 +37,11 @@ pub struct UnitDifference {
 ///
 /// Returns `None` where their units are unlike, as with other fixed tokens; then only their tables can be compared.
 pub fn compare(ours: &Archive, theirs: &Archive) -> Result<Option<UnitComparison>, Error> {
-    // Engines that write no files all solve the same units.
+    // Engines that write no files solve the same units, if their plans have one layout.
     let layout = |archive: &Archive| {
         let plan = &archive.book.plan;
-        (archive.job().numbering().clone(), archive.job().metric(), plan.writes_files().then(|| plan.fingerprint()))
+        let files = plan.writes_files().then(|| plan.fingerprint());
+        (archive.job().numbering().clone(), archive.job().metric(), plan.layout(), files)
     };
     if layout(ours) != layout(theirs) {
         return Ok(None);

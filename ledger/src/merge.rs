@@ -66,6 +66,12 @@ impl Sum {
             let (job, first_job) = (archive.job(), first.job());
             return self.faults.push(format!("mixed jobs: {name} is of {job}, and {first_name} of {first_job}"));
         }
+        if archive.book.plan.fingerprint() != first.book.plan.fingerprint() {
+            return self.faults.push(format!(
+                "mixed units: {name} and {first_name} were begun by releases that cut the job differently, \
+                 so begin every shard with one release"
+            ));
+        }
         if shard.count() != first.shard().count() {
             let first_shard = first.shard();
             return self.faults.push(format!(

@@ -132,6 +132,12 @@ pub trait Plan: Send + Sync {
     /// A hash of the job, the numbering and the layout of units. Results mix only where it is equal.
     fn fingerprint(&self) -> u64;
 
+    /// Tells apart the ways in which units without files may be cut from one numbering. Plans that agree in both have
+    /// the same units, whatever their engines and depth limits.
+    fn layout(&self) -> u32 {
+        0
+    }
+
     /// The plan with this other fingerprint, if earlier releases laid the job's units out so. Their counts go on under it.
     fn earlier(&self, _fingerprint: u64) -> Option<Arc<dyn Plan>> {
         None
@@ -176,6 +182,12 @@ pub trait Plan: Send + Sync {
     /// The blank's cell in all of a unit's cosets, where units are cut that way.
     fn blank_of(&self, _unit: Unit) -> Option<Cell> {
         None
+    }
+
+    /// The counts for each cell of the blank, from the summed tallies of the units that have one
+    /// [`blank_of`](Self::blank_of). No other units have any of these cells.
+    fn counts_by_blank(&self, blank: Cell, tallies: Tallies) -> Vec<(Cell, DepthCounts)> {
+        vec![(blank, self.counts(&[tallies]))]
     }
 
     /// What each round is expected to cost, in any one unit; empty for a job of one round. It is a forecast, so the

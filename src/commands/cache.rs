@@ -77,7 +77,7 @@ fn build(job: &JobArgs, resources: &Resources) -> Result<()> {
     if !matches!(job.engine(), Engine::Scatter | Engine::Sift) {
         return Err(bad_input(format!("the {} engine uses no table: only scatter and sift do", job.engine())));
     }
-    let table = prepare(&job, resources)?.provenance();
+    let table = prepare(&job, None, resources)?.provenance();
     output::print(&format!("Table {} is ready in {folder}, with digest {:016x}.\n", table.table, table.table_digest))
 }
 

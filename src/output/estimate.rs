@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use fifteen_cosets::CosetEstimate;
 use fifteen_ledger::Shard;
 use fifteen_machine::{Resources, host};
 use fifteen_scatter as scatter;
@@ -68,8 +69,10 @@ pub fn print(
     format: TableFormat,
 ) -> Result<()> {
     show(job, format, || match job.engine() {
-        Engine::Scatter => of_scatter(job, resources, shard),
-        Engine::Sift => of_sift(job, resources, shard),
+        Engine::Scatter => {
+            Ok(of_cosets(&scatter::estimate(job, resources)?, ("marks", "Paths to follow"), resources, shard))
+        }
+        Engine::Sift => Ok(of_cosets(&sift::estimate(job, resources)?, ("reads", "Entries to read"), resources, shard)),
         Engine::Sweep => of_sweep(job, resources, place.as_ref(), compression),
         engine => Err(bad_input(format!("the {engine} engine has no estimate: leave out --engine"))),
     })
@@ -107,8 +110,13 @@ fn show(job: &Job, format: TableFormat, estimate: impl FnOnce() -> Result<(Vec<F
     })
 }
 
-fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Figure>, String)> {
-    let estimate = scatter::estimate(job, resources)?;
+/// Each engine has its own key and label for the entries.
+fn of_cosets(
+    estimate: &CosetEstimate,
+    (key, label): (&'static str, &'static str),
+    resources: &Resources,
+    shard: Shard,
+) -> (Vec<Figure>, String) {
     let figures = vec![
         Figure::time("seconds", "Time", estimate.table_time + estimate.solving_time / shard.count()),
         Figure::time("table_seconds", "  for the table", estimate.table_time),
@@ -116,27 +124,9 @@ fn of_scatter(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Fig
         Figure::bytes("disk_bytes", "Disk", estimate.disk_bytes),
         Figure::count("threads", "Threads", resources.threads as u64),
         Figure::count("radius", "Lookup table depth", estimate.radius.into()),
-        Figure::count("marks", "Paths to follow", estimate.marks as u64 / u64::from(shard.count())),
+        Figure::count(key, label, estimate.entries / u64::from(shard.count())),
     ];
-    Ok((figures, from_solving(estimate.sampled_share)))
-}
-
-fn of_sift(job: &Job, resources: &Resources, shard: Shard) -> Result<(Vec<Figure>, String)> {
-    let estimate = sift::estimate(job, resources)?;
-    let figures = vec![
-        Figure::time("seconds", "Time", estimate.table_time + estimate.solving_time / shard.count()),
-        Figure::time("table_seconds", "  for the table", estimate.table_time),
-        Figure::bytes("memory_bytes", "Memory", estimate.memory_bytes),
-        Figure::bytes("disk_bytes", "Disk", estimate.disk_bytes),
-        Figure::count("threads", "Threads", resources.threads as u64),
-        Figure::count("radius", "Lookup table depth", estimate.radius.into()),
-        Figure::count("reads", "Entries to read", estimate.reads / u64::from(shard.count())),
-    ];
-    Ok((figures, from_solving(estimate.sampled_share)))
-}
-
-fn from_solving(share: f64) -> String {
-    format!("A projection from solving {:.2}% of the job on this machine.", 100.0 * share)
+    (figures, format!("A projection from solving {:.2}% of the job on this machine.", 100.0 * estimate.sampled_share))
 }
 
 fn of_levels(plan: &SweepPlan, estimate: &sweep::SweepEstimate) -> [Figure; 4] {

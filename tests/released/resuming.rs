@@ -12,8 +12,8 @@ fn count(release: &str, name: &str, ledger: &str, place: &str) {
     assert_exact(&sandbox, &run);
 }
 
-fn serve(name: &str, ledger: &str, store: &str) {
-    let (sandbox, job) = unpack(FIRST, name);
+fn serve(release: &str, name: &str, ledger: &str, store: &str) {
+    let (sandbox, job) = unpack(release, name);
     let run = assert_resumes(&sandbox, ledger, || {
         let mut served = Served::start(&sandbox, &format!("{job} --state {ledger} {store} --audit none --format tsv"));
         served.work(store);
@@ -88,9 +88,21 @@ fn sift_ledgers_resume() {
 }
 
 #[test]
+fn sift_units_of_positions_are_served_and_kept_apart_from_those_of_classes() {
+    serve(SECOND, "sift-stm", "ledger.db", "");
+    let (sandbox, job) = unpack(SECOND, "sift-stm");
+    for state in ["ledger.db", "new.db"] {
+        sandbox.run(&format!("count {job} --state {state}")).succeeded();
+    }
+    let verdict = sandbox.run("verify ledger.db --against new.db").succeeded().stdout;
+    assert!(verdict.contains("agrees") && !verdict.contains("unit by unit"), "{verdict}");
+    assert!(sandbox.run("merge ledger.db new.db").stderr.contains("mixed units"));
+}
+
+#[test]
 fn a_server_resumes_a_ledger_and_a_store() {
-    serve("scatter", "ledger.db", "");
-    serve("sweep-3x3-mtm", STORE_LEDGER, "--store store");
+    serve(FIRST, "scatter", "ledger.db", "");
+    serve(FIRST, "sweep-3x3-mtm", STORE_LEDGER, "--store store");
 }
 
 /// The release's first results are audited by today's program, whose digests differ.

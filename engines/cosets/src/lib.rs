@@ -3,6 +3,8 @@
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
+mod estimate;
+mod forest;
 mod growth;
 pub mod listing;
 mod part;
@@ -12,11 +14,13 @@ use std::collections::HashSet;
 
 use bitvec::bitvec;
 use bitvec::vec::BitVec;
+pub use estimate::CosetEstimate;
 use fifteen_machine::{Error, Kernel, Need, Resources, UnitSolver, Watch, deepest_fitting};
 use fifteen_shared::{
-    DepthCounts, Job, MAX_CELLS, MAX_DEPTH, MAX_WIDE_CELLS, Metric, Outcome, Plan, Position, PositionOf, Provenance,
-    Puzzle, Task, WidePosition, lehmer,
+    Job, MAX_CELLS, MAX_DEPTH, MAX_WIDE_CELLS, Metric, Outcome, Plan, Position, PositionOf, Provenance, Puzzle, Task,
+    WidePosition, lehmer,
 };
+pub use forest::{Forest, STOPS, STOPS_OF_A_COLOUR, Track};
 pub use growth::Growth;
 pub use part::Part;
 pub use plan::CosetPlan;
@@ -77,35 +81,39 @@ pub fn levels_of<const N: usize>(puzzle: Puzzle, metric: Metric) -> impl Iterato
     })
 }
 
-/// The finished search's counts, by unit.
+/// The finished search's tallies, by unit.
 pub struct Bfs {
-    units: Vec<DepthCounts>,
+    units: Vec<Vec<u64>>,
 }
 
 impl Bfs {
     pub fn search(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        let limit = job.depth().unwrap_or(MAX_DEPTH);
-        check_memory(job, limit, resources)?;
-        Ok(if job.board().is_wide() {
-            Self::tally::<MAX_WIDE_CELLS>(job, limit)
+        Self::with_plan(&CosetPlan::new(job), resources)
+    }
+
+    pub fn with_plan(plan: &CosetPlan, resources: &Resources) -> Result<Self, Error> {
+        let limit = plan.job().depth().unwrap_or(MAX_DEPTH);
+        check_memory(plan.job(), limit, resources)?;
+        Ok(if plan.job().board().is_wide() {
+            Self::tally::<MAX_WIDE_CELLS>(plan, limit)
         } else {
-            Self::tally::<MAX_CELLS>(job, limit)
+            Self::tally::<MAX_CELLS>(plan, limit)
         })
     }
 
-    fn tally<const N: usize>(job: &Job, limit: u32) -> Self {
-        let (plan, numbering) = (CosetPlan::new(job), job.numbering());
+    fn tally<const N: usize>(plan: &CosetPlan, limit: u32) -> Self {
+        let (job, numbering) = (plan.job(), plan.job().numbering());
         let mut units = vec![Vec::new(); plan.units(0) as usize];
         for (depth, level) in levels_of::<N>(job.puzzle(), job.metric()).take(limit as usize + 1).enumerate() {
             for position in &level {
-                let weight = numbering.weight(&numbering.cells_in(position)).map_or(0, u64::from);
-                let pairs: &mut Vec<(u64, u64)> = &mut units[plan.unit_of(position) as usize];
-                pairs.resize(depth + 1, (0, 0));
-                pairs[depth].0 += weight;
-                pairs[depth].1 += weight.min(1);
+                let class = plan.at_hub(position);
+                if let Some(weight @ 1..) = numbering.weight(&numbering.cells_in(&class)) {
+                    let tallies = &mut units[plan.unit_of(&class) as usize];
+                    plan.tally(tallies, (class.blank(), weight), (position.blank(), depth), 1);
+                }
             }
         }
-        Self { units: units.into_iter().map(DepthCounts::from_pairs).collect() }
+        Self { units }
     }
 }
 
@@ -143,7 +151,7 @@ impl UnitSolver for Bfs {
 
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
         watch.advance()?;
-        Ok(CosetPlan::outcome(task.unit, &self.units[task.unit.index as usize]))
+        Ok(CosetPlan::outcome_of(task.unit, self.units[task.unit.index as usize].clone()))
     }
 }
 

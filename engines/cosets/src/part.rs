@@ -7,26 +7,32 @@
 
 use fifteen_shared::{Board, Cell, Metric};
 
+use crate::forest::Forest;
+
 /// How many bits of a part's number one digit settles.
 const DIGIT_BITS: u8 = 3;
 
-/// Only the tokens before this place give digits, since every part of a coset has to look at them.
-const PLACES: usize = 13;
+/// Only the tokens before this place give digits, since every part of a coset has to look at them. Cosets of classes are
+/// larger, and need the digits of more tokens to share them out.
+pub(crate) fn places(board: Board, forest: &Forest) -> u8 {
+    if forest.is_bare() { 13 } else { (board.cells() as u8).saturating_sub(12).max(13) }
+}
 
 /// What is still asked of the tiles that have not been looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Part {
     bits: u8,
     number: u8,
+    places: u8,
 }
 
 impl Part {
     /// The part that asks nothing.
-    pub const WHOLE: Self = Self { bits: 0, number: 0 };
+    pub const WHOLE: Self = Self { bits: 0, number: 0, places: 0 };
 
-    /// Part `number` of 2^`bits`.
-    pub(crate) fn new(number: u8, bits: u8) -> Self {
-        Self { bits, number }
+    /// Part `number` of 2^`bits`, by the digits of the tokens in so many [`places`].
+    pub(crate) fn new(number: u8, bits: u8, places: u8) -> Self {
+        if bits == 0 { Self::WHOLE } else { Self { bits, number, places } }
     }
 
     pub(crate) fn number(self) -> u8 {
@@ -43,10 +49,10 @@ impl Part {
             if !(digit ^ self.number).is_multiple_of(1 << bits) {
                 return None;
             }
-            rest = Self { bits: self.bits - bits, number: self.number >> bits };
+            rest = Self::new(self.number >> bits, self.bits - bits, self.places);
         }
         // A digit that is missing is 0.
-        if place + 1 < PLACES { Some(rest) } else { (rest.number == 0).then_some(Self::WHOLE) }
+        if place + 1 < self.places.into() { Some(rest) } else { (rest.number == 0).then_some(Self::WHOLE) }
     }
 }
 

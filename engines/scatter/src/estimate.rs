@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
+use fifteen_cosets::CosetEstimate;
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Device, Error, Resources, Watch};
 use fifteen_shared::{Job, Plan};
@@ -18,23 +19,8 @@ use super::sizing::Costs;
 
 const SAMPLE_TIME: Duration = Duration::from_secs(3);
 
-#[derive(Debug, Clone)]
-pub struct ScatterEstimate {
-    pub radius: u32,
-    /// Measured, without the writing of the file.
-    pub table_time: Duration,
-    pub solving_time: Duration,
-    pub memory_bytes: u64,
-    /// The table's size in the cache; 0 without a cache.
-    pub disk_bytes: u64,
-    /// The entries that the whole job marks.
-    pub marks: f64,
-    /// The share of those that the sample marked.
-    pub sampled_share: f64,
-}
-
 /// Uses the job's table if the cache has it; otherwise builds it in memory, and leaves nothing on disk.
-pub fn estimate(job: &Job, resources: &Resources) -> Result<ScatterEstimate, Error> {
+pub fn estimate(job: &Job, resources: &Resources) -> Result<CosetEstimate, Error> {
     if resources.device != Device::Cpu {
         return Err(Error::EstimateOnCard);
     }
@@ -72,14 +58,14 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<ScatterEstimate, Err
     let marks = listed.into_inner() as f64 * groups.len() as f64 / counted.groups.max(1) as f64;
     let sampled_share = (marked.into_inner().max(1) as f64 / marks).min(1.0);
     let table_bytes = scatter.table.content().len() as u64;
-    Ok(ScatterEstimate {
+    Ok(CosetEstimate {
         radius: scatter.layers.len() as u32 - 1,
         table_time,
         solving_time: listing_time
             + Duration::try_from_secs_f64(solved.time.as_secs_f64() / sampled_share).unwrap_or(Duration::MAX / 2),
         memory_bytes: Resources::memory_for(table_bytes + scatter.sizing.other_bytes),
         disk_bytes: if cache.folder().is_some() { table_bytes } else { 0 },
-        marks,
+        entries: marks as u64,
         sampled_share,
     })
 }

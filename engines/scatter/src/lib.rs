@@ -26,7 +26,7 @@ mod weights;
 
 use std::sync::OnceLock;
 
-pub use estimate::{ScatterEstimate, estimate};
+pub use estimate::estimate;
 use fifteen_cosets::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::kernel::Instructions;

@@ -3,10 +3,11 @@
 //! A layer's cosets are first counted by the sieve, which says where each will lie and whether the table will fit.
 //! Then the sorter writes them in place. The two share no code for telling products apart, and must agree.
 
-use fifteen_cosets::Part;
+use fifteen_cosets::{Forest, Part};
 use fifteen_machine::{Error, Kernel, Pages, Spares};
 use rayon::prelude::*;
 
+use crate::classes::Tally;
 use crate::shape::{ROOT_TOKENS, Shape, doors_in, with_entry_bytes};
 use crate::sieve::most_entries;
 use crate::sorter::SORTED_ENTRIES;
@@ -28,6 +29,9 @@ pub(crate) struct Builder<'a> {
 /// What a layer is built from.
 struct Below<'a> {
     table: View<'a>,
+    /// It is bare, since the table holds positions.
+    forest: &'a Forest,
+    /// By the blank's cell.
     words: &'a [Words],
     /// The new layer's.
     depth: u32,
@@ -37,8 +41,9 @@ impl Builder<'_> {
     /// Fails with [`Error::TableTooBig`] before it takes more than its room.
     pub fn build(&self, radius: u32) -> Result<Pages, Error> {
         let (shape, depths, offset) = (self.shape, layer_depths(radius), entries_offset(self.shape, radius));
-        let ending_on = |blank| Words::ending_on(shape.board(), shape.metric, blank, LAYER_GAP);
-        let words: Vec<_> = shape.board().all_cells().map(ending_on).collect();
+        let forest = Forest::bare(shape.puzzle);
+        let ending_on = |track| Words::ending_on(shape.board(), shape.metric, (&forest, track), |_| LAYER_GAP);
+        let words: Vec<_> = forest.tracks().iter().map(ending_on).collect();
         self.check_room(offset + shape.entry_bytes + PADDING_BYTES, 0)?;
         let mut content = Pages::zeroed(self.room as usize)?;
         let (mut roots, mut nodes, mut entries) = (vec![Root::default(); shape.roots()], vec![Node::default()], 1);
@@ -57,7 +62,7 @@ impl Builder<'_> {
             let old_bytes = entries * shape.entry_bytes;
             let (old, free) = content[offset..].split_at_mut(old_bytes + PADDING_BYTES);
             let table = View { depths: &depths[..layer], roots: &roots, entries: old, nodes: &nodes };
-            let below = Below { table, words: &words, depth };
+            let below = Below { table, forest: &forest, words: &words, depth };
             let sizes = (0..shape.cosets()).into_par_iter().map(|coset| self.count(&below, coset));
             let sizes: Vec<usize> = sizes.collect::<Result<_, _>>()?;
             let (first, added) = (entries + PADDING_BYTES / shape.entry_bytes, sizes.iter().sum::<usize>());
@@ -115,7 +120,8 @@ impl Builder<'_> {
         if !self.shape.has_parity(prefix[0], below.depth) {
             return Ok(());
         }
-        let ground = Ground { shape: self.shape, table: below.table, words: &below.words[usize::from(prefix[0])] };
+        let (track, words) = (&below.forest.tracks()[usize::from(prefix[0])], &below.words[usize::from(prefix[0])]);
+        let ground = Ground { shape: self.shape, table: below.table, track, words };
         let scope = Scope { prefix, part: Part::WHOLE, numbering: None };
         let depths = below.depth.saturating_sub(2 * LAYER_GAP)..=below.depth;
         Walk {
@@ -132,12 +138,12 @@ impl Builder<'_> {
 
     fn count(&self, below: &Below, coset: usize) -> Result<usize, Error> {
         self.workbench.with(Workbench::new, |Workbench { trail, sieve, .. }| {
-            let mut counts = [0; 256];
+            let mut tally = None;
             self.walk(below, coset, (usize::MAX, trail), |ground, leaf| {
-                sieve.count(self.kernel, ground, leaf, &mut counts);
+                sieve.count(self.kernel, ground, leaf, tally.get_or_insert_with(|| Tally::new(below.depth)));
                 Ok(())
             })?;
-            Ok(counts[below.depth as usize] as usize)
+            Ok(tally.map_or(0, |tally| tally.at(below.depth) as usize))
         })
     }
 

@@ -7,34 +7,21 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
+use fifteen_cosets::{CosetEstimate, CosetPlan};
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Resources, Watch};
 use fifteen_shared::{Job, Plan};
 use rayon::prelude::*;
 
+use crate::classes::Tally;
 use crate::{Limits, Sift};
 
 const SAMPLE_TIME: Duration = Duration::from_secs(3);
 
-#[derive(Debug, Clone)]
-pub struct SiftEstimate {
-    pub radius: u32,
-    /// Measured, without the writing of the file.
-    pub table_time: Duration,
-    pub solving_time: Duration,
-    pub memory_bytes: u64,
-    /// The table's size in the cache; 0 without a cache.
-    pub disk_bytes: u64,
-    /// The entries that the whole job reads.
-    pub reads: u64,
-    /// The share of those that the sample read.
-    pub sampled_share: f64,
-}
-
 /// Uses the job's table if the cache has it; otherwise builds it in memory, and leaves nothing on disk.
-pub fn estimate(job: &Job, resources: &Resources) -> Result<SiftEstimate, Error> {
+pub fn estimate(job: &Job, resources: &Resources) -> Result<CosetEstimate, Error> {
     let (started, cache) = (Instant::now(), &resources.cache);
-    let sift = Sift::choosing(job, resources, Limits::USUAL, |sizing| {
+    let sift = Sift::choosing(CosetPlan::new(job), resources, Limits::USUAL, |sizing| {
         cache.size_of(&sizing.name).map_or(Cache::none(), |_| cache.clone())
     })?;
     let table_time = started.elapsed();
@@ -42,13 +29,13 @@ pub fn estimate(job: &Job, resources: &Resources) -> Result<SiftEstimate, Error>
     let (read, time) = sift.sample()?;
     let sampled_share = read.map_or(1.0, |read| (read.max(1) as f64 / reads as f64).min(1.0));
     let table_bytes = sift.table.content().len() as u64;
-    Ok(SiftEstimate {
+    Ok(CosetEstimate {
         radius: sift.sizing.radius,
         table_time,
         solving_time: Duration::try_from_secs_f64(time.as_secs_f64() / sampled_share).unwrap_or(Duration::MAX / 2),
         memory_bytes: Resources::memory_for(sift.sizing.bytes() - sift.sizing.table_bytes + table_bytes),
         disk_bytes: if cache.folder().is_some() { table_bytes } else { 0 },
-        reads,
+        entries: reads,
         sampled_share,
     })
 }
@@ -59,7 +46,7 @@ impl Sift {
         let reads_under = |coset| {
             let (cells, mut reads) = (self.shape.cells_of(coset), 0);
             let weight = self.plan.job().numbering().weight(&cells);
-            if weight != Some(0) {
+            if weight != Some(0) && self.plan.forest().track_at(cells[0]).is_some() {
                 self.ground(cells[0]).for_each_run(cells, 0..=self.depth, |run| reads += run.size() as u64);
             }
             if weight.is_some() { reads } else { reads / 2 }
@@ -73,10 +60,10 @@ impl Sift {
         let (order, next, read) = (self.plan.order(0), AtomicUsize::new(0), AtomicU64::new(0));
         let (started, watch) = (Instant::now(), Watch::default());
         let results = rayon::broadcast(|_| {
-            let mut counts = vec![0; self.depth as usize + 1];
+            let mut tally = Tally::new(self.depth);
             while let Some(&unit) = order.get(next.fetch_add(1, Relaxed)) {
                 self.for_each_leaf(unit, usize::MAX, &watch, |ground, leaf, sieve, _| {
-                    sieve.count(self.kernel, ground, leaf, &mut counts);
+                    sieve.count(self.kernel, ground, leaf, &mut tally);
                     read.fetch_add(leaf.size as u64, Relaxed);
                     if started.elapsed() > SAMPLE_TIME {
                         watch.cancel();

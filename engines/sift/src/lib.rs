@@ -3,11 +3,13 @@
 //! A table holds the positions at a radius from the goal, as *entries*. A position further out is the *product* of an
 //! entry and a *word*, a shortest sequence of moves. The entries that one word sends into one coset are a *run* of the
 //! table. A coset is split until its products fit the cache, and then they are sifted in order of depth: those that are
-//! new are the positions at that depth. `docs/internals/sift.md` has the argument.
+//! new are the positions at that depth. In STM a wide board's products are sifted as *classes*, the positions that
+//! differ by moves along a *track*, which halves their number. `docs/internals/sift.md` has the argument.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
 mod build;
+mod classes;
 mod estimate;
 mod lanes;
 mod list;
@@ -25,15 +27,16 @@ mod words;
 
 use std::sync::OnceLock;
 
-pub use estimate::{SiftEstimate, estimate};
+pub use estimate::estimate;
 use fifteen_cosets::CosetPlan;
 use fifteen_machine::cache::{Cache, Table};
 use fifteen_machine::{Error, Kernel, Resources, Spares, UnitSolver, Watch};
-use fifteen_shared::{Cell, DepthCounts, Job, MAX_DEPTH, Outcome, Plan, Provenance, Task};
+use fifteen_shared::{Cell, Job, MAX_DEPTH, Outcome, Plan, Provenance, Task};
 pub use self_test::self_test;
 use tracing::{debug, warn};
 
 use self::build::Builder;
+use self::classes::Tally;
 use self::shape::Shape;
 use self::sieve::{Sieve, most_entries};
 use self::sizing::{Sizer, Sizing};
@@ -76,7 +79,7 @@ pub struct Sift {
     layer_depths: Vec<u32>,
     /// The greatest depth that may have a position to count.
     depth: u32,
-    /// By the blank's cell.
+    /// By the hub's cell.
     words: Vec<OnceLock<Words>>,
     kernel: Kernel,
     threads: usize,
@@ -87,19 +90,23 @@ pub struct Sift {
 impl Sift {
     /// Loads or builds the table that makes the job fastest within the memory.
     pub fn new(job: &Job, resources: &Resources) -> Result<Self, Error> {
-        Self::choosing(job, resources, Limits::USUAL, |_| resources.cache.clone())
+        Self::with_plan(CosetPlan::new(job), resources)
     }
 
-    /// As [`new`](Self::new), with the cache chosen once the table is.
+    /// As [`new`](Self::new), for the units of any plan.
+    pub fn with_plan(plan: CosetPlan, resources: &Resources) -> Result<Self, Error> {
+        Self::choosing(plan, resources, Limits::USUAL, |_| resources.cache.clone())
+    }
+
+    /// As [`with_plan`](Self::with_plan), with the cache chosen once the table is.
     fn choosing(
-        job: &Job,
+        plan: CosetPlan,
         resources: &Resources,
         limits: Limits,
         cache_for: impl Fn(&Sizing) -> Cache,
     ) -> Result<Self, Error> {
-        let (plan, workbench) = (CosetPlan::new(job), Spares::default());
-        let shape = Shape::new(&plan);
-        let sizer = Sizer::new(job, &shape, plan.units(0), resources);
+        let (job, shape, workbench) = (plan.job(), Shape::new(&plan), Spares::default());
+        let sizer = Sizer::new(&plan, &shape, resources);
         let mut too_large = u32::MAX;
         for sizing in sizer.choices()? {
             let Sizing { radius, table_bytes, .. } = sizing;
@@ -144,14 +151,15 @@ impl Sift {
         Err(sizer.refusal(Some(resources.engine_memory().saturating_mul(3) / 2)))
     }
 
-    fn ground(&self, blank: Cell) -> Ground<'_> {
+    fn ground(&self, hub: Cell) -> Ground<'_> {
         let (shape, table) = (&self.shape, View::new(self.table.content(), &self.shape, &self.layer_depths));
-        let words = self.words[usize::from(blank)].get_or_init(|| {
-            let deepest = self.depth.saturating_sub(u32::from(!shape.has_parity(blank, self.depth)));
-            let longest = deepest.saturating_sub(table.radius()).max(LAYER_GAP - 1);
-            Words::ending_on(shape.board(), shape.metric, blank, longest)
-        });
-        Ground { shape, table, words }
+        let (forest, track) = (self.plan.forest(), self.plan.track(hub));
+        let longest = |cell| {
+            let deepest = self.depth.saturating_sub(u32::from(!shape.has_parity(cell, self.depth)));
+            deepest.saturating_sub(table.radius()).max(LAYER_GAP - 1)
+        };
+        let list = || Words::ending_on(shape.board(), shape.metric, (forest, track), longest);
+        Ground { shape, table, track, words: self.words[usize::from(hub)].get_or_init(list) }
     }
 
     /// Gives `visit` each leaf of a unit, of at most `limit` entries.
@@ -193,12 +201,20 @@ impl UnitSolver for Sift {
     }
 
     fn solve(&self, task: &Task, watch: &Watch) -> Result<Outcome, Error> {
-        let mut by_weight = [1, 2].map(|_| vec![0; self.depth as usize + 1]);
+        let mut by_weight = [None, None];
         self.for_each_leaf(task.unit.index, usize::MAX, watch, |ground, leaf, sieve, _| {
-            sieve.count(self.kernel, ground, leaf, &mut by_weight[usize::from(leaf.weight - 1)]);
+            let tally = by_weight[usize::from(leaf.weight - 1)].get_or_insert_with(|| Tally::new(self.depth));
+            sieve.count(self.kernel, ground, leaf, tally);
         })?;
-        let pairs = by_weight[0].iter().zip(&by_weight[1]).map(|(once, twice)| (once + 2 * twice, once + twice));
-        Ok(CosetPlan::outcome(task.unit, &DepthCounts::from_pairs(pairs)))
+        let (mut tallies, track) = (Vec::new(), self.plan.track(self.plan.prefix(task.unit.index)[0]));
+        for (weight, tally) in (1..).zip(by_weight).filter_map(|(weight, tally)| Some((weight, tally?))) {
+            for (depth, row) in tally.positions(track).iter().enumerate() {
+                for &(cell, stop) in track.stops.iter().filter(|&&(_, stop)| row[usize::from(stop)] > 0) {
+                    self.plan.tally(&mut tallies, (track.hub, weight), (cell, depth), row[usize::from(stop)]);
+                }
+            }
+        }
+        Ok(CosetPlan::outcome_of(task.unit, tallies))
     }
 
     fn table_bytes(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! Sift's known-answer test.
 
-use fifteen_cosets::{self as bfs, Bfs};
+use fifteen_cosets::{self as bfs, Bfs, CosetPlan};
 use fifteen_machine::cache::Cache;
 use fifteen_machine::{Error, Resources, UnitSolver, Watch};
 use fifteen_shared::{Job, MAX_WIDE_CELLS, Plan, Unit};
@@ -22,7 +22,7 @@ pub fn self_test(job: &Job, resources: &Resources) -> Result<(), Error> {
     // The test is small, and must not fail for want of the memory that the job itself will be refused for.
     let radius = Some(depth - depth / 3);
     let resources = Resources { cache: Cache::none(), memory: u64::MAX, radius, ..resources.clone() };
-    let sift = Sift::choosing(&job, &resources, LIMITS, |_| Cache::none())?;
+    let sift = Sift::choosing(CosetPlan::new(&job), &resources, LIMITS, |_| Cache::none())?;
     sift.check_table(&Watch::default())?;
     match first_difference(&sift, &Bfs::search(&job, &resources)?)? {
         None => Ok(()),

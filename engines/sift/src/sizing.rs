@@ -1,8 +1,8 @@
 //! Choosing the table's radius from the depth and the memory.
 
-use fifteen_cosets::Growth;
+use fifteen_cosets::{CosetPlan, Growth};
 use fifteen_machine::{Error, Need, Resources, deepest_fitting};
-use fifteen_shared::{Job, MAX_DEPTH, Puzzle};
+use fifteen_shared::{Job, MAX_DEPTH, Plan, Puzzle};
 use twox_hash::XxHash3_64;
 
 use crate::shape::Shape;
@@ -17,7 +17,10 @@ const TO_LOAD_A_BYTE: f64 = 0.2e-9;
 const TO_READ_AN_ENTRY: f64 = 2.2e-9;
 const TO_LIST_A_WORD: f64 = 300e-9;
 
-/// More words make shorter runs. With this many for a cell, an entry costs twice as much to read.
+/// An entry costs this many times as much to read where its product is a class.
+const CLASSES_COST: f64 = 1.3;
+
+/// More words make shorter runs. With this many for a track, an entry costs twice as much to read.
 const WORDS_THAT_DOUBLE: f64 = 8000.0;
 
 /// The bytes of the nodes, for each entry.
@@ -31,8 +34,11 @@ const MORE_TRAIL_BYTES_PER_WORD: f64 = 2000.0;
 /// What a thread needs beside its sieve and its runs, to cut pieces and to sort.
 const THREAD_BYTES: f64 = 2e6;
 
-/// What the ledger of a count on this machine needs for each unit.
-const LEDGER_BYTES_PER_UNIT: f64 = 700.0;
+/// What it needs for the rivals of a leaf, where there are classes.
+const RIVAL_BYTES: f64 = 3e6;
+
+/// What the ledger of a count on this machine needs for each unit, beside its tallies.
+const LEDGER_BYTES_PER_UNIT: f64 = 300.0;
 
 /// What one radius would take.
 #[derive(Debug, Clone)]
@@ -59,18 +65,18 @@ pub(crate) struct Sizer<'a> {
     job: &'a Job,
     shape: &'a Shape,
     resources: &'a Resources,
-    units: u32,
+    plan: &'a CosetPlan,
     positions: Growth,
     /// From a cell in the middle, which has the most.
     words: Growth,
 }
 
 impl<'a> Sizer<'a> {
-    pub fn new(job: &'a Job, shape: &'a Shape, units: u32, resources: &'a Resources) -> Self {
-        let board = job.board();
+    pub fn new(plan: &'a CosetPlan, shape: &'a Shape, resources: &'a Resources) -> Self {
+        let (job, board) = (plan.job(), plan.job().board());
         let middle = Puzzle::new(board, board.cell_at(board.columns() / 2, board.rows() / 2).into());
         let words = Growth::of_positions(middle.unwrap_or(job.puzzle()), job.metric());
-        Self { job, shape, resources, units, positions: Growth::of_positions(job.puzzle(), job.metric()), words }
+        Self { job, shape, resources, plan, positions: Growth::of_positions(job.puzzle(), job.metric()), words }
     }
 
     /// The radii that fit the memory, fastest first.
@@ -110,21 +116,28 @@ impl<'a> Sizer<'a> {
 
         let share = if self.job.numbering().mirror().is_some() { 0.5 } else { 1.0 };
         let words = self.words.within((depth - radius).max(LAYER_GAP));
-        // With a mirror, the cells on one side of the diagonal need no words.
-        let listed_cells = if share < 1.0 { (cells + cells.sqrt()) / 2.0 } else { cells };
-        let word_bytes = threads * words.min(FEW_WORDS) * MORE_TRAIL_BYTES_PER_WORD
+        // With a mirror, the cells on one side of the diagonal need no words, unless their tracks cross it.
+        let (forest, off_track) = (self.plan.forest(), self.off_track_share());
+        let listed_cells =
+            if share < 1.0 && forest.is_bare() { (cells + cells.sqrt()) / 2.0 } else { cells * off_track };
+        // Half of a track's cells have the wrong colour for the longest words, and most have fewer than the middle.
+        let longest_track = forest.tracks().iter().map(|track| track.stops.len()).max().unwrap_or(1);
+        let track_words = words * (0.5 * off_track * longest_track as f64).max(1.0);
+        let word_bytes = threads * track_words.min(FEW_WORDS) * MORE_TRAIL_BYTES_PER_WORD
+            + threads * track_words * TRAIL_BYTES_PER_WORD
             + words
-                * (listed_cells * BYTES_PER_WORD as f64
-                    + threads * TRAIL_BYTES_PER_WORD
-                    + threads.min(listed_cells) * LISTING_BYTES_PER_WORD as f64);
-        let reads = share * self.positions.at(radius) * self.words.within(depth - radius) * self.read_share();
+                * (listed_cells * BYTES_PER_WORD as f64 + threads.min(listed_cells) * LISTING_BYTES_PER_WORD as f64);
+        let reads =
+            share * off_track * self.positions.at(radius) * self.words.within(depth - radius) * self.read_share();
         // One thread stores or loads the table while the others wait.
         let table_seconds = match cached {
             Some(_) => table_bytes * TO_LOAD_A_BYTE * threads,
             None => entries * TO_BUILD_AN_ENTRY + table_bytes * TO_STORE_A_BYTE * threads,
         };
-        let other_bytes = threads * (SIEVE_BYTES as f64 + THREAD_BYTES)
-            + f64::from(self.units) * LEDGER_BYTES_PER_UNIT
+        let unit_bytes = LEDGER_BYTES_PER_UNIT + (self.plan.most_tallies() * size_of::<u64>()) as f64;
+        let other_bytes = threads
+            * (SIEVE_BYTES as f64 + THREAD_BYTES + if forest.is_bare() { 0.0 } else { RIVAL_BYTES })
+            + f64::from(self.plan.units(0)) * unit_bytes
             + self.resources.cache.idle_memory(&[&name]) as f64;
         Sizing {
             radius,
@@ -134,11 +147,21 @@ impl<'a> Sizer<'a> {
             word_bytes: word_bytes as u64,
             other_bytes: other_bytes as u64,
             // The words are only forecast, so they get half of their range.
-            is_addressable: entries < u32::MAX.into() && words < f64::from(1 << (WORD_BITS - 1)),
+            is_addressable: entries < u32::MAX.into() && track_words < f64::from(1 << (WORD_BITS - 1)),
             seconds: table_seconds
-                + reads * TO_READ_AN_ENTRY * (1.0 + words / WORDS_THAT_DOUBLE)
+                + reads
+                    * TO_READ_AN_ENTRY
+                    * if forest.is_bare() { 1.0 } else { CLASSES_COST }
+                    * (1.0 + track_words / WORDS_THAT_DOUBLE)
                 + words * listed_cells * TO_LIST_A_WORD,
         }
+    }
+
+    /// The share of the blank's moves that are along no track.
+    fn off_track_share(&self) -> f64 {
+        let board = self.job.board();
+        let moves = 2 * board.cells() - usize::from(board.columns() + board.rows());
+        1.0 - (board.cells() - self.plan.forest().tracks().len()) as f64 / moves as f64
     }
 
     /// The words that an entry is read for, as a share of those that end in the middle.

@@ -1,37 +1,47 @@
 //! Counting the different products of a leaf whose entries are ranked.
 //!
-//! A product is one number, so it goes whole into a hash table. One that finds its slot taken by another adds one to
-//! its lowest byte, which gives it a new slot, and waits for the next products. So equal products try the same slots
-//! in turn, and no loop has a branch that depends on a key.
+//! A product is one number, so it goes whole into a hash table. Those that find their slots taken by other classes wait
+//! until there are enough of them, and then try again with the next hash of a fixed sequence. So the products of a class
+//! try the same slots in turn, and no loop has a branch that depends on a key.
+//!
+//! A product's lowest byte is its *tag*: the lowest byte of its [`Arrival`], or 0 on a track of one cell.
 #![allow(unsafe_code)]
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
-use fifteen_machine::kernel::Plain;
+use fifteen_cosets::{STOPS, STOPS_OF_A_COLOUR};
 
-use crate::lanes::{Lanes, OCTET, RANKED_PIECE};
-use crate::products::{Cutter, Products};
-use crate::shape::RANKED;
-use crate::walk::{Ground, Leaf, Run};
+use crate::classes::{Arrival, Meeting, Rivals, Tally};
+use crate::lanes::{Hash, Lanes, OCTET, RANKED_PIECE, Settled};
+use crate::products::Cutter;
+use crate::shape::{RANK_BITS, RANKED};
+use crate::walk::{Ground, Leaf};
 
 /// The most entries of a leaf. Larger leaves have longer runs, which is worth more than slots in a nearer cache.
 pub(crate) const MOST_ENTRIES: usize = 1 << 18;
 
 /// Products are made and placed this many at a time, while the next entries are on their way.
 const BLOCK: usize = 256;
-const ROOM: usize = BLOCK + RANKED_PIECE;
+
+/// The most products that can be waiting, with room to fill up an octet.
+const ROOM: usize = 2 * BLOCK + RANKED_PIECE + OCTET;
 
 /// No product is zero, since no two tokens have one rank.
 const EMPTY: u64 = 0;
 
-/// A product has tried so many slots that its lowest byte might run over.
-struct Crowded;
+/// The depths that a tag can tell apart.
+const TAGGED_DEPTHS: usize = 256 / STOPS_OF_A_COLOUR;
 
+#[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Block {
-    keys: [u64; ROOM],
-    /// Each key's slot, and then what was in it.
+pub(crate) struct Block {
+    /// Those that are waiting, and from [`ROOM`] on those that have just been made.
+    keys: [u64; 2 * ROOM],
+    /// The slot that each key tries, and what was in it.
+    places: [u64; ROOM],
     found: [u64; ROOM],
+    meetings: [Meeting; ROOM],
 }
 
 /// Slots for so many entries. More would take fewer tries, and fit the cache less well.
@@ -39,91 +49,117 @@ pub(crate) const fn slots_for(entries: usize) -> usize {
     entries + entries / 4 + 32
 }
 
-/// Adds the number of the leaf's positions at each depth to `counts`. If `slots` get crowded, it starts again with more.
-pub(crate) fn count(
-    lanes: impl Lanes,
-    cutter: &mut Cutter,
-    ground: &Ground,
-    leaf: &Leaf,
-    slots: &mut [u64],
-    counts: &mut [u64],
-) {
-    let (mut block, mut by_depth) = (Block { keys: [0; ROOM], found: [0; ROOM] }, Vec::new());
-    let alike = |run: &Run, next: &Run| run.depth() == next.depth();
-    let mut outcome = lanes.enter(
-        #[inline(always)]
-        || block.count(lanes, cutter.cut(ground, leaf, alike), slots, &mut by_depth),
-    );
-    // The plain hash parts keys that the vector ones would keep together in a table of any size.
-    let mut more = slots.len();
-    while outcome.is_err() {
-        more *= 2;
-        outcome = block.count(Plain, cutter.cut(ground, leaf, alike), &mut vec![EMPTY; more], &mut by_depth);
+/// Brings the tags of the products so far, which are at most at depth `last`, within reach of those at `depth`. A product
+/// that is so much earlier has no rival any more, and so it can pass for one at a later depth that has none either.
+/// Returns the least depth that a tag now stands for.
+#[cold]
+fn renew_tags(slots: &mut [u64], last: usize, depth: usize) -> usize {
+    let least = depth - STOPS - 1;
+    for slot in slots.iter_mut().filter(|slot| **slot != EMPTY) {
+        let own = Arrival::last_at(last).back_to(*slot as u8).depth();
+        let renewed = own + least.saturating_sub(own).next_multiple_of(2);
+        *slot = *slot & RANK_BITS | u64::from(Arrival::new(renewed, *slot as u32).0 as u8);
     }
-    by_depth.iter().for_each(|&(depth, new)| counts[depth] += new as u64);
+    least
 }
 
 impl Block {
-    /// Lists each depth of the leaf with the number of its new products.
+    /// Adds the leaf's classes to `tally`. There must be a slot for each entry.
     #[inline(always)]
-    fn count(
+    pub fn count(
         &mut self,
         lanes: impl Lanes,
-        mut products: Products<RANKED>,
+        (cutter, rivals): (&mut Cutter, &mut Rivals),
+        (ground, leaf): (&Ground, &Leaf),
         slots: &mut [u64],
-        by_depth: &mut Vec<(usize, usize)>,
-    ) -> Result<(), Crowded> {
+        tally: &mut Tally,
+    ) {
+        assert!(leaf.size <= slots.len());
+        let mut products = cutter.cut::<RANKED>(ground, leaf, |run, next| run.depth() == next.depth());
         slots.fill(EMPTY);
-        by_depth.clear();
+        let (mut least, mut last) = (leaf.runs[0].depth(), 0);
         while let Some(run) = products.next_group() {
-            let mut new = 0;
-            loop {
-                products.make::<RANKED>(lanes, bytemuck::cast_slice_mut(&mut self.keys), BLOCK);
-                if products.made == 0 {
-                    break;
-                }
-                products.made = self.place(lanes, slots, products.made, &mut new);
-                if self.keys[..products.made].iter().fold(0, |tries, key| tries | key) as u8 > u8::MAX / 2 {
-                    return Err(Crowded);
-                }
+            let depth = run.depth();
+            if depth - least >= TAGGED_DEPTHS && !ground.track.is_point() {
+                least = renew_tags(slots, last, depth);
             }
-            by_depth.push((run.depth(), new));
+            last = depth;
+            let firsts = tally.firsts[depth * STOPS_OF_A_COLOUR..].first_chunk_mut().expect("the tally has the depth");
+            let (mut hash, mut waiting, mut has_more) = (Hash::FIRST, 0, true);
+            while has_more || waiting > 0 {
+                let keys = if has_more && (waiting == 0 || waiting < BLOCK && hash == Hash::FIRST) {
+                    products.made = 0;
+                    has_more = products.make::<RANKED>(lanes, bytemuck::cast_slice_mut(&mut self.keys[ROOM..]), BLOCK);
+                    hash = Hash::FIRST;
+                    ROOM..ROOM + products.made
+                } else {
+                    hash = hash.next();
+                    0..std::mem::take(&mut waiting)
+                };
+                self.try_slots(lanes, keys.clone(), hash, slots);
+                let met = self.settle(lanes, keys, Arrival::last_at(depth), &mut waiting, firsts);
+                rivals.note(ground.track, met, self.meetings[..met].iter().copied());
+            }
         }
-        Ok(())
+        rivals.settle(ground.track, slots.len(), tally);
     }
 
-    /// Tries a slot for each of the first `count` keys, and adds those that take an empty one to `new`. Leaves those
-    /// that must try again at the start, and returns their number.
+    /// Tries a slot for each of some keys, which start at a whole octet.
     #[inline(always)]
-    fn place(&mut self, lanes: impl Lanes, slots: &mut [u64], count: usize, new: &mut usize) -> usize {
-        let (Self { keys, found }, filled) = (self, count.next_multiple_of(OCTET));
-        assert!(filled <= ROOM && !slots.is_empty());
-        for (found, keys) in found[..filled].as_chunks_mut().0.iter_mut().zip(keys.as_chunks().0) {
-            *found = lanes.slots_of(keys, slots.len() as u32);
+    fn try_slots(&mut self, lanes: impl Lanes, range: Range<usize>, hash: Hash, slots: &mut [u64]) {
+        let (Self { keys, places, found, .. }, count) = (self, range.len());
+        let (keys, filled) = (&mut keys[range.start..], count.next_multiple_of(OCTET));
+        assert!(!slots.is_empty());
+        for (places, keys) in places[..filled].as_chunks_mut().0.iter_mut().zip(keys[..filled].as_chunks().0) {
+            *places = lanes.slots_of(keys, hash, slots.len() as u32);
         }
-        let mut try_slot = |key: u64, found: &mut u64| {
+        let mut try_slot = |key: u64, place: u64, found: &mut u64| {
             // SAFETY: `slots_of` gives a fraction, less than one, of the number of slots.
-            let slot = unsafe { slots.get_unchecked_mut(*found as usize) };
+            let slot = unsafe { slots.get_unchecked_mut(place as usize) };
             *found = *slot;
             *slot = select_unpredictable(*found == EMPTY, key, *found);
         };
-        let ((octets, rest), (found_octets, found_rest)) =
-            (keys[..count].as_chunks::<OCTET>(), found[..count].as_chunks_mut::<OCTET>());
-        for (keys, found) in octets.iter().zip(found_octets) {
-            (0..OCTET).for_each(|lane| try_slot(keys[lane], &mut found[lane]));
+        let (octets, rest) = keys[..count].as_chunks::<OCTET>();
+        let (places, found_octets) = (places.as_chunks::<OCTET>().0, found.as_chunks_mut::<OCTET>().0);
+        for ((keys, places), found) in octets.iter().zip(places).zip(&mut *found_octets) {
+            (0..OCTET).for_each(|lane| try_slot(keys[lane], places[lane], &mut found[lane]));
         }
-        rest.iter().zip(found_rest).for_each(|(&key, found)| try_slot(key, found));
         // The last octet is filled up with keys that have found themselves.
-        for index in count..filled {
-            (keys[index], found[index]) = (1, 1);
+        let (places, found) = (&places[octets.len()], &mut found_octets[octets.len()]);
+        *found = [1; OCTET];
+        rest.iter().zip(places).zip(found).for_each(|((&key, &place), found)| try_slot(key, place, found));
+        keys[count..][..OCTET].fill(1);
+    }
+
+    /// Adds those of the keys that took an empty slot to `firsts`, by stop, and those that must try again to the `waiting`.
+    /// Returns the number of meetings.
+    #[inline(always)]
+    fn settle(
+        &mut self,
+        lanes: impl Lanes,
+        range: Range<usize>,
+        last: Arrival,
+        waiting: &mut usize,
+        firsts: &mut [u64; STOPS_OF_A_COLOUR],
+    ) -> usize {
+        let (Self { keys, places, found, meetings }, mut counters, mut met) = (self, [0; OCTET], 0);
+        let octets = places.as_chunks().0.iter().zip(found[..range.len().next_multiple_of(OCTET)].as_chunks().0);
+        for (start, (places, found)) in (range.start..).step_by(OCTET).zip(octets) {
+            let tried = [*keys[start..].first_chunk().expect("there is room"), *places, *found];
+            let out = Settled {
+                keys: keys[*waiting..].first_chunk_mut().expect("there is room"),
+                meetings: meetings[met..].first_chunk_mut().expect("there is room"),
+                counters: &mut counters,
+            };
+            let (again, meetings) = lanes.settle(tried, last, out);
+            (*waiting, met) = (*waiting + again, met + meetings);
         }
-        let (mut waiting, mut placed) = (0, 0);
-        for (octet, found) in found[..filled].as_chunks().0.iter().enumerate() {
-            let octet = keys.as_chunks().0[octet];
-            let (new, again) = lanes.settle(&octet, found, keys[waiting..].first_chunk_mut().expect("there is room"));
-            (placed, waiting) = (placed + new, waiting + again);
+        // Each byte is widened before the counters are summed.
+        let sum = |shift: u32| counters.iter().map(|counter| counter >> shift & 0x00ff_00ff_00ff_00ff).sum::<u64>();
+        let sums = [sum(0), sum(8)];
+        for (number, classes) in firsts.iter_mut().enumerate() {
+            *classes += u64::from((sums[number % 2] >> (number / 2 * 16)) as u16);
         }
-        *new += placed;
-        waiting
+        met
     }
 }

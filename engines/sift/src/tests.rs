@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use fifteen_cosets::listing::Listing;
 use fifteen_cosets::{Bfs, levels_of};
-use fifteen_shared::{Board, Engine, FixedSet, MAX_WIDE_CELLS, Metric, Puzzle};
+use fifteen_shared::{Board, Engine, FixedSet, MAX_WIDE_CELLS, Metric, Puzzle, Tallies, Unit};
 
 use super::self_test::first_difference;
 use super::*;
@@ -22,10 +22,14 @@ fn resources(kernel: Kernel, radius: Option<u32>) -> Resources {
 
 /// Also holds the kernels to building the same table.
 fn assert_exact(job: &Job, radius: Option<u32>, limits: Limits) {
-    let expected = Bfs::search(job, &Resources::in_memory(MEMORY)).unwrap();
+    assert_plan_is_exact(&CosetPlan::new(job), radius, limits);
+}
+
+fn assert_plan_is_exact(plan: &CosetPlan, radius: Option<u32>, limits: Limits) {
+    let (job, expected) = (plan.job(), Bfs::with_plan(plan, &Resources::in_memory(MEMORY)).unwrap());
     let mut digests = Vec::new();
     for kernel in Kernel::available() {
-        let sift = Sift::choosing(job, &resources(kernel, radius), limits, |_| Cache::none()).unwrap();
+        let sift = Sift::choosing(plan.clone(), &resources(kernel, radius), limits, |_| Cache::none()).unwrap();
         let difference = first_difference(&sift, &expected).unwrap();
         assert_eq!(difference, None, "{job}, radius {radius:?}, {kernel}, {limits:?}");
         digests.push(sift.provenance().table_digest);
@@ -76,6 +80,10 @@ fn every_radius_counts_and_lists_what_the_plain_search_does() {
                 let case = format!("{job}, radius {radius}, {kernel}");
                 let sift = Sift::new(&job, &resources(kernel, Some(radius))).unwrap();
                 assert_eq!(first_difference(&sift, &expected).unwrap(), None, "{case}");
+                let sift = match sift.plan.forest().is_bare() {
+                    true => sift,
+                    false => Sift::with_plan(CosetPlan::of_positions(&job), &resources(kernel, Some(radius))).unwrap(),
+                };
                 let listed = Mutex::new(HashSet::new());
                 let count = Listing::new(&job, &sift, &|| {}).all(|positions| {
                     listed.lock().unwrap().extend(positions.iter().copied());
@@ -127,25 +135,35 @@ fn no_unit_depends_on_the_radius() {
     }
 }
 
+/// Nearly every class here has rivals, and the products of a leaf on 4x2 span more depths than a tag tells apart.
 #[test]
-fn a_leaf_that_crowds_its_slots_is_counted_in_more() {
-    let job = job("5x5", Metric::Stm, Some(17));
-    let sift = Sift::new(&job, &resources(Kernel::best(), Some(12))).unwrap();
-    let mut largest = 0;
-    for &unit in &sift.plan.order(0)[..300] {
-        let visit = |ground: &Ground, leaf: &Leaf, sieve: &mut Sieve, _: &mut Sorter| {
-            let mut expected = [0; 18];
-            sieve.count(Kernel::Plain, ground, leaf, &mut expected);
-            largest = largest.max(expected.iter().sum());
-            for kernel in Kernel::available() {
-                let (cutter, mut counts) = (&mut Default::default(), [0; 18]);
-                fifteen_machine::dispatch!(wide kernel, |lanes| slots::count(lanes, cutter, ground, leaf, &mut [0; 3], &mut counts));
-                assert_eq!(counts, expected, "unit {unit}, {kernel}");
-            }
-        };
-        sift.for_each_leaf(unit, usize::MAX, &Watch::default(), visit).unwrap();
+fn counts_the_classes_of_small_puzzles_to_the_end() {
+    for (board, depth, radius) in [("3x2", 40, 2), ("4x2", 52, 30), ("3x3", 31, 23)] {
+        let plan = CosetPlan::of_classes(&job(board, Metric::Stm, Some(depth)));
+        assert_plan_is_exact(&plan, Some(radius), Limits::USUAL);
     }
-    assert!(largest > 12, "no leaf outgrew its slots twice");
+    let plan = CosetPlan::of_classes(&job("4x2", Metric::Stm, Some(36)));
+    assert_plan_is_exact(&plan, Some(28), Limits { leaf: 1, undivided: 1 });
+}
+
+/// Rivals need a cycle of moves, so they are common only at some depth. Each kind of entry that STM has is here.
+#[test]
+fn classes_give_the_counts_that_positions_do() {
+    for (board, depth, radius) in [("5x5", 18, 12), ("6x6", 16, 11), ("9x2", 26, 17), ("9x3", 18, 12)] {
+        let job = job(board, Metric::Stm, Some(depth));
+        let counts = |plan: CosetPlan, kernel| {
+            let (sift, mut sum) =
+                (Sift::with_plan(plan, &resources(kernel, Some(radius))).unwrap(), Tallies::default());
+            for index in 0..sift.plan.units(0) {
+                sum.add(&sift.solve(&Unit { round: 0, index }.into(), &Watch::default()).unwrap().tallies);
+            }
+            sift.plan.counts(&[sum])
+        };
+        let expected = counts(CosetPlan::of_positions(&job), Kernel::best());
+        for kernel in Kernel::available() {
+            assert_eq!(counts(CosetPlan::new(&job), kernel), expected, "{job}, {kernel}");
+        }
+    }
 }
 
 #[test]
@@ -168,7 +186,7 @@ fn a_job_that_cannot_fit_is_refused_with_a_depth_that_can() {
     let refusal = |depth| {
         let job = job("5x5", Metric::Stm, Some(depth));
         let plan = CosetPlan::new(&job);
-        Sizer::new(&job, &Shape::new(&plan), plan.units(0), &resources).choices().err()
+        Sizer::new(&plan, &Shape::new(&plan), &resources).choices().err()
     };
     let Some(Error::TooLittleMemory { deepest: Some(deepest), .. }) = refusal(38) else { panic!("not refused") };
     assert!(deepest >= 29 && refusal(deepest).is_none() && refusal(deepest + 1).is_some());

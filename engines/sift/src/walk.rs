@@ -4,12 +4,13 @@ use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
 
 use bytemuck::Zeroable;
-use fifteen_cosets::Part;
+use fifteen_cosets::{Part, Track};
 use fifteen_machine::kernel::Instructions;
 use fifteen_machine::prefetch::{prefetch, prefetch_at};
 use fifteen_machine::{Error, Kernel, dispatch};
 use fifteen_shared::{Cell, MAX_WIDE_CELLS, Numbering};
 
+use crate::classes::Arrival;
 use crate::lanes::Lanes;
 use crate::shape::{CELL_BITS, Doors, ROOT_TOKENS, Shape};
 use crate::table::{UNDIVIDED, View};
@@ -83,7 +84,9 @@ pub(crate) struct Leaf<'a> {
 pub(crate) struct Ground<'a> {
     pub shape: &'a Shape,
     pub table: View<'a>,
-    /// Those that end on the scope's blank cell.
+    /// The track whose hub is the scope's blank cell.
+    pub track: &'a Track,
+    /// Those that end on it.
     pub words: &'a Words,
 }
 
@@ -91,7 +94,7 @@ impl Ground<'_> {
     /// The runs of the coset that has the first tokens on `cells`, in order of depth.
     #[inline]
     pub fn for_each_run(&self, cells: [Cell; ROOT_TOKENS], depths: RangeInclusive<u32>, mut visit: impl FnMut(Run)) {
-        for depth in depths.filter(|&depth| self.shape.has_parity(cells[0], depth)) {
+        for depth in depths.filter(|&depth| !self.track.is_point() || self.shape.has_parity(cells[0], depth)) {
             let (roots, length) = self.table.stage(depth);
             // The goal lies on every shelf but has no door, so every word reads it, and from one shelf only.
             let is_goal = length == depth;
@@ -223,7 +226,7 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
 
     /// Gives each run a ranked word in place of its own.
     fn rank_words(&mut self, cells: &[Cell], runs: Range<usize>) {
-        let (Ground { shape, words, .. }, Trail { runs: stack, ranked, .. }) = (self.ground, &mut *self.trail);
+        let (Ground { shape, track, words, .. }, Trail { runs: stack, ranked, .. }) = (self.ground, &mut *self.trail);
         let mut ranks: Ranks = [TAKEN; _];
         shape.free_cells(cells).zip(0..).for_each(|(cell, rank)| ranks[usize::from(cell)] = rank);
         if ranked.len() < runs.len() {
@@ -236,6 +239,8 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
                     let word = &words.list[run.word()];
                     lanes.rank(word, &ranks, &mut ranked.targets);
                     (ranked.first_moves, ranked.doors) = (Doors::gather(word.first_moves).0.into(), word.doors);
+                    let arrival = Arrival::new(run.depth(), word.stop);
+                    ranked.stop = if track.is_point() { 0 } else { u32::from(arrival.0 as u8) };
                     run.depth_and_word = run.depth_and_word >> WORD_BITS << WORD_BITS | number;
                 }
             }
@@ -246,7 +251,7 @@ impl<F: FnMut(&Leaf) -> Result<(), Error>> Walk<'_, F> {
     /// their place on the stack, the first cell's on top. Returns where each cell's runs end, and how many entries they
     /// have.
     fn split(&mut self, runs: Range<usize>, place: usize, wanted: u64) -> ([usize; 64], [usize; 64]) {
-        let Ground { shape, table, words } = self.ground;
+        let Ground { shape, table, words, .. } = self.ground;
         let Trail { runs: stack, unsorted, ranked } = self.trail;
         let words = if shape.is_ranked(place) { &ranked[..] } else { &words.list[..] };
         let (bottom, runs, width) = (runs.start, &stack[runs], shape.entry_bytes);

@@ -9,11 +9,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use fifteen_cosets::CosetPlan;
 use fifteen_cosets::listing::{Draw, Lister, Listing, SAMPLED_BYTES};
 use fifteen_machine::{Device, Error, Resources};
 use fifteen_notation::published::Published;
 use fifteen_shared::text::{duration, grouped};
-use fifteen_shared::{ByteSize, Column, Engine, Job, Position, WidePosition};
+use fifteen_shared::{ByteSize, Column, Engine, Job, Plan, Position, WidePosition};
 use fifteen_solve::Sampler;
 use tracing::info;
 
@@ -131,7 +132,8 @@ impl<'a> Listers<'a> {
                 vacant.insert(engines::lister(&self.job, self.resources).map_err(|error| bad_count(error, None))?)
             }
         };
-        let progress = shows_progress.then(|| Meter::start("cosets", engines::plan(&self.job).units(0).into()));
+        let progress =
+            shows_progress.then(|| Meter::start("cosets", CosetPlan::of_positions(&self.job).units(0).into()));
         let advance = || progress.iter().for_each(|progress| progress.advance(1));
         work(&Listing::new(&self.job, &**lister, &advance), &self.job)
     }

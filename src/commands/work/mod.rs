@@ -149,8 +149,8 @@ fn work(args: Args, remote: &mut Remote, control: &Control) -> Result<Ending> {
         (Engine::Sweep, store) => store,
         (Engine::Scatter | Engine::Sift | Engine::Bfs, _) => None,
     };
-    let sweep =
-        (job.engine() == Engine::Sweep).then(|| Arc::new(SweepPlan::matching(&job, Some(remote.offer().fingerprint))));
+    let fingerprint = Some(remote.offer().fingerprint);
+    let sweep = (job.engine() == Engine::Sweep).then(|| Arc::new(SweepPlan::matching(&job, fingerprint)));
     let place = store.as_deref().map(Place::at).transpose()?;
     if let Some((place, plan)) = place.as_ref().zip(sweep.as_ref()) {
         label::check(place, &**plan, remote.offer().run)?;
@@ -205,7 +205,7 @@ fn work(args: Args, remote: &mut Remote, control: &Control) -> Result<Ending> {
         has_joined.store(false, Relaxed);
         let solver: Arc<dyn UnitSolver> = match sweep.clone() {
             Some(plan) => Arc::new(Sweeper::new(plan, &resources)?.with_compression(compression)),
-            None => remote.while_preparing(&name, || crate::engines::prepare(&job, &resources))?.into(),
+            None => remote.while_preparing(&name, || crate::engines::prepare(&job, fingerprint, &resources))?.into(),
         };
         if !join(remote, &*solver)? {
             return Ok(Ending::Complete);

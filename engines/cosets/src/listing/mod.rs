@@ -32,9 +32,10 @@ pub struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// The lister must have been prepared for this job, whose depth limit is the depth to list.
+    /// The lister must have been prepared for this job's [plan of positions](CosetPlan::of_positions). The job's depth
+    /// limit is the depth to list.
     pub fn new(job: &Job, lister: &'a dyn Lister, advance: &'a (dyn Fn() + Sync)) -> Self {
-        Self { plan: CosetPlan::new(job), lister, advance, watch: Watch::default() }
+        Self { plan: CosetPlan::of_positions(job), lister, advance, watch: Watch::default() }
     }
 
     /// Gives every position to `take`, which returns whether to go on. Returns their number.

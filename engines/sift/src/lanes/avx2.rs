@@ -7,7 +7,11 @@ use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
 use fifteen_shared::Cell;
 
-use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
+use super::{
+    BATCH, DROP, FACTORS, GOLDEN, Hash, Lanes, NUMBER_BITS, OCTET, PIECE, RankedPiece, SLOT_FACTORS, STOP_BITS,
+    Settled, meeting_masks,
+};
+use crate::classes::Arrival;
 use crate::shape::{RANK_BITS, RANKED, RANKS, SHORT};
 use crate::words::{Ranks, Word};
 
@@ -144,7 +148,8 @@ impl Lanes for Avx2 {
                 let low = _mm256_shuffle_epi8(targets, _mm256_and_si256(vector, nibbles));
                 let high = _mm256_and_si256(_mm256_srli_epi16::<4>(vector), nibbles);
                 let ranks = _mm256_or_si256(low, _mm256_shuffle_epi8(_mm256_slli_epi16::<4>(targets), high));
-                let products = _mm256_and_si256(ranks, _mm256_set1_epi64x(RANK_BITS as i64));
+                let ranks = _mm256_and_si256(ranks, _mm256_set1_epi64x(RANK_BITS as i64));
+                let products = _mm256_or_si256(ranks, _mm256_set1_epi64x(word.stop.into()));
                 (_mm256_permutevar8x32_epi32(products, cast(HALVES[kept])), kept)
             };
             out[made..][..4].copy_from_slice(&cast::<_, [[u8; RANKED]; 4]>(products));
@@ -154,37 +159,49 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn slots_of(self, keys: &[u64; OCTET], slots: u32) -> [u64; OCTET] {
+    fn slots_of(self, keys: &[u64; OCTET], hash: Hash, slots: u32) -> [u64; OCTET] {
         let mut vectors: [__m256i; 2] = cast(*keys);
         for vector in &mut vectors {
             // SAFETY: as above.
             *vector = unsafe {
-                let sums = _mm256_madd_epi16(*vector, _mm256_set1_epi64x(cast(SLOT_FACTORS)));
+                let all = |value: u32| _mm256_set1_epi64x(value.into());
+                let sums = _mm256_madd_epi16(_mm256_srli_epi64::<8>(*vector), _mm256_set1_epi64x(cast(SLOT_FACTORS)));
                 let sums = _mm256_add_epi32(sums, _mm256_srli_epi64::<32>(sums));
-                let hashes = _mm256_mul_epu32(sums, _mm256_set1_epi64x((GOLDEN >> 32) as i64));
-                _mm256_srli_epi64::<32>(_mm256_mul_epu32(hashes, _mm256_set1_epi64x(slots.into())))
+                let hashes = _mm256_add_epi32(_mm256_mul_epu32(sums, all(hash.factor)), all(hash.term));
+                _mm256_srli_epi64::<32>(_mm256_mul_epu32(hashes, all(slots)))
             };
         }
         cast(vectors)
     }
 
     #[inline(always)]
-    fn settle(self, keys: &[u64; OCTET], found: &[u64; OCTET], out: &mut [u64; OCTET]) -> (usize, usize) {
-        let (keys, found): ([__m256i; 2], [__m256i; 2]) = (cast(*keys), cast(*found));
-        let (mut new, mut waiting) = (0, 0);
-        for (keys, found) in keys.into_iter().zip(found) {
+    fn settle(self, tried: [[u64; OCTET]; 3], last: Arrival, out: Settled) -> (usize, usize) {
+        let ([keys, slots, found], [last, tag_bits]) = (cast::<_, [[__m256i; 2]; 3]>(tried), meeting_masks(last));
+        let (mut counters, mut waiting, mut met) = (cast::<_, [__m256i; 2]>(*out.counters), 0, 0);
+        for (half, counters) in counters.iter_mut().enumerate() {
+            let (keys, slots, found) = (keys[half], slots[half], found[half]);
             // SAFETY: as above.
             unsafe {
-                let empty = _mm256_cmpeq_epi64(found, _mm256_setzero_si256());
-                let kept = _mm256_movemask_pd(cast(_mm256_or_si256(empty, _mm256_cmpeq_epi64(found, keys)))) ^ 15;
-                let next = _mm256_add_epi64(keys, _mm256_set1_epi64x(1));
-                let next: [u64; 4] = cast(_mm256_permutevar8x32_epi32(next, cast(HALVES[kept as usize])));
-                out[waiting..][..4].copy_from_slice(&next);
-                new += _mm256_movemask_pd(cast(empty)).count_ones() as usize;
-                waiting += kept.count_ones() as usize;
+                let (zero, all) = (_mm256_setzero_si256(), |value: u64| _mm256_set1_epi64x(value as i64));
+                let (empty, difference) = (_mm256_cmpeq_epi64(found, zero), _mm256_xor_si256(keys, found));
+                let alike = _mm256_cmpeq_epi64(_mm256_and_si256(difference, all(RANK_BITS)), zero);
+                let same_stop = _mm256_cmpeq_epi64(_mm256_and_si256(difference, all(STOP_BITS)), zero);
+                let again = (_mm256_movemask_pd(cast(_mm256_or_si256(empty, alike))) ^ 15) as usize;
+                let meet = _mm256_movemask_pd(cast(_mm256_andnot_si256(same_stop, alike))) as usize;
+                let tags = _mm256_blend_epi16::<0x88>(_mm256_slli_epi64::<32>(found), _mm256_slli_epi64::<48>(keys));
+                let back = _mm256_and_si256(_mm256_sub_epi8(all(last), tags), all(tag_bits));
+                let meetings = _mm256_or_si256(_mm256_sub_epi16(all(last), back), slots);
+                let shifts = _mm256_slli_epi64::<3>(_mm256_and_si256(keys, all(NUMBER_BITS)));
+                *counters = _mm256_add_epi64(*counters, _mm256_sllv_epi64(_mm256_and_si256(empty, all(1)), shifts));
+                let keys: [u64; 4] = cast(_mm256_permutevar8x32_epi32(keys, cast(HALVES[again])));
+                let meetings: [_; 4] = cast(_mm256_permutevar8x32_epi32(meetings, cast(HALVES[meet])));
+                out.keys[waiting..][..4].copy_from_slice(&keys);
+                out.meetings[met..][..4].copy_from_slice(&meetings);
+                (waiting, met) = (waiting + again.count_ones() as usize, met + meet.count_ones() as usize);
             }
         }
-        (new, waiting)
+        *out.counters = cast(counters);
+        (waiting, met)
     }
 
     #[inline(always)]

@@ -7,7 +7,11 @@ use bytemuck::{cast, pod_read_unaligned};
 use fifteen_machine::kernel::{Avx512, Avx512Bw, Instructions};
 use fifteen_shared::Cell;
 
-use super::{BATCH, DROP, FACTORS, GOLDEN, Lanes, OCTET, PIECE, RankedPiece, SLOT_FACTORS};
+use super::{
+    BATCH, DROP, FACTORS, GOLDEN, Hash, Lanes, NUMBER_BITS, OCTET, PIECE, RankedPiece, SLOT_FACTORS, STOP_BITS,
+    Settled, meeting_masks,
+};
+use crate::classes::Arrival;
 use crate::shape::{RANK_BITS, RANKED, RANKS};
 use crate::words::{Ranks, Word};
 
@@ -83,7 +87,8 @@ impl<Set: Wide> Lanes for Set {
                 let low = _mm512_shuffle_epi8(targets, _mm512_and_si512(vector, nibbles));
                 let high = _mm512_and_si512(_mm512_srli_epi16::<4>(vector), nibbles);
                 let ranks = _mm512_or_si512(low, _mm512_shuffle_epi8(_mm512_slli_epi16::<4>(targets), high));
-                let products = _mm512_and_si512(ranks, _mm512_set1_epi64(RANK_BITS as i64));
+                let ranks = _mm512_and_si512(ranks, _mm512_set1_epi64(RANK_BITS as i64));
+                let products = _mm512_or_si512(ranks, _mm512_set1_epi64(word.stop.into()));
                 (_mm512_maskz_compress_epi64(kept, products), kept)
             };
             out[made..][..8].copy_from_slice(&cast::<_, [[u8; RANKED]; 8]>(products));
@@ -93,25 +98,35 @@ impl<Set: Wide> Lanes for Set {
     }
 
     #[inline(always)]
-    fn slots_of(self, keys: &[u64; OCTET], slots: u32) -> [u64; OCTET] {
+    fn slots_of(self, keys: &[u64; OCTET], hash: Hash, slots: u32) -> [u64; OCTET] {
         // SAFETY: as above.
         cast(unsafe {
-            let sums = _mm512_madd_epi16(cast(*keys), _mm512_set1_epi64(cast(SLOT_FACTORS)));
+            let all = |value: u32| _mm512_set1_epi64(value.into());
+            let sums = _mm512_madd_epi16(_mm512_srli_epi64::<8>(cast(*keys)), _mm512_set1_epi64(cast(SLOT_FACTORS)));
             let sums = _mm512_add_epi32(sums, _mm512_srli_epi64::<32>(sums));
-            let hashes = _mm512_mul_epu32(sums, _mm512_set1_epi64((GOLDEN >> 32) as i64));
-            _mm512_srli_epi64::<32>(_mm512_mul_epu32(hashes, _mm512_set1_epi64(slots.into())))
+            let hashes = _mm512_add_epi32(_mm512_mul_epu32(sums, all(hash.factor)), all(hash.term));
+            _mm512_srli_epi64::<32>(_mm512_mul_epu32(hashes, all(slots)))
         })
     }
 
     #[inline(always)]
-    fn settle(self, keys: &[u64; OCTET], found: &[u64; OCTET], out: &mut [u64; OCTET]) -> (usize, usize) {
+    fn settle(self, tried: [[u64; OCTET]; 3], last: Arrival, out: Settled) -> (usize, usize) {
+        let ([keys, slots, found], [last, tag_bits]) = (cast::<_, [__m512i; 3]>(tried), meeting_masks(last));
         // SAFETY: as above.
         unsafe {
-            let (keys, found) = (cast(*keys), cast(*found));
-            let taken = _mm512_test_epi64_mask(found, found);
-            let waiting = _mm512_mask_cmpneq_epi64_mask(taken, keys, found);
-            *out = cast(_mm512_maskz_compress_epi64(waiting, _mm512_add_epi64(keys, _mm512_set1_epi64(1))));
-            (OCTET - taken.count_ones() as usize, waiting.count_ones() as usize)
+            let all = |value: u64| _mm512_set1_epi64(value as i64);
+            let (empty, difference) = (_mm512_testn_epi64_mask(found, found), _mm512_xor_si512(keys, found));
+            let alike = _mm512_testn_epi64_mask(difference, all(RANK_BITS));
+            let (waiting, met) = (!(empty | alike), _mm512_mask_test_epi64_mask(alike, difference, all(STOP_BITS)));
+            let tags =
+                _mm512_mask_blend_epi16(0x8888_8888, _mm512_slli_epi64::<32>(found), _mm512_slli_epi64::<48>(keys));
+            let back = _mm512_and_si512(_mm512_sub_epi8(all(last), tags), all(tag_bits));
+            let meetings = _mm512_or_si512(_mm512_sub_epi16(all(last), back), slots);
+            let ones = _mm512_sllv_epi64(all(1), _mm512_slli_epi64::<3>(_mm512_and_si512(keys, all(NUMBER_BITS))));
+            *out.keys = cast(_mm512_maskz_compress_epi64(waiting, keys));
+            *out.meetings = cast(_mm512_maskz_compress_epi64(met, meetings));
+            *out.counters = cast(_mm512_mask_add_epi64(cast(*out.counters), empty, cast(*out.counters), ones));
+            (waiting.count_ones() as usize, met.count_ones() as usize)
         }
     }
 
