@@ -11,38 +11,48 @@ use tracing::{info, warn};
 
 const LEDGER_NAME: &str = "ledger.sqlite";
 
-/// The folder of one count's ledger, or the reason why it has none.
-pub struct Unfinished(Result<PathBuf, String>);
+pub struct Unfinished {
+    /// The folder of one count's ledger, or the reason why it has none.
+    folder: Result<PathBuf, String>,
+    /// How many folders above it were made for it.
+    new_parents: usize,
+}
 
 impl Unfinished {
     /// Opens the count's ledger. Nothing is written until it is claimed, so a short count pays for no sync.
     pub fn open(cache: &Cache, plan: Arc<dyn Plan>, settings: Settings, now: Time) -> (Self, Ledger) {
+        let missing = |parent: PathBuf| parent.ancestors().take_while(|it| !it.exists()).count();
+        let new_parents = cache.unfinished().map_or(0, missing);
         match open_in(cache, &plan, settings, now) {
             Ok((folder, ledger)) => {
                 if ledger.has_begun() {
                     info!("this count was left unfinished; to start it again instead, delete {}", folder.display());
                 }
-                (Self(Ok(folder)), ledger)
+                (Self { folder: Ok(folder), new_parents }, ledger)
             }
-            Err(reason) => (Self(Err(reason)), Ledger::in_memory(plan, settings, now)),
+            Err(reason) => (Self { folder: Err(reason), new_parents }, Ledger::in_memory(plan, settings, now)),
         }
     }
 
     pub fn folder(&self) -> Result<&Path, &str> {
-        self.0.as_deref().map_err(|reason| &**reason)
+        self.folder.as_deref().map_err(|reason| &**reason)
     }
 
     /// Goes on without the folder, which cannot be written.
     pub fn abandon(&mut self, ledger: &mut Ledger, cause: impl ToString) {
         ledger.close_file();
-        self.0 = Err(cause.to_string());
+        self.folder = Err(cause.to_string());
     }
 
     /// Removes the folder, unless it has work that a later run could use.
     pub fn tidy(self, mut ledger: Ledger) {
-        let Some(folder) = self.0.ok().filter(|_| ledger.is_complete() || !ledger.has_begun()) else { return };
+        let Some(folder) = self.folder.ok().filter(|_| ledger.is_complete() || !ledger.has_begun()) else { return };
         ledger.close_file();
         fs::remove_dir_all(&folder).unwrap_or_else(|cause| warn!("cannot remove {}: {cause}", folder.display()));
+        if !ledger.has_begun() {
+            // A count that was refused leaves nothing. A folder that another process has filled cannot be removed.
+            _ = folder.ancestors().skip(1).take(self.new_parents).try_for_each(fs::remove_dir);
+        }
     }
 }
 
