@@ -176,7 +176,7 @@ def check_missing_holder(browser: Browser, fifteen: str, folder: Path, pictures:
         print("ok: with no worker, the page asks for one")
 
         def holder(name: str) -> subprocess.Popen[bytes]:
-            room = ["--scratch", str(folder / name), "--scratch-limit", "6MiB", "--threads", "1", "--memory", "1GiB"]
+            room = ["--scratch", str(folder / name), "--scratch-limit", "2MiB", "--threads", "1", "--memory", "1GiB"]
             command = [fifteen, "work", *address, *room, "--name", name, "--host", "localhost"]
             return stack.enter_context(running(command, folder / f"{name}.log"))
 

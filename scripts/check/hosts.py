@@ -545,7 +545,7 @@ def parse() -> argparse.Namespace:
     option("--board", "4x3", "a board with a published table")
     option("--metric", "mtm", "its metric")
     option("--rate", "200mbit", "each link's rate in each direction, as tc takes it")
-    option("--limits", "36MiB", "each worker's --scratch-limit: one size, or three split by commas")
+    option("--limits", "16MiB", "each worker's --scratch-limit: one size, or three split by commas")
     option("--disk-speed", None, "each host's part of the speed of the disk, for the planner")
     option("--compress", "none", "the server's --compress; the planner's time is for none")
     option("--memory", "512MiB", "each worker's --memory")

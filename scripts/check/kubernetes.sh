@@ -62,7 +62,7 @@ of_worker() {
 mapfile -t hook < <(of_worker '{{range .lifecycle.preStop.exec.command}}{{println .}}{{end}}')
 mapfile -t settings < <(
     of_worker '{{range .env}}{{.name}}={{if .value}}{{.value}}{{else}}{{.valueFrom.fieldRef.fieldPath}}{{end}}{{println}}{{end}}' |
-        sed "s|=status.podIP|=127.0.0.9|; s|=/scratch|=$dir/scratch|; s|\(SCRATCH_LIMIT=\).*|\18MiB|"
+        sed "s|=status.podIP|=127.0.0.9|; s|=/scratch|=$dir/scratch|; s|\(SCRATCH_LIMIT=\).*|\13MiB|"
 )
 await() {
     local deadline=$((SECONDS + 120))

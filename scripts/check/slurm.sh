@@ -157,7 +157,7 @@ export TMPDIR=$dir/local SERVER_OPTIONS="--partition=pair --nodelist=n1"
 export WORKER_OPTIONS="--partition=pair -c 1 --mem=2G --time=60"
 # The first two have too little room to finish, so the job stands still until the others come.
 { read -r _ server && read -r _ workers; } < <(
-    FIFTEEN_SCRATCH_LIMIT=8MiB inside "$scripts/submit.sh" "$dir/held" 2 --board 4x3 --engine sweep
+    FIFTEEN_SCRATCH_LIMIT=3MiB inside "$scripts/submit.sh" "$dir/held" 2 --board 4x3 --engine sweep
 )
 for node in n1 n2; do wait_for "levels on $node" holds_levels "$node"; done
 wait_for "the workers to fill" grep -q "waits for room" "$dir/held/server.log"

@@ -35,7 +35,7 @@ pub fn stuck_for_room(sandbox: &Sandbox, arguments: &str) -> (Server, [Process; 
     let server = Server::start(sandbox, &format!("{JOB} {arguments}"));
     let store = if arguments.contains("--store") { "--store copies" } else { "" };
     let workers =
-        ["a", "b"].map(|name| holder(sandbox, name, &format!("--scratch {name} --scratch-limit 6MiB {store}")));
+        ["a", "b"].map(|name| holder(sandbox, name, &format!("--scratch {name} --scratch-limit 2MiB {store}")));
     server.status_when("both workers to fill", |status| {
         let holding = status["workers"].as_array().unwrap().iter().filter(|it| it["held_bytes"].as_u64() > Some(0));
         holding.count() == 2 && status["waiting"].as_str().is_some_and(|text| text.contains("waits for room"))
@@ -158,7 +158,7 @@ fn a_drained_worker_hands_its_files_over() {
     let (server, [mut a, b]) = stuck_for_room(&sandbox, "");
     a.signal(Signal::USR1);
     a.logged("draining");
-    let heir = holder(&sandbox, "heir", "--scratch heir --scratch-limit 12MiB");
+    let heir = holder(&sandbox, "heir", "--scratch heir --scratch-limit 4MiB");
     assert!(a.finish().succeeded().stderr.contains("handed over"));
     assert!(files_in(&sandbox, "a").is_empty());
     let late = holder(&sandbox, "late", "");

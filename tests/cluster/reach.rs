@@ -30,7 +30,7 @@ fn holders_take_ports_of_the_documented_range_and_are_told_apart() {
     // The job waits for room, so the first two stay.
     let _server = Server::start(&sandbox, "--board 4x3 --engine sweep");
     let holder = |name, more: &str| {
-        let room = format!("--memory 1GiB --scratch {name} --scratch-limit 6MiB");
+        let room = format!("--memory 1GiB --scratch {name} --scratch-limit 2MiB");
         worker(&sandbox, name, &format!("--address-file address {room} {more}"))
     };
     let mut holders = [holder("a", ""), holder("b", "--peer-listen 127.0.0.1")];

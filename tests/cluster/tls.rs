@@ -146,7 +146,7 @@ fn tls_is_served_from_pem_files_and_checked_by_workers() {
 fn a_fetch_needs_the_token_and_the_run() {
     let sandbox = sandbox_with_tokens();
     let _server = Server::start(&sandbox, "--board 4x3 --depth 18 --engine sweep --token-file token");
-    let arguments = "--address-file address --memory 1GiB --token-file token --scratch a --scratch-limit 6MiB";
+    let arguments = "--address-file address --memory 1GiB --token-file token --scratch a --scratch-limit 2MiB";
     let mut lone = worker(&sandbox, "a", arguments);
     let holder = Peer { url: lone.logged("serving them at "), certificate: String::new() };
     let label = fs::read_to_string(sandbox.path("a/scratch.txt")).unwrap();
