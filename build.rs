@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
+const STACK_BYTES: usize = 8 << 20;
+
 fn git(arguments: &[&str]) -> Option<String> {
     // A packaged crate has no repository of its own, and must not borrow one from a folder above it.
     let output = Path::new(".git").exists().then(|| Command::new("git").args(arguments).output().ok())??;
@@ -34,6 +36,13 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=results");
     let list = Path::new(&env::var_os("OUT_DIR").unwrap_or_default()).join("confirmed.rs");
     fs::write(list, format!("&[{}]", confirmed(Path::new("results"))?))?;
+
+    // The main thread gets the stack that it has on Linux and macOS. Windows would give it as little as 1 MiB.
+    match (env::var_os("CARGO_CFG_WINDOWS"), env::var("CARGO_CFG_TARGET_ENV").as_deref()) {
+        (Some(_), Ok("msvc")) => println!("cargo::rustc-link-arg-bins=/STACK:{STACK_BYTES}"),
+        (Some(_), _) => println!("cargo::rustc-link-arg-bins=-Wl,--stack,{STACK_BYTES}"),
+        (None, _) => {}
+    }
 
     let commit = git(&["rev-parse", "--short=10", "HEAD"]).map(|commit| format!("+{commit}"));
     println!("cargo::rustc-env=FIFTEEN_BUILD={}{}", env!("CARGO_PKG_VERSION"), commit.unwrap_or_default());

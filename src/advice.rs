@@ -290,7 +290,7 @@ mod tests {
         if path.is_dir() {
             return fs::read_dir(path).unwrap().flat_map(|entry| lines_with_flags(&entry.unwrap().path())).collect();
         }
-        let name = path.to_string_lossy();
+        let name = path.to_string_lossy().replace('\\', "/");
         if !name.ends_with(".rs") || !name.contains("/src/") || MAY_QUOTE.contains(&&*name) {
             return Vec::new();
         }

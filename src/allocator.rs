@@ -10,15 +10,6 @@ struct Allocator;
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 
-/// glibc reserves 64 MiB of addresses for each thread's arena. Under a limit, this keeps them to an eighth of it.
-pub fn spare_addresses() {
-    #[cfg(target_env = "gnu")]
-    if let Some(space) = fifteen_machine::host::address_space() {
-        // SAFETY: the call takes no pointer, and comes before any other thread starts.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1 + (space >> 29).min(1024) as i32) };
-    }
-}
-
 fn granted(memory: *mut u8, bytes: usize) -> *mut u8 {
     if memory.is_null() { exit::out_of_memory(bytes) } else { memory }
 }

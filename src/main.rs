@@ -20,6 +20,6 @@ use std::process::ExitCode;
 const BUILD: &str = env!("FIFTEEN_BUILD");
 
 fn main() -> ExitCode {
-    allocator::spare_addresses();
+    fifteen_machine::system::prepare();
     exit::conclude(cli::run())
 }

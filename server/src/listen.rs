@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use fifteen_machine::system;
 use fifteen_proto::Token;
 use fifteen_proto::tls::{self, ASKS_FOR_TOKEN_KEY, HTTP2};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
@@ -27,9 +27,6 @@ use crate::Error;
 const BACKLOG: u32 = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_secs(1);
-
-/// Each worker takes a file descriptor, and the usual limit is 1,024.
-const WANTED_DESCRIPTORS: u64 = 16_384;
 
 /// A TLS handshake starts with this byte, and no HTTP request does.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -84,14 +81,13 @@ pub fn acceptor(given: Option<Tls>, token: Option<&Token>) -> Option<TlsAcceptor
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < WANTED_DESCRIPTORS) {
-        // If this is denied, a failure to accept will say so when it matters.
-        let raised = maximum.unwrap_or(WANTED_DESCRIPTORS).min(WANTED_DESCRIPTORS);
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
+    if let Err(cause) = system::allow_many_files() {
+        warn!("cannot raise the limit on open files, of which each worker takes one: {cause}");
     }
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
+    // A restart must not wait for old connections. Windows needs no option for that, and with this one a second
+    // server could take a port that is in use.
+    socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }

@@ -12,7 +12,7 @@ const MAX_THREADS: i64 = 1024;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct CacheArgs {
-    /// The folder for lookup tables, which any job may reuse, and for unfinished work that was given no other place; or `none` to keep nothing [default: ~/.cache/fifteen, if that is a local disk]
+    /// The folder for lookup tables, which any job may reuse, and for unfinished work that was given no other place; or `none` to keep nothing [default: ~/.cache/fifteen, or on Windows %LOCALAPPDATA%\fifteen, if that is a local disk]
     #[arg(long, value_name = "DIR", env = "FIFTEEN_CACHE")]
     cache: Option<PathBuf>,
 }

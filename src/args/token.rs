@@ -4,19 +4,15 @@ use std::env;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::net::IpAddr;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use fifteen_machine::system;
 use fifteen_proto::{Token, is_beyond_loopback};
-use tempfile::NamedTempFile;
 use tracing::{info, warn};
 
 use super::connection::read_text;
 use crate::exit::bad_input;
-
-const GROUP_READS: u32 = 0o040;
-const ALL_READ: u32 = 0o004;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct TokenArgs {
@@ -59,12 +55,12 @@ fn is_missing(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
 }
 
-/// The draft has mode 0600 from the start, and gets its name only when it is whole.
+/// The draft is private from the start, and gets its name only when it is whole.
 fn make(path: &Path) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut draft = NamedTempFile::new_in(folder)?;
+    let mut draft = tempfile::Builder::new().make_in(folder, system::create_private)?;
     writeln!(draft, "{}", Token::random()?.reveal())?;
-    draft.as_file().sync_all()?;
+    system::sync(draft.as_file())?;
     draft.persist_noclobber(path).map(drop).map_err(|failure| failure.error)
 }
 
@@ -74,18 +70,10 @@ fn read(path: &Path) -> Result<String> {
         return Err(bad_input(format!("there is no token file {name}: copy the one that the server has")));
     }
     // The mode is left as it is, since another user's workers may depend on it.
-    if is_exposed(path) {
-        warn!("other users can read the token in {name}: chmod 600 it");
+    if system::is_exposed(path) {
+        warn!("other users can read the token in {name}: {}", system::HOW_TO_HIDE);
     }
     read_text(path)
-}
-
-/// A file of another owner is meant to be read through its group, as a Kubernetes secret is.
-fn is_exposed(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| {
-        let is_own = file.uid() == rustix::process::geteuid().as_raw();
-        file.is_file() && file.mode() & (ALL_READ | if is_own { GROUP_READS } else { 0 }) != 0
-    })
 }
 
 pub fn token_needed(address: impl Display) -> anyhow::Error {

@@ -5,18 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fifteen_machine::{Batch, Blob, Blobs, Consumer, Error};
+use fifteen_machine::{Batch, Blob, Blobs, Consumer, Error, system};
 use fifteen_shared::FileName;
-use rustix::io::Errno;
 
 use crate::medium::{Disk, Medium};
 
 /// The ending of a file's name while it is being written.
 pub const UNFINISHED: &str = ".part";
-
-/// The errors that one file can cause by itself: a bad sector, a failed checksum of the file system, a broken inode,
-/// or something else under its name. Any other error is the process's or the whole disk's.
-const FILE_FAULTS: [Errno; 6] = [Errno::IO, Errno::BADMSG, Errno::NODATA, Errno::UCLEAN, Errno::LOOP, Errno::ISDIR];
 
 #[derive(Debug)]
 pub struct Folder {
@@ -48,7 +43,7 @@ impl Folder {
         let reason = match cause.kind() {
             ErrorKind::NotFound | ErrorKind::StaleNetworkFileHandle => "it is missing",
             ErrorKind::UnexpectedEof => "it is cut short",
-            _ if Errno::from_io_error(&cause).is_some_and(|errno| FILE_FAULTS.contains(&errno)) => "it is unreadable",
+            _ if system::is_fault_of_file(&cause) => "it is unreadable",
             _ => return Err(cause),
         };
         match self.label.map(|label| (label, self.medium.size(label))) {

@@ -164,6 +164,11 @@ impl Holdings {
         }
     }
 
+    /// Whether somebody has put a file in the scratch folder that asks the worker to hand its files over.
+    pub fn is_asked_to_drain(&self) -> bool {
+        self.scratch.as_ref().is_some_and(Scratch::asks_for_drain)
+    }
+
     /// The mark of the newest ledger that a worker in this folder has worked for.
     pub fn mark(&self) -> Mark {
         self.scratch.as_ref().map(Scratch::mark).unwrap_or_default()

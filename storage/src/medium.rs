@@ -6,8 +6,7 @@ use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use fifteen_machine::host;
-use rustix::fs::OFlags;
+use fifteen_machine::{host, system};
 
 /// An NFS client may go on believing that a file is missing for a minute after another has written it.
 const NETWORK_PATIENCE: Duration = Duration::from_secs(75);
@@ -40,10 +39,7 @@ struct Direct(File);
 impl Direct {
     fn open(path: PathBuf, options: &OpenOptions) -> io::Result<Box<Self>> {
         let file = options.open(path)?;
-        #[cfg(target_os = "linux")]
-        let _ = rustix::fs::fcntl_setfl(&file, OFlags::DIRECT);
-        #[cfg(target_os = "macos")]
-        let _ = rustix::fs::fcntl_nocache(&file, true);
+        system::bypass_cache(&file);
         Ok(Box::new(Self(file)))
     }
 
@@ -52,7 +48,7 @@ impl Direct {
     fn transfer(&mut self, mut call: impl FnMut(&mut File) -> io::Result<usize>) -> io::Result<usize> {
         match call(&mut self.0) {
             Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => {
-                rustix::fs::fcntl_setfl(&self.0, OFlags::empty())?;
+                system::use_cache(&self.0)?;
                 call(&mut self.0)
             }
             result => result,
@@ -86,11 +82,11 @@ impl Write for Direct {
 
 impl Writing for Direct {
     fn sync(&mut self) -> io::Result<()> {
-        self.0.sync_data()
+        system::sync_before_renaming(&self.0)
     }
 }
 
-/// A folder on a POSIX file system.
+/// A folder on a real file system.
 #[derive(Debug)]
 pub struct Disk(PathBuf);
 
@@ -122,11 +118,11 @@ impl Medium for Disk {
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.0.join(from), self.0.join(to))
+        system::despite_readers(|| fs::rename(self.0.join(from), self.0.join(to)))
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.0.join(name))
+        system::despite_readers(|| fs::remove_file(self.0.join(name)))
     }
 
     fn names(&self) -> io::Result<Vec<String>> {
@@ -134,7 +130,7 @@ impl Medium for Disk {
     }
 
     fn sync_names(&self) -> io::Result<()> {
-        File::open(&self.0)?.sync_all()
+        system::sync_names(&self.0)
     }
 
     fn free_bytes(&self) -> io::Result<u64> {

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use fifteen_machine::{Blobs, Error};
+use fifteen_machine::{Blobs, Error, system};
 use tempfile::TempDir;
 
 use crate::bucket::{Bucket, is_bucket};
@@ -70,13 +70,17 @@ impl Place {
     pub(crate) fn write_note(&self, name: &str, text: String, replaces: bool) -> io::Result<()> {
         match self {
             Self::Folder(folder) => {
-                // A temporary file is private by default, but workers may run as other users and must read this.
-                let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-                let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-                file.write_all(text.as_bytes())?;
-                file.as_file().sync_all()?;
-                if replaces { file.persist(folder.join(name)) } else { file.persist_noclobber(folder.join(name)) }?;
-                File::open(folder)?.sync_all()
+                // The library's own temporary file is private, but workers may run as other users and must read this.
+                let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+                draft.write_all(text.as_bytes())?;
+                system::sync(draft.as_file())?;
+                if replaces {
+                    system::despite_readers(|| fs::rename(draft.path(), folder.join(name)))?;
+                    draft.disable_cleanup(true);
+                } else {
+                    draft.persist_noclobber(folder.join(name))?;
+                }
+                system::sync_names(folder)
             }
             Self::Bucket(bucket) if replaces => bucket.upload(name, text.into()),
             Self::Bucket(bucket) => bucket.upload_new(name, text.into()),

@@ -2,10 +2,9 @@
 
 use std::fs::{self, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use fifteen_machine::{Error, LockFile};
+use fifteen_machine::{Error, LockFile, system};
 use fifteen_shared::FileName;
 use fifteen_shared::exchange::Mark;
 use parking_lot::Mutex;
@@ -17,6 +16,9 @@ use crate::place::Place;
 
 const LABEL: &str = "scratch.txt";
 const LOCK: &str = "scratch.lock";
+
+/// A file with either name asks the folder's worker to drain. Windows' own tools add the ending, and hide it.
+const DRAIN: [&str; 2] = ["drain", "drain.txt"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScratchError {
@@ -64,7 +66,7 @@ impl Scratch {
         if folder.join(label::NAME).exists() {
             return Err(ScratchError::IsStore(folder.to_owned()));
         }
-        let path = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(unusable)?;
+        let path = fs::create_dir_all(folder).and_then(|()| system::real_path(folder)).map_err(unusable)?;
         let lock = LockFile::acquire(&path.join(LOCK), || false).map_err(|error| match error {
             TryLockError::WouldBlock => ScratchError::InUse(folder.to_owned()),
             TryLockError::Error(cause) => unusable(cause),
@@ -74,7 +76,7 @@ impl Scratch {
         if known.is_none() && Disk::at(&path).names().map_err(unusable)?.iter().any(|name| is_level(name)) {
             return Err(ScratchError::OtherRun(folder.to_owned()));
         }
-        let (id, device) = (known.unwrap_or_else(|| fastrand::u64(..)), path.metadata().map_err(unusable)?.dev());
+        let (id, device) = (known.unwrap_or_else(|| fastrand::u64(..)), system::device(&path).map_err(unusable)?);
         let scratch = Self { path, id, run, device, lock: Mutex::new(Some(lock)) };
         if known.is_none() {
             scratch.remove_where(|name| name == label::MARK_NAME).and_then(|()| scratch.label()).map_err(unusable)?;
@@ -116,13 +118,17 @@ impl Scratch {
         if self.path.join(LABEL).try_exists()? {
             return Ok(false);
         }
-        if self.path.ancestors().find_map(|folder| folder.metadata().ok()).is_none_or(|it| it.dev() != self.device) {
+        if self.path.ancestors().find_map(|folder| system::device(folder).ok()) != Some(self.device) {
             return Err(io::Error::other("its disk is no longer mounted"));
         }
         fs::create_dir_all(&self.path)?;
         *lock = None;
         *lock = Some(LockFile::acquire(&self.path.join(LOCK), || false)?);
         self.label().map(|()| true)
+    }
+
+    pub(crate) fn asks_for_drain(&self) -> bool {
+        DRAIN.iter().any(|name| self.path.join(name).is_file())
     }
 
     /// The mark of the newest ledger that a worker in this folder has worked for.
@@ -137,12 +143,16 @@ impl Scratch {
     /// Removes the levels, finished or not, and then the folder's own files. It is no error if the folder has gone.
     pub fn empty(&self) -> io::Result<()> {
         self.remove_where(|name| is_level(name.trim_end_matches(UNFINISHED)))?;
+        self.remove_where(|name| {
+            DRAIN.iter().any(|it| it.eq_ignore_ascii_case(name)) && self.path.join(name).is_file()
+        })?;
         self.remove_where(|name| [label::MARK_NAME, LABEL, LOCK].contains(&name))
     }
 
     fn remove_where(&self, is_unwanted: impl Fn(&str) -> bool) -> io::Result<()> {
-        let names = unless_missing(Disk::at(&self.path).names())?.unwrap_or_default();
+        let disk = Disk::at(&self.path);
+        let names = unless_missing(disk.names())?.unwrap_or_default();
         let mut unwanted = names.iter().filter(|name| is_unwanted(name));
-        unwanted.try_for_each(|name| unless_missing(fs::remove_file(self.path.join(name))).map(drop))
+        unwanted.try_for_each(|name| unless_missing(disk.remove(name)).map(drop))
     }
 }

@@ -1,10 +1,10 @@
 //! Defaults that suit this machine, its cgroup and its scheduler.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fs, io};
 
-use rustix::process::{Resource, getrlimit};
+use crate::system;
+pub use crate::system::{address_space, cpu_time};
 
 fn variable(name: &str) -> Option<u64> {
     env::var(name).ok()?.trim().parse().ok().filter(|&value| value > 0)
@@ -56,11 +56,6 @@ fn cgroup_limit(root: &Path, membership: &str) -> Option<u64> {
     membership.lines().filter_map(limit).min()
 }
 
-/// What `ulimit -v` and `ulimit -d` let this process map, if either is set.
-pub fn address_space() -> Option<u64> {
-    [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current).min()
-}
-
 /// The most memory that this process could hold.
 pub fn memory_limit() -> u64 {
     [granted_memory(), address_space()].into_iter().flatten().fold(installed_memory(), u64::min)
@@ -75,10 +70,9 @@ pub fn default_memory() -> u64 {
 
 /// The user's cache folder, unless that is on a network: a mapped file that vanishes there kills the process.
 pub fn default_cache() -> PathBuf {
-    let set = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    match set("XDG_CACHE_HOME").or(set("HOME").map(|home| home.join(".cache"))) {
+    match system::caches() {
         Some(folder) if !is_on_network(&folder) => folder.join("fifteen"),
-        _ => env::temp_dir().join(format!("fifteen-{}", rustix::process::getuid().as_raw())),
+        _ => system::own_temporary("fifteen"),
     }
 }
 
@@ -87,45 +81,14 @@ fn nearest_existing(path: &Path) -> &Path {
     path.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."))
 }
 
-/// The `statfs` types of file systems that other machines may share. FUSE does not say what is behind it, and is mostly
-/// sshfs, GlusterFS, MooseFS or a bucket.
-const NETWORK_TYPES: &[(&str, u32)] = &[
-    ("9P", 0x0102_1997),
-    ("AFS", 0x5346_414f),
-    ("BeeGFS", 0x1983_0326),
-    ("Ceph", 0x00c3_6400),
-    ("CIFS", 0xff53_4d42),
-    ("Coda", 0x7375_7245),
-    ("FUSE", 0x6573_5546),
-    ("GFS2", 0x0116_1970),
-    ("GPFS", 0x4750_4653),
-    ("kAFS", 0x6b41_4653),
-    ("Lustre", 0x0bd0_0bd0),
-    ("NFS", 0x6969),
-    ("OCFS2", 0x7461_636f),
-    ("OrangeFS", 0x2003_0528),
-    ("PanFS", 0xaad7_aaea),
-    ("SMB", 0x517b),
-    ("SMB2", 0xfe53_4d42),
-    ("StorNext", 0xbeef_dead),
-    ("VirtualBox", 0x786f_4256),
-    ("Weka", 0x1803_1977),
-];
-
+/// Whether a path is on a file system that other machines may share.
 pub fn is_on_network(path: &Path) -> bool {
-    let is_network = |found| NETWORK_TYPES.iter().any(|&(_, known)| known == found);
-    cfg!(target_os = "linux")
-        && rustix::fs::statfs(nearest_existing(path)).is_ok_and(|system| is_network(system.f_type as u32))
+    system::is_on_network(nearest_existing(path))
 }
 
 /// Whether a path is on tmpfs or ramfs, where its files take memory and count against a cgroup's limit.
 pub fn is_in_memory(path: &Path) -> bool {
-    rustix::fs::statfs(nearest_existing(path)).is_ok_and(|it| matches!(it.f_type as u32, 0x0102_1994 | 0x8584_58f6))
-}
-
-/// The CPU time that this process has used.
-pub fn cpu_time() -> Duration {
-    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+    system::is_in_memory(nearest_existing(path))
 }
 
 /// The processor, and how much of the machine this process may use.
@@ -139,8 +102,7 @@ pub fn hardware() -> String {
 
 /// The bytes free on the file system that holds `path`, or would hold it.
 pub fn free_disk(path: &Path) -> io::Result<u64> {
-    let system = rustix::fs::statvfs(nearest_existing(path))?;
-    Ok(system.f_bavail.saturating_mul(system.f_frsize))
+    system::free_bytes(nearest_existing(path))
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! What the engines share: the choice of kernel, pages of memory, the table cache, and what a process may use.
+//! What the engines share: the choice of kernel, pages of memory, the table cache, what a process may use, and
+//! the calls that differ between systems.
 //!
 //! This crate is internal to the `fifteen` program and has no stable interface.
 
@@ -12,6 +13,7 @@ mod pages;
 pub mod prefetch;
 mod resources;
 mod spares;
+pub mod system;
 mod unit_solver;
 
 pub use blobs::{Batch, Blob, Blobs, Consumer};

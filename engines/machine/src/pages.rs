@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use fifteen_shared::ByteSize;
 use memmap2::{MmapMut, MmapOptions};
 
-use crate::Error;
+use crate::{Error, system};
 
 /// Page-aligned bytes that start as zeros and take memory only as they are written.
 #[derive(Debug)]
@@ -30,10 +30,8 @@ impl Pages {
     }
 
     /// Gives the memory of these bytes back, after which they may read as zeros. `start` is a multiple of the page size.
-    #[allow(unsafe_code)]
     pub(crate) fn release(&mut self, start: usize, length: usize) {
-        // SAFETY: the exclusive borrow means that nothing refers to the bytes that change.
-        let _ = unsafe { self.map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, length) };
+        system::release(&mut self.map, start, length);
     }
 
     /// The pages as words that threads can share.

@@ -7,7 +7,7 @@ use std::fs::{self, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use fifteen_machine::LockFile;
+use fifteen_machine::{LockFile, system};
 
 use crate::clock::Time;
 use crate::error::Error;
@@ -27,7 +27,7 @@ pub struct Owner {
 
 impl Owner {
     pub fn this_process() -> Self {
-        Self { host: rustix::system::uname().nodename().to_string_lossy().into_owned(), pid: std::process::id() }
+        Self { host: system::host_name(), pid: std::process::id() }
     }
 
     /// Refuses a ledger whose last owner, on another host, may still be alive.

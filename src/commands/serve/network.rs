@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fifteen_ledger::{Ledger, Owner};
+use fifteen_machine::system;
 use fifteen_proto::{AddressFile, DEFAULT_PORT, Token, is_unguarded};
 use fifteen_server::{Access, Config, Server, Tls};
 use tracing::{Level, info, warn};
@@ -154,7 +155,7 @@ impl Directions {
 
     pub fn write_file(&self, done: bool) -> Result<()> {
         let Some(path) = &self.file else { return Ok(()) };
-        let written = AddressFile { url: self.url(), done }.write(path);
+        let written = system::despite_readers(|| AddressFile { url: self.url(), done }.write(path));
         written.with_context(|| format!("cannot write the address file {}", path.display()))
     }
 }

@@ -24,7 +24,7 @@ use crate::args::{check_token_length, token_needed};
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Holding a sweep's levels")]
 pub struct HoldingArgs {
-    /// Hold levels in this folder, where they outlast the process [default: in memory, within --memory, and saved in the cache at a stop]
+    /// Hold levels in this folder, where they outlast the process; a file named drain there has them handed to other workers [default: in memory, within --memory, and saved in the cache at a stop]
     #[arg(long, value_name = "DIR", env = "FIFTEEN_SCRATCH")]
     scratch: Option<PathBuf>,
 

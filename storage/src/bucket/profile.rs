@@ -9,8 +9,8 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use configparser::ini::{Ini, IniDefault};
+use fifteen_machine::system;
 use object_store::aws::AwsCredential;
-use rustix::process::{Pid, Signal, kill_process};
 
 /// A profile with any of these gets its keys from a service, which AWS's command line knows how to ask.
 const SETTINGS_FOR_AWS_CLI: [&str; 3] = ["role_arn", "sso_session", "sso_start_url"];
@@ -32,7 +32,7 @@ impl Profile {
     pub fn chosen_by(variables: &BTreeMap<String, String>) -> Self {
         let name = variables.get("AWS_PROFILE").map_or("default", String::as_str);
         let file = |variable: &str, usual: &str| {
-            let at_home = || Some(Path::new(variables.get("HOME")?).join(".aws").join(usual));
+            let at_home = || Some(Path::new(variables.get(system::HOME_VARIABLE)?).join(".aws").join(usual));
             variables.get(variable).map(PathBuf::from).or_else(at_home)
         };
         let (config, credentials) =
@@ -76,7 +76,9 @@ impl Profile {
         {
             Ok(AwsCredential { key_id, secret_key, token: entries.remove("aws_session_token") })
         } else if let Some(line) = entries.get("credential_process") {
-            keys_from_program(&shlex::split(line).unwrap_or_default())
+            // On Windows a backslash divides a path, and escapes nothing.
+            let line = if cfg!(windows) { line.replace('\\', r"\\") } else { line.clone() };
+            keys_from_program(&shlex::split(&line).unwrap_or_default())
         } else {
             return Ok(None);
         };
@@ -113,10 +115,10 @@ fn keys_from_program(command: &[String]) -> Result<AwsCredential, String> {
 
 fn run(command: &mut Command) -> io::Result<Output> {
     let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (pid, (sender, ended)) = (Pid::from_child(&child), mpsc::channel());
+    let (kill, (sender, ended)) = (system::killer(&child)?, mpsc::channel());
     thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
     ended.recv_timeout(PROGRAM_PATIENCE).unwrap_or_else(|_| {
-        let _ = kill_process(pid, Signal::KILL);
+        kill();
         Err(ErrorKind::TimedOut.into())
     })
 }

@@ -196,6 +196,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_profile_says_where_its_keys_are_good_and_the_variables_overrule_it() {
         let home = tempfile::tempdir().unwrap();
         fs::create_dir(home.path().join(".aws")).unwrap();

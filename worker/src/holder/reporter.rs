@@ -83,6 +83,10 @@ impl<'a, S> Holder<'a, S> {
     }
 
     fn storage_report(&mut self) -> StorageReport {
+        if !self.drain.is_requested() && self.holdings.is_asked_to_drain() {
+            info!("draining, because the scratch folder has a file named drain");
+            self.drain.request();
+        }
         self.sends_inventory |= self.holdings.take_was_emptied();
         let list = || self.holdings.list().inspect_err(|cause| warn!("cannot list the files held: {cause}")).ok();
         StorageReport {

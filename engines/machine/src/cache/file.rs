@@ -6,11 +6,10 @@ use std::io::{self, ErrorKind, Write};
 use std::time::Instant;
 
 use memmap2::Mmap;
-use rustix::fs::OFlags;
 use tracing::debug;
 use twox_hash::XxHash3_64;
 
-use crate::{Error, Pages, Watch};
+use crate::{Error, Pages, Watch, system};
 
 const MAGIC: &[u8; 16] = b"fifteen table\n\0\0";
 const VERSION: u64 = 1;
@@ -93,9 +92,7 @@ impl Table {
     pub(super) fn write_directly(&self, mut file: &File) -> io::Result<()> {
         let mut first = Pages::zeroed(HEADER_BYTES).map_err(io::Error::other)?;
         first.copy_from_slice(&header(&self.name, self.content().len(), self.digest));
-        let set_flags = |file: &File, flags| _ = rustix::fs::fcntl_setfl(file, flags);
-        #[cfg(target_os = "linux")]
-        set_flags(file, OFlags::DIRECT);
+        system::bypass_cache(file);
         for mut rest in std::iter::once(&first[..]).chain(self.content().chunks(DIRECT_BYTES)) {
             match file.write(rest) {
                 Ok(written) => rest = &rest[written..],
@@ -104,11 +101,11 @@ impl Table {
                 Err(cause) => return Err(cause),
             }
             if !rest.is_empty() {
-                set_flags(file, OFlags::empty());
+                let _ = system::use_cache(file);
                 file.write_all(rest)?;
             }
         }
-        file.sync_all()
+        system::sync(file)
     }
 
     /// Writes and syncs. On tmpfs a file is memory too, so each piece is given back as soon as it is written.
@@ -119,7 +116,7 @@ impl Table {
             file.write_all(&content[start..][..length])?;
             content.release(start, length);
         }
-        file.sync_all()
+        system::sync(file)
     }
 }
 

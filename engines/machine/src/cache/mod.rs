@@ -4,9 +4,8 @@ mod file;
 mod mapping;
 mod trust;
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -15,7 +14,7 @@ pub use file::Table;
 use tracing::{info, warn};
 
 use self::trust::Trust;
-use crate::{Error, LockFile, Pages, host};
+use crate::{Error, LockFile, Pages, host, system};
 
 const TABLE: &str = ".table";
 const PARTIAL: &str = ".table-partial";
@@ -77,7 +76,7 @@ impl Cache {
     /// A folder that a stranger could have put there is refused, since a planted ledger would change the counts.
     pub fn make_unfinished(&self, name: &str) -> Option<io::Result<PathBuf>> {
         let folder = self.unfinished()?.join(name);
-        let made = DirBuilder::new().recursive(true).mode(0o775).create(&folder);
+        let made = system::create_guarded_folder(&folder);
         Some(made.and_then(|()| self.trust.refuse_strangers(&folder)).map(|()| folder))
     }
 
@@ -187,7 +186,7 @@ fn load_or_keep(
     if let Ok(table) = open(trust, &path, name, true) {
         return Ok(table);
     }
-    let made = DirBuilder::new().recursive(true).mode(0o775).create(folder);
+    let made = system::create_guarded_folder(folder);
     made.and_then(|()| trust.refuse_strangers(folder)).map_err(unwritable)?;
     // Where a file system has no locks, a table is at worst built twice.
     let lock = LockFile::acquire(&folder.join(format!("{name}{LOCK}")), || {
@@ -259,7 +258,8 @@ fn bytes_under(path: &Path) -> u64 {
 }
 
 fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path).or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
+    let removed = system::remove_mapped(path, PARTIAL);
+    removed.or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::io::{Seek, SeekFrom, Write};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -90,7 +90,8 @@ fn a_change_after_loading_is_seen_and_the_next_load_mends_it() {
     let (cache, builds, watch) = (Cache::at(folder.path()), AtomicU32::new(0), Watch::default());
     let table = load(&cache, &builds).unwrap();
     table.check(&watch).unwrap();
-    File::options().write(true).open(folder.path().join("demo.table")).unwrap().write_at(&[6], 9000).unwrap();
+    let mut file = File::options().write(true).open(folder.path().join("demo.table")).unwrap();
+    file.seek(SeekFrom::Start(9000)).and_then(|_| file.write_all(&[6])).unwrap();
     for table in [&table, &cache.load_unchecked("demo").unwrap()] {
         assert!(matches!(table.check(&watch), Err(Error::TableChanged { name }) if name == "demo"));
     }
@@ -99,7 +100,10 @@ fn a_change_after_loading_is_seen_and_the_next_load_mends_it() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_strangers_table_is_trusted_only_where_not_everyone_can_write() {
+    use std::os::unix::fs::PermissionsExt;
+
     let open_to_all = tempfile::tempdir().unwrap();
     let (folder, builds) = (open_to_all.path().join("cache"), AtomicU32::new(0));
     let owner_of = |path: &std::path::Path| Ok(if path.with_added_extension("planted").exists() { 4242 } else { 0 });

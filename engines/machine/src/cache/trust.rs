@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{self, Path, PathBuf};
+
+use crate::system;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{} belongs to user {owner}, and anyone could have put it there", path.display())]
@@ -19,25 +20,25 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    pub const BY_OWNER: Self = Self { owner_of: |path| Ok(fs::symlink_metadata(path)?.uid()) };
+    pub const BY_OWNER: Self = Self { owner_of: |path| Ok(system::owner(&fs::symlink_metadata(path)?)) };
 
     /// Opens a table's file, unless it or a folder above it is a stranger's.
     pub fn open(self, path: &Path) -> io::Result<File> {
         let file = File::open(path)?;
         self.refuse_strangers(path)?;
         // The name might have been exchanged since it was opened.
-        let is_same = file.metadata()?.uid() == fs::metadata(path)?.uid();
+        let is_same = system::owner(&file.metadata()?) == system::owner(&fs::metadata(path)?);
         if is_same { Ok(file) } else { Err(io::Error::other("it was replaced as it was opened")) }
     }
 
     /// In a folder where anyone can write, such as the temporary one, only what belongs to this user or to root is
     /// trusted. That goes for each step of the path, both as it is given and with its links followed.
     pub fn refuse_strangers(self, path: &Path) -> io::Result<()> {
-        let trusted = [0, rustix::process::geteuid().as_raw()];
+        let trusted = [0, system::user()];
         for path in [path::absolute(path)?, fs::canonicalize(path)?] {
             for (entry, folder) in path.ancestors().zip(path.ancestors().skip(1)) {
                 let owner = (self.owner_of)(entry)?;
-                if !trusted.contains(&owner) && fs::metadata(folder)?.mode() & 0o002 != 0 {
+                if !trusted.contains(&owner) && system::anyone_can_write(&fs::metadata(folder)?) {
                     return Err(io::Error::other(Stranger { path: entry.to_owned(), owner }));
                 }
             }

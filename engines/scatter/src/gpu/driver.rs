@@ -107,7 +107,8 @@ fn find_card(number: usize) -> Result<sys::CUdevice, Error> {
     // SAFETY: loading NVIDIA's library runs its initialisers, which is what it is for. Any other call would panic
     // without the library.
     if !unsafe { sys::is_culib_present() } {
-        return Err(unusable("NVIDIA's driver library, libcuda.so.1, is not installed or not on the library path"));
+        let name = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+        return Err(unusable(format!("NVIDIA's driver library, {name}, is not installed or not on the library path")));
     }
     let mut version = 0;
     // SAFETY: the call writes one integer.
