@@ -2,8 +2,6 @@
 
 mod common;
 
-use std::process::Command;
-
 use common::{Run, Sandbox};
 
 #[test]
@@ -15,12 +13,13 @@ fn every_shell_gets_the_commands_and_their_flags() {
 }
 
 #[test]
+#[cfg(unix)]
 fn bash_completes_a_riddles_name() {
     let sandbox = Sandbox::new();
     sandbox.write("script", sandbox.run("completions bash").succeeded().stdout);
     let press_tab = r#"source "$0"; COMP_WORDS=(fifteen riddle cor); COMP_CWORD=2
                        _fifteen fifteen cor riddle; echo "${COMPREPLY[@]}""#;
-    let run = Run::of(Command::new("bash").args(["-c", press_tab]).arg(sandbox.path("script")));
+    let run = Run::of(std::process::Command::new("bash").args(["-c", press_tab]).arg(sandbox.path("script")));
     assert_eq!(run.succeeded().stdout, "corn-maze\n");
 }
 

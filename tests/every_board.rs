@@ -176,8 +176,12 @@ impl Case {
         served.work(store);
         self.run("status --address-file address --watch --interval 100ms"); // Until the snapshot is of the end.
         assert_eq!(&self.json("status --address-file address")["counts"], counts, "{job} {store}, status");
-        let report: Value = serde_json::from_str(&served.stop().succeeded().stdout).unwrap();
-        assert_eq!(&report["counts"], counts, "{job} {store}, served");
+        // Only a signal stops this server in good order.
+        #[cfg(unix)]
+        {
+            let report: Value = serde_json::from_str(&served.stop().succeeded().stdout).unwrap();
+            assert_eq!(&report["counts"], counts, "{job} {store}, served");
+        }
     }
 
     fn verify(&mut self) {

@@ -281,10 +281,12 @@ fn a_stream_answers_each_line_before_the_next_is_written_and_outlives_bad_ones()
         let answer = ask(text);
         assert!(answer["line"] == line && answer["message"].as_str().unwrap().contains(phrase), "{answer}");
     }
-    // The tables are loaded by now, so the stream has no more use for the cache.
-    std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    // The tables are loaded by now, so the stream has no more use for the cache. Windows keeps mapped files.
+    if cfg!(unix) {
+        std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    }
     assert_eq!(ask(b"1 2 3/4 5 0/7 8 6\n")["moves"], "U");
-    assert!(!sandbox.path("cache").exists());
+    assert!(cfg!(windows) || !sandbox.path("cache").exists());
     assert_eq!(ask(b"0 3/2 1\n")["solutions"], 2);
     assert_eq!(ask(b"# goal: 0 1/2 3\n1 0/2 3\n")["length"], 1);
     drop(input);

@@ -11,7 +11,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::common::Sandbox;
-use crate::kit::{JOB, Process, Puppet, Relay, Server, Stall, UNITS, query, serve_arguments, worker};
+use crate::kit::{JOB, Process, Puppet, Relay, Server, Stall, UNITS, query, worker};
 
 /// Starts a worker, and returns once it is stalled with some units done and others leased.
 fn stalled_worker(sandbox: &Sandbox, server: &Server, arguments: &str) -> (Process, Stall) {
@@ -131,7 +131,7 @@ fn a_server_on_a_full_disk_acknowledges_nothing_until_there_is_room() {
     use rustix::process::{Resource, getrlimit, prlimit};
 
     let sandbox = Sandbox::new();
-    let server = Server::of(&sandbox, short_of_space(&sandbox, &serve_arguments(JOB)));
+    let server = Server::of(&sandbox, short_of_space(&sandbox, &crate::kit::serve_arguments(JOB)));
     let mut patient = worker(&sandbox, "patient", "--address-file address");
     patient.logged("cannot write");
     let is_full = |status: &Value| status["problems"][0].as_str().is_some_and(|text| text.contains("cannot write"));

@@ -1,4 +1,7 @@
 //! Servers and workers as real processes on loopback.
+//!
+//! These tests stop and freeze them with signals. `tests/drain.rs` has a cluster that Windows can run too.
+#![cfg(unix)]
 
 mod access;
 #[path = "../common/mod.rs"]

@@ -111,6 +111,7 @@ fn a_scratch_folder_that_is_removed_is_made_again() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_holder_leaves_room_on_its_disk_and_counts_tmpfs_as_memory() {
     let (sandbox, in_memory) = (Sandbox::new(), tempfile::tempdir_in("/dev/shm").unwrap());
     let _server = Server::start(&sandbox, "--board 7x2 --engine sweep --store copies --copy-every 1h");

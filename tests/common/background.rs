@@ -6,6 +6,7 @@ use std::process::{Child, Command};
 use std::thread;
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Run, Sandbox};
@@ -39,10 +40,12 @@ impl Process {
         Self { child: child.unwrap(), stdout, stderr }
     }
 
+    #[cfg(unix)]
     pub fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
 
+    #[cfg(unix)]
     pub fn signal(&self, signal: Signal) {
         kill_process(self.pid(), signal).unwrap();
     }
@@ -98,6 +101,7 @@ impl<'a> Served<'a> {
         self.wait_for_address("done");
     }
 
+    #[cfg(unix)]
     pub fn stop(self) -> Run {
         self.process.signal(Signal::TERM);
         self.process.finish()

@@ -5,7 +5,6 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::common::Sandbox;
-use crate::common::background::Served;
 use crate::{beside_tests, fixture, read};
 
 /// Whether only the type of a field or column is promised: it is a sentence, or depends on the build or the machine.
@@ -92,12 +91,13 @@ fn every_command_prints_what_the_release_did() {
 }
 
 #[test]
+#[cfg(unix)]
 fn the_server_and_its_status_print_what_the_release_did() {
     let sandbox = Sandbox::new();
     let mut found = Vec::new();
     for (name, job, store) in [("scatter", "--metric stm", ""), ("sweep", "--metric mtm", "--store store")] {
         let arguments = format!("--board 3x3 {job} {store} --state {name}.db --audit all");
-        let mut served = Served::start(&sandbox, &format!("{arguments} --format json"));
+        let mut served = crate::common::background::Served::start(&sandbox, &format!("{arguments} --format json"));
         served.work(&format!("--name worker --threads 1 {store}"));
         sandbox.run("status --address-file address --watch --interval 1s").succeeded();
         for format in ["json", "tsv"] {

@@ -1,5 +1,6 @@
 //! Counts that a release left unfinished go on from where they were, and end in the plain search's table.
 
+#[cfg(unix)]
 use crate::common::background::Served;
 use crate::unpacked::{assert_exact, assert_resumes, results, unpack};
 use crate::{FIRST, SECOND, read};
@@ -12,6 +13,7 @@ fn count(release: &str, name: &str, ledger: &str, place: &str) {
     assert_exact(&sandbox, &run);
 }
 
+#[cfg(unix)]
 fn serve(release: &str, name: &str, ledger: &str, store: &str) {
     let (sandbox, job) = unpack(release, name);
     let run = assert_resumes(&sandbox, ledger, || {
@@ -88,6 +90,7 @@ fn sift_ledgers_resume() {
 }
 
 #[test]
+#[cfg(unix)]
 fn sift_units_of_positions_are_served_and_kept_apart_from_those_of_classes() {
     serve(SECOND, "sift-stm", "ledger.db", "");
     let (sandbox, job) = unpack(SECOND, "sift-stm");
@@ -100,6 +103,7 @@ fn sift_units_of_positions_are_served_and_kept_apart_from_those_of_classes() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_server_resumes_a_ledger_and_a_store() {
     serve(FIRST, "scatter", "ledger.db", "");
     serve(FIRST, "sweep-3x3-mtm", STORE_LEDGER, "--store store");

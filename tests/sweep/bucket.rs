@@ -2,9 +2,9 @@
 
 mod mock_s3;
 
+#[cfg(unix)]
 use std::fs;
 use std::mem::replace;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use self::mock_s3::{refusal, serve};
@@ -36,7 +36,7 @@ fn a_bucket_that_cannot_be_used_is_refused_with_what_to_set() {
 fn count(sandbox: &Sandbox, endpoint: &str) -> Command {
     let mut command = sandbox.command("count --board 3x2 --depth 6 --store s3://b --state a.db --threads 1");
     command.envs([("AWS_ENDPOINT_URL", endpoint), ("NO_PROXY", "127.0.0.1"), ("AWS_MAX_ATTEMPTS", "2")]);
-    command.env("HOME", sandbox.path(""));
+    command.env(fifteen_machine::system::HOME_VARIABLE, sandbox.path(""));
     command
 }
 
@@ -130,7 +130,10 @@ fn keys_that_cannot_be_renewed_stop_a_count_which_new_ones_resume() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_profiles_keys_are_renewed_as_they_expire() {
+    use std::os::unix::fs::PermissionsExt;
+
     const IN_FILE: &str = "[work]\naws_access_key_id = ID\naws_secret_access_key = secret\naws_session_token = token\n";
     const PRINTED: &str =
         r#"{"Version": 1, "AccessKeyId": "ID", "SecretAccessKey": "secret", "SessionToken": "token"}"#;
@@ -158,6 +161,7 @@ fn a_profiles_keys_are_renewed_as_they_expire() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_program_that_cannot_renew_the_keys_is_quoted() {
     let sandbox = Sandbox::new();
     sandbox.write("config", "[default]\ncredential_process = cat keys.json\n");

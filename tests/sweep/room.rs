@@ -1,13 +1,13 @@
 //! What saves room and transfers: compressed files, the cache, and levels that stay in memory.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
 use fifteen_shared::ByteSize;
-use rustix::process::{Pid, Signal, kill_process};
+#[cfg(unix)]
+use rustix::process::Signal;
 
 use crate::command::{AGREES, levels};
+#[cfg(unix)]
 use crate::common::background::Served;
 use crate::common::{Run, Sandbox};
 
@@ -21,7 +21,13 @@ fn figure(run: &Run, phrase: &str) -> f64 {
     words.concat().parse::<ByteSize>().map_or(0.0, |size| size.0 as f64)
 }
 
+#[cfg(unix)]
 fn interrupt(sandbox: &Sandbox, count: &str, phrase: &str, signal: Signal) {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, kill_process};
+
     let mut child = sandbox.command(count).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(log.any(|line| line.contains(phrase)));
@@ -51,6 +57,7 @@ fn zstd_shrinks_a_store_and_changes_no_digest_and_any_setting_continues_it() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_servers_workers_compress_as_it_says_in_a_store_and_where_they_hold_levels() {
     for store in ["--store store", ""] {
         let sandbox = Sandbox::new();
@@ -96,6 +103,7 @@ fn the_room_that_a_count_is_told_of_is_enough_and_not_far_more() {
 }
 
 #[test]
+#[cfg(unix)]
 fn levels_in_memory_are_saved_on_a_stop_and_built_again_after_a_kill() {
     let sandbox = Sandbox::new();
     let count = "count --board 4x3 --metric stm --store store --keep none --store-every 1h --antipodes last.txt";

@@ -202,13 +202,16 @@ fn no_memory_buys_a_table_beyond_its_addresses() {
 
 #[test]
 fn a_change_to_the_table_or_the_words_is_seen_and_preparing_again_mends_it() {
+    use std::io::{Seek, SeekFrom, Write};
+
     let folder = tempfile::tempdir().unwrap();
     let resources = Resources { cache: Cache::at(folder.path()), ..resources(Kernel::best()) };
     let (prepare, watch) = (|| Scatter::new(&fifteen(8), &resources).unwrap(), Watch::default());
     let scatter = prepare();
     scatter.check_table(&watch).unwrap();
     let file = std::fs::File::options().write(true).open(folder.path().join(format!("{}.table", scatter.table.name())));
-    std::os::unix::fs::FileExt::write_at(&file.unwrap(), &[0xff], scatter.table_bytes()).unwrap();
+    let mut file = file.unwrap();
+    file.seek(SeekFrom::Start(scatter.table_bytes())).and_then(|_| file.write_all(&[0xff])).unwrap();
     assert!(matches!(scatter.check_table(&watch), Err(Error::TableChanged { .. })));
 
     let mut fresh = prepare();

@@ -1,5 +1,5 @@
 use std::collections::{HashMap, HashSet};
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, SeekFrom, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -230,7 +230,7 @@ fn a_responder_answers_an_easy_position_without_the_tables_of_a_hard_one() {
     assert!(large.bytes > 1 << 20);
     // A solver that hashed this table would find the damage, and build it again.
     let path = folder.path().join(large.name + ".table");
-    std::fs::File::options().write(true).open(&path).unwrap().write_all_at(&[99; 64], 8192).unwrap();
+    overwrite(&path, 8192, &[99; 64]);
     assert_eq!(length("1 2 3 4/5 6 7 8/9 10 11 12/0 13 14 15"), 3);
     assert_eq!(std::fs::read(&path).unwrap()[8192..8256], [99; 64]);
 }
@@ -302,10 +302,14 @@ fn refuses_an_unsolvable_position_and_too_little_memory() {
 /// Fills the second half of each cached table with one byte, in place.
 pub(crate) fn damage(cache: &Cache, byte: u8) {
     for table in cache.list().unwrap() {
-        let file = std::fs::File::options().write(true).open(cache.folder().unwrap().join(table.name + ".table"));
         let half = (table.bytes - 4096) / 2;
-        file.unwrap().write_all_at(&vec![byte; half as usize], table.bytes - half).unwrap();
+        overwrite(&cache.folder().unwrap().join(table.name + ".table"), table.bytes - half, &vec![byte; half as usize]);
     }
+}
+
+fn overwrite(path: &std::path::Path, start: u64, bytes: &[u8]) {
+    let mut file = std::fs::File::options().write(true).open(path).unwrap();
+    file.seek(SeekFrom::Start(start)).and_then(|_| file.write_all(bytes)).unwrap();
 }
 
 /// Bounds that are too high give long solutions or none, and those that are too low give an endless search.

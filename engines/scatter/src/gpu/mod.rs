@@ -6,14 +6,14 @@
 
 mod card;
 mod driver;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod emulator;
 mod feeder;
 mod parcel;
 mod records;
 mod replica;
 mod sizing;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod visits;
 mod window;
