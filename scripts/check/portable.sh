@@ -36,5 +36,5 @@ done
 
 python3 -m venv tools
 tools/bin/pip install --quiet pipx
-PIPX_HOME=$work/pipx PIPX_BIN_DIR=$work/bin PIPX_MAN_DIR=$work/man tools/bin/pipx install --quiet ./*x86_64.whl
+PIPX_HOME=$work/pipx PIPX_BIN_DIR=$work/bin PIPX_MAN_DIR=$work/man tools/bin/pipx install --quiet ./*linux*x86_64.whl
 agrees "the wheel" "depths 0 to $depth" bin/fifteen count --depth "$depth"
