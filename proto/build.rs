@@ -17,6 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .message_attribute(".fifteen.v1.DepthCount", "#[derive(serde::Serialize)]")
         .message_attribute(".fifteen.v1.WorkerStatus", "#[derive(serde::Serialize)]")
         .field_attribute(".fifteen.v1.Status.coset_size", r#"#[serde(serialize_with = "crate::number_if_small")]"#)
+        .field_attribute(".fifteen.v1.Status.goal", r#"#[serde(skip_serializing_if = "Option::is_none")]"#)
         .compile_fds(descriptors)?;
     Ok(())
 }

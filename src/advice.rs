@@ -133,6 +133,8 @@ fn job(error: &JobError) -> Option<String> {
         JobError::TooWide { .. } => Some("leave --engine out".into()),
         JobError::HmmTooWide(_) => Some("use --metric stm or mtm".into()),
         JobError::HmmSifted => Some("leave --engine out, or use --metric stm or mtm".into()),
+        JobError::HmmPattern => Some("use --metric stm or mtm".into()),
+        JobError::PatternEngine(_) => Some("leave --engine out".into()),
         JobError::Fixed(error) => fixed(error),
         _ => None,
     }

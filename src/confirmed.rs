@@ -10,7 +10,7 @@ const FILES: &[(&str, u32, &str)] = include!(concat!(env!("OUT_DIR"), "/confirme
 pub fn find(job: &Job) -> Option<(String, TypedTable)> {
     FILES.iter().find_map(|&(name, deepest, text)| {
         let mut table = TypedTable::read(text).ok()?;
-        table.job.as_ref().filter(|own| (own.puzzle(), own.metric()) == (job.puzzle(), job.metric()))?;
+        table.job.as_ref().filter(|own| own.counts_same(job))?;
         table.series.iter_mut().for_each(|series| series.counts.retain(|&depth, _| depth <= deepest));
         Some((format!("this project's confirmed table {name}"), table))
     })

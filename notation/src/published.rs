@@ -1,6 +1,6 @@
 //! The published depth tables, for comparing with. No engine reads them.
 
-use fifteen_shared::{Board, Column, DepthCounts, FixedSet, Job, MAX_DEPTH, Metric, Puzzle};
+use fifteen_shared::{Board, Column, DepthCounts, FixedSet, Job, MAX_DEPTH, Metric, Picture, Puzzle};
 
 use crate::comparison::{Comparison, Series};
 
@@ -16,6 +16,14 @@ const FILES: &[(&str, &str)] = tables! {
     "5x2-mtm" "5x2-stm" "5x3-mtm" "5x3-stm" "6x2-mtm" "6x2-stm" "7x2-mtm" "7x2-stm" "8x2-mtm" "8x2-stm"
     "4x4-mtm" "4x4-mtm-mackenzie" "4x4-mtm-stannic" "4x4-stm" "4x4-stm-centre" "4x4-stm-edge"
     "5x5-stm" "6x6-stm"
+};
+
+/// The tables of patterns, all in STM. Each has its picture in a comment.
+const STAGES: &[(&str, &str)] = tables! {
+    "stages/10x2-to-6x2-stm" "stages/10x3-to-8x3-stm" "stages/5x4-fringe-stm" "stages/5x4-to-3x4-stm"
+    "stages/5x5-first-stm" "stages/5x5-second-stm" "stages/6x3-to-3x3-stm" "stages/6x5-to-5x5-stm"
+    "stages/6x6-row-stm" "stages/7x5-to-6x5-stm" "stages/7x6-to-6x6-stm" "stages/8x5-to-7x5-stm"
+    "stages/9x2-to-5x2-stm" "stages/9x5-to-8x5-stm"
 };
 
 /// One column of a published table.
@@ -35,13 +43,13 @@ impl Published {
     pub fn find(job: &Job, column: Column) -> Option<Self> {
         let name = match column {
             Column::Reduced if job.numbering().mirror().is_some() => reduced_table(job)?.to_owned(),
-            _ => positions_table(job.puzzle(), job.metric())?,
+            _ => positions_table(job)?,
         };
-        let &(name, text) = FILES.iter().find(|(known, _)| *known == name)?;
+        let &(name, text) = FILES.iter().chain(STAGES).find(|(known, _)| *known == name)?;
         let rows = text.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_digit()));
         // A table's last column is the one that it is chosen for.
         let counts: Vec<u64> = rows.map(|row| row.rsplit('\t').next()?.parse().ok()).collect::<Option<_>>()?;
-        let complete = counts.iter().sum::<u64>() == job.board().positions();
+        let complete = counts.iter().sum::<u64>() == job.positions();
         Some(Self { name, credit: credit(name), column, counts, complete })
     }
 
@@ -61,13 +69,25 @@ impl Published {
 }
 
 /// Turning or reflecting a board changes no STM or MTM count, so one table serves every like cell.
-fn positions_table(puzzle: Puzzle, metric: Metric) -> Option<String> {
+fn positions_table(job: &Job) -> Option<String> {
+    let (puzzle, metric) = (job.puzzle(), job.metric());
+    if let Some(picture) = job.picture() {
+        let is_like = |text| stage_picture(text).is_some_and(|stage| stage.is_like(picture));
+        return STAGES
+            .iter()
+            .find(|(_, text)| metric == Metric::Stm && is_like(text))
+            .map(|&(name, _)| name.to_owned());
+    }
     let board = puzzle.board();
     let at_end = |line: u8, lines: u8| usize::from(line == 0 || line == lines - 1);
     let borders =
         at_end(board.column_of(puzzle.blank()), board.columns()) + at_end(board.row_of(puzzle.blank()), board.rows());
     let suffix = ["-centre", "-edge", ""].get(borders)?;
     Some(format!("{}-{metric}{suffix}", board.max(board.transposed())))
+}
+
+fn stage_picture(text: &str) -> Option<Picture> {
+    text.lines().find_map(|line| line.strip_prefix("# goal:"))?.parse().ok()
 }
 
 fn reduced_table(job: &Job) -> Option<&'static str> {
@@ -88,13 +108,14 @@ fn credit(name: &str) -> &'static str {
         "4x4-stm" => "Richard Korf and Peter Schultze, 2005",
         "5x5-stm" => "Hugo Pfoertner, Tomas Rokicki and Robert Clausecker, OEIS A090031",
         "6x6-stm" => "Hugo Pfoertner and Michael S. Branicky, OEIS A090032",
+        _ if name.starts_with("stages/") => "Ben Whitmore",
         _ => "Oleg Tarakanov",
     }
 }
 
 /// The number in the On-Line Encyclopedia of Integer Sequences of a job's positions by depth.
 pub fn oeis(job: &Job) -> Option<&'static str> {
-    Some(match positions_table(job.puzzle(), job.metric())?.as_str() {
+    Some(match positions_table(job)?.as_str() {
         "3x2-stm" => "A090034",
         "4x2-stm" => "A090035",
         "5x2-stm" => "A090036",
@@ -142,6 +163,24 @@ mod tests {
                 assert!(published.unwrap().complete, "{board} {metric}");
             }
         }
+    }
+
+    #[test]
+    fn each_stage_is_found_by_its_own_pattern_alone() {
+        let name = |picture, metric| {
+            let table = Published::find(&Job::of_pattern(picture, metric, None).unwrap(), Column::Positions);
+            table.filter(|table| table.complete).map(|table| table.name)
+        };
+        for &(own, text) in STAGES {
+            let picture = stage_picture(text).unwrap();
+            assert_eq!([Metric::Stm, Metric::Mtm].map(|metric| name(picture, metric)), [Some(own), None]);
+        }
+        let last_row = Picture::of_tiles("5x6".parse().unwrap(), &[26, 27, 28, 29], &[], None).unwrap();
+        let job = Job::of_pattern("1 2 3/4 5 6/7 * *".parse().unwrap(), Metric::Stm, None).unwrap();
+        assert_eq!(
+            (name(last_row, Metric::Stm), Published::find(&job, Column::Positions), oeis(&job)),
+            (None, None, None)
+        );
     }
 
     #[test]

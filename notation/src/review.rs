@@ -1,7 +1,7 @@
 //! What can be said of a finished job's counts, from their total and the published tables.
 
 use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, DepthCounts, Job};
+use fifteen_shared::{Column, DepthCounts, Job, MAX_DEPTH};
 
 use crate::comparison::Comparison;
 use crate::published;
@@ -29,10 +29,30 @@ impl Review {
         let differing = comparisons.iter().find(|comparison| comparison.difference.is_some());
         let mut fault = differing.map(|differing| format!("column {differing}"));
 
-        let (sum, all) = (counts.sum(Column::Positions), job.board().positions());
+        let (sum, all) = (counts.sum(Column::Positions), job.positions());
         let ran_out = job.depth().is_none_or(|limit| counts.deepest() < Some(limit));
-        let (cells, diameter) = (job.board().cells(), counts.deepest().filter(|_| sum == all));
-        if let Some(diameter) = diameter {
+        let (cells, mut diameter) = (job.board().cells(), counts.deepest().filter(|_| sum == all));
+        if job.picture().is_some() {
+            let is_cut_short = sum < all && counts.deepest() >= Some(job.depth().unwrap_or(MAX_DEPTH));
+            diameter = counts.deepest().filter(|_| sum <= all && !is_cut_short);
+            let [total, left] = [all, all.abs_diff(sum)].map(grouped);
+            checks.extend(match diameter {
+                Some(diameter) if sum == all => {
+                    Some(format!("The total is {total}: every position is counted, and the diameter is {diameter}."))
+                }
+                Some(diameter) => Some(format!(
+                    "The total is short of {total} by {left}, which no moves can reach; the diameter of the rest is {diameter}."
+                )),
+                None if sum > all => Some(format!("The total is wrong: the pattern has {total} positions.")),
+                None => job.depth().is_none().then(|| {
+                    format!("The total is short of {total} by {left}, since no count goes past depth {MAX_DEPTH}.")
+                }),
+            });
+            if sum > all {
+                fault
+                    .get_or_insert(format!("the counts total {}, and the pattern has {total} positions", grouped(sum)));
+            }
+        } else if let Some(diameter) = diameter {
             checks.push(format!("The total is {cells}!/2: every position is counted, and the diameter is {diameter}."));
         } else if ran_out || sum > all {
             checks.push(format!("The total is wrong: {cells}!/2 is {}.", grouped(all)));

@@ -26,12 +26,14 @@ fn each<From, To: TryFrom<From, Error = Malformed>>(messages: Vec<From>) -> Resu
 
 impl From<&Job> for v1::Job {
     fn from(job: &Job) -> Self {
+        let numbering = job.picture().is_none().then(|| job.numbering());
         Self {
+            goal: job.picture().map(ToString::to_string),
             board: job.board().to_string(),
             metric: job.metric().to_string(),
             depth: job.depth(),
-            blank: job.puzzle().blank().into(),
-            fixed: job.numbering().order().iter().copied().map(u32::from).collect(),
+            blank: numbering.map_or(0, |numbering| numbering.puzzle().blank().into()),
+            fixed: numbering.iter().flat_map(|numbering| numbering.order()).copied().map(u32::from).collect(),
             engine: job.engine().to_string(),
         }
     }
@@ -41,6 +43,9 @@ impl TryFrom<v1::Job> for Job {
     type Error = JobError;
 
     fn try_from(job: v1::Job) -> Result<Self, JobError> {
+        if let Some(goal) = job.goal {
+            return Self::of_pattern_on(job.engine.parse()?, goal.parse()?, job.metric.parse()?, job.depth);
+        }
         let fixed = job.fixed.iter().map(u32::to_string).collect::<Vec<_>>().join(",").parse()?;
         let puzzle = Puzzle::new(job.board.parse()?, job.blank)?;
         Self::new(puzzle, job.metric.parse()?, job.depth, Some(fixed), job.engine.parse()?)

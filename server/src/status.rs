@@ -30,7 +30,7 @@ pub struct StatusWriter {
 impl StatusWriter {
     pub fn new(plan: &dyn Plan, build: &str, advise: Advise) -> Self {
         let job = plan.job();
-        let v1::Job { board, metric, depth, blank, fixed, engine } = job.into();
+        let v1::Job { board, metric, depth, blank, fixed, engine, goal } = job.into();
         let depths = depth.unwrap_or(MAX_DEPTH) as usize + 1;
         let published = Published::find(job, Column::Positions);
         let constants = v1::Status {
@@ -40,6 +40,7 @@ impl StatusWriter {
             engine,
             blank,
             fixed,
+            goal,
             depth_limit: depth,
             build: build.to_owned(),
             protocol: PROTOCOL,

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::lehmer::half_factorial;
+use crate::{MAX_PICTURE_CELLS, PictureError};
 
 /// A cell, numbered from 0 in reading order.
 pub type Cell = u8;
@@ -14,7 +15,7 @@ pub type Cell = u8;
 /// The most cells of a [`Position`](crate::Position). A board with more is *wide*: it can only be counted to a depth.
 pub const MAX_CELLS: usize = 16;
 
-/// The most cells that a board may have.
+/// The most cells that the board of a whole puzzle may have.
 pub const MAX_WIDE_CELLS: usize = 36;
 
 const MAX_SIDE: u32 = 12;
@@ -23,7 +24,7 @@ const MAX_SIDE: u32 = 12;
 pub enum BoardError {
     #[error("write a board as COLUMNSxROWS, such as 4x4")]
     Malformed,
-    #[error("a board has 2 to {MAX_SIDE} cells a side and at most {MAX_WIDE_CELLS} in all, such as 4x4, 8x2 or 6x6; {columns}x{rows} has {}", u64::from(*columns) * u64::from(*rows))]
+    #[error("a board has 2 to {MAX_SIDE} cells a side and at most {MAX_WIDE_CELLS} in all ({MAX_PICTURE_CELLS} for a pattern), such as 4x4, 8x2 or 6x6; {columns}x{rows} has {}", u64::from(*columns) * u64::from(*rows))]
     Unsupported { columns: u32, rows: u32 },
     #[error("positions and cosets are solved on at most {MAX_CELLS} cells, and {0} has {cells}: it can only be counted", cells = .0.cells())]
     Wide(Board),
@@ -49,6 +50,29 @@ impl Board {
         } else {
             Err(BoardError::Unsupported { columns, rows })
         }
+    }
+
+    /// The board of a pattern, which may be larger than that of any whole puzzle.
+    pub fn of_picture(columns: u32, rows: u32) -> Result<Self, PictureError> {
+        let sides = 2..=MAX_SIDE;
+        if sides.contains(&columns) && sides.contains(&rows) && columns * rows <= MAX_PICTURE_CELLS as u32 {
+            Ok(Self { columns: columns as u8, rows: rows as u8 })
+        } else {
+            Err(PictureError::Unsupported { columns, rows })
+        }
+    }
+
+    /// Reads a board that a whole puzzle or a pattern may have.
+    pub fn read_any(text: &str) -> Result<Self, BoardError> {
+        text.parse().or_else(|refusal| match refusal {
+            BoardError::Unsupported { columns, rows } => Self::of_picture(columns, rows).map_err(|_| refusal),
+            _ => Err(refusal),
+        })
+    }
+
+    /// This board, if a whole puzzle may have it.
+    pub fn of_puzzle(self) -> Result<Self, BoardError> {
+        Self::new(self.columns.into(), self.rows.into())
     }
 
     /// Every board that is not wide.

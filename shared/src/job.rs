@@ -5,7 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Board, BoardError, FixedError, FixedSet, MAX_CELLS, Metric, Numbering, Puzzle};
+use crate::{
+    BLANK, Board, BoardError, FixedError, FixedSet, MAX_CELLS, Metric, Numbering, Picture, PictureError, Puzzle,
+};
 
 /// The greatest depth limit. No count comes near it: 8x2 ends at 140 single-tile moves.
 pub const MAX_DEPTH: u32 = 255;
@@ -30,6 +32,14 @@ pub enum JobError {
     HmmTooWide(Board),
     #[error("the sift engine does not count in hmm")]
     HmmSifted,
+    #[error(transparent)]
+    Picture(#[from] PictureError),
+    #[error("a pattern is counted in stm or mtm, and not in hmm")]
+    HmmPattern,
+    #[error("a pattern is counted by the sweep engine, and not by {0}")]
+    PatternEngine(Engine),
+    #[error("a job has either the goal of a pattern on its board, or a blank and fixed tiles")]
+    Mixed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,6 +80,7 @@ impl FromStr for Engine {
 #[serde(try_from = "JobFields", into = "JobFields")]
 pub struct Job {
     numbering: Numbering,
+    picture: Option<Box<Picture>>,
     metric: Metric,
     depth: Option<u32>,
     engine: Engine,
@@ -88,10 +99,54 @@ impl Job {
             return Err(JobError::TooDeep(depth));
         }
         check_engine(puzzle.board(), metric, depth, engine)?;
+        puzzle.board().of_puzzle()?;
         let numbering = Numbering::new(puzzle, metric, fixed.unwrap_or_else(|| FixedSet::default_for(puzzle)))?;
-        Ok(Self { numbering, metric, depth, engine })
+        Ok(Self { numbering, picture: None, metric, depth, engine })
     }
 
+    /// The sweep of a pattern.
+    pub fn of_pattern(picture: Picture, metric: Metric, depth: Option<u32>) -> Result<Self, JobError> {
+        if let Some(depth) = depth.filter(|&depth| depth > MAX_DEPTH) {
+            return Err(JobError::TooDeep(depth));
+        }
+        if metric == Metric::Hmm {
+            return Err(JobError::HmmPattern);
+        }
+        // A pattern has no cosets and no reduced column, and a numbering for HMM has no mirror.
+        let numbering = Numbering::new(Puzzle::standard(picture.board()), Metric::Hmm, FixedSet::of(&[BLANK]))?;
+        Ok(Self { numbering, picture: Some(picture.into()), metric, depth, engine: Engine::Sweep })
+    }
+
+    /// The same, if `engine` is the one that counts patterns.
+    pub fn of_pattern_on(
+        engine: Engine,
+        picture: Picture,
+        metric: Metric,
+        depth: Option<u32>,
+    ) -> Result<Self, JobError> {
+        if engine == Engine::Sweep {
+            Self::of_pattern(picture, metric, depth)
+        } else {
+            Err(JobError::PatternEngine(engine))
+        }
+    }
+
+    /// The goal, if the job is of a pattern.
+    pub fn picture(&self) -> Option<&Picture> {
+        self.picture.as_deref()
+    }
+
+    /// Whether the two count the same positions, from the same goal and in the same metric.
+    pub fn counts_same(&self, other: &Self) -> bool {
+        (self.puzzle(), &self.picture, self.metric) == (other.puzzle(), &other.picture, other.metric)
+    }
+
+    /// The positions that a complete count reaches, unless a pattern's walls or parity keep some out of reach.
+    pub fn positions(&self) -> u64 {
+        self.picture().map_or_else(|| self.board().positions(), Picture::positions)
+    }
+
+    /// A pattern has only its board in common with this, so ask for the [`picture`](Self::picture) first.
     pub fn puzzle(&self) -> Puzzle {
         self.numbering.puzzle()
     }
@@ -128,16 +183,32 @@ impl Job {
 
     /// Whether the choice of fixed tokens alone costs this job its mirror.
     pub fn loses_mirror(&self) -> bool {
-        self.metric != Metric::Hmm && self.puzzle().mirror().is_some() && self.numbering.mirror().is_none()
+        self.picture.is_none()
+            && self.metric != Metric::Hmm
+            && self.puzzle().mirror().is_some()
+            && self.numbering.mirror().is_none()
     }
 
-    /// Reads a job back from exactly the form that it is displayed in.
+    /// Reads a job back from exactly the form that it is displayed in. A flag that it has no use for may change what was
+    /// counted, so that is refused.
     pub fn from_arguments(text: &str) -> Option<Self> {
+        let (goal, text) = match text.trim_start().strip_prefix("--goal '") {
+            Some(rest) => rest.split_once('\'').map(|(goal, rest)| (Some(goal), rest))?,
+            None => (None, text),
+        };
         let words: Vec<_> = text.split_whitespace().collect();
         let value = |flag| words.chunks_exact(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
-        let puzzle = Puzzle::new(value("--board")?.parse().ok()?, value("--blank")?.parse().ok()?).ok()?;
-        let (depth, fixed) = (value("--depth").map(str::parse).transpose().ok()?, value("--fixed")?.parse().ok()?);
-        Self::new(puzzle, value("--metric")?.parse().ok()?, depth, Some(fixed), value("--engine")?.parse().ok()?).ok()
+        let depth = value("--depth").map(str::parse).transpose().ok()?;
+        let (metric, engine) = (value("--metric")?.parse().ok()?, value("--engine")?.parse().ok()?);
+        let job = match goal {
+            Some(goal) => Self::of_pattern_on(engine, goal.parse().ok()?, metric, depth).ok()?,
+            None => {
+                let puzzle = Puzzle::new(value("--board")?.parse().ok()?, value("--blank")?.parse().ok()?).ok()?;
+                Self::new(puzzle, metric, depth, Some(value("--fixed")?.parse().ok()?), engine).ok()?
+            }
+        };
+        let flags = |text: &str| text.split_whitespace().filter(|word| word.starts_with("--")).count();
+        (usize::from(goal.is_some()) + flags(text) == flags(&job.to_string())).then_some(job)
     }
 }
 
@@ -155,33 +226,47 @@ fn check_engine(board: Board, metric: Metric, depth: Option<u32>, engine: Engine
 /// labels and printed tables hold it.
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "--board {} --metric {}", self.board(), self.metric)?;
+        match self.picture() {
+            Some(picture) => write!(f, "--goal '{picture}'")?,
+            None => write!(f, "--board {}", self.board())?,
+        }
+        write!(f, " --metric {}", self.metric)?;
         if let Some(depth) = self.depth {
             write!(f, " --depth {depth}")?;
         }
-        write!(f, " --blank {} --fixed {} --engine {}", self.puzzle().blank(), self.numbering.fixed(), self.engine)
+        if self.picture.is_none() {
+            write!(f, " --blank {} --fixed {}", self.puzzle().blank(), self.numbering.fixed())?;
+        }
+        write!(f, " --engine {}", self.engine)
     }
 }
 
 /// A job as it is stored and printed in JSON.
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct JobFields {
-    board: Board,
+    board: String,
     metric: Metric,
     depth: Option<u32>,
-    blank: u32,
-    fixed: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blank: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fixed: Option<Vec<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    goal: Option<String>,
     engine: Engine,
 }
 
 impl From<Job> for JobFields {
     fn from(job: Job) -> Self {
+        let is_whole = job.picture.is_none();
         Self {
-            board: job.board(),
+            board: job.board().to_string(),
             metric: job.metric,
             depth: job.depth,
-            blank: job.puzzle().blank().into(),
-            fixed: job.numbering.fixed().tokens().map(u32::from).collect(),
+            blank: is_whole.then(|| job.puzzle().blank().into()),
+            fixed: is_whole.then(|| job.numbering.fixed().tokens().map(u32::from).collect()),
+            goal: job.picture().map(Picture::to_string),
             engine: job.engine,
         }
     }
@@ -190,9 +275,17 @@ impl From<Job> for JobFields {
 impl TryFrom<JobFields> for Job {
     type Error = JobError;
 
-    fn try_from(fields: JobFields) -> Result<Self, JobError> {
-        let fixed = fields.fixed.iter().map(u32::to_string).collect::<Vec<_>>().join(",").parse()?;
-        Self::new(Puzzle::new(fields.board, fields.blank)?, fields.metric, fields.depth, Some(fixed), fields.engine)
+    fn try_from(JobFields { board, metric, depth, blank, fixed, goal, engine }: JobFields) -> Result<Self, JobError> {
+        match (goal.map(|goal| goal.parse::<Picture>()).transpose()?, blank, fixed) {
+            (Some(picture), None, None) if picture.board().to_string() == board => {
+                Self::of_pattern_on(engine, picture, metric, depth)
+            }
+            (None, Some(blank), Some(fixed)) => {
+                let fixed = fixed.iter().map(u32::to_string).collect::<Vec<_>>().join(",").parse()?;
+                Self::new(Puzzle::new(board.parse()?, blank)?, metric, depth, Some(fixed), engine)
+            }
+            _ => Err(JobError::Mixed),
+        }
     }
 }
 
@@ -210,5 +303,25 @@ mod tests {
         for (good, bad) in [("[0,12,15]", "[0,12,99]"), ("[0,12,15]", "[12]"), (":15,", ":16,"), ("24", "256")] {
             assert!(serde_json::from_str::<Job>(&json.replace(good, bad)).is_err(), "{bad}");
         }
+        for more in [r#"{"tiles":[1],"#, r#"{"goal":"1***/****/****/****","#] {
+            assert!(serde_json::from_str::<Job>(&json.replace('{', more)).is_err(), "{more}");
+        }
+        for more in ["--tiles 1-3", "--goal '1 2/* *'", "--depth 3"] {
+            assert_eq!(Job::from_arguments(&format!("{job} {more}")), None, "{more}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_round_trips_and_is_not_its_whole_puzzle() {
+        let json = r#"{"board":"3x2","metric":"stm","depth":9,"goal":"1 2 @/* * *","engine":"sweep"}"#;
+        let job: Job = serde_json::from_str(json).unwrap();
+        assert_eq!(job.to_string(), "--goal '1 2 @/* * *' --metric stm --depth 9 --engine sweep");
+        assert_eq!(Job::from_arguments(&job.to_string()).as_ref(), Some(&job));
+        assert_eq!(serde_json::to_string(&job).unwrap(), json);
+        for (good, bad) in [("3x2", "2x3"), ("stm", "hmm"), ("sweep", "sift"), ("@", "1")] {
+            assert!(serde_json::from_str::<Job>(&json.replace(good, bad)).is_err(), "{bad}");
+        }
+        let whole = Job::new(job.puzzle(), job.metric(), job.depth(), Some(job.numbering().fixed()), job.engine());
+        assert!(!job.counts_same(&whole.unwrap()) && job.counts_same(&job.with_depth(None)));
     }
 }

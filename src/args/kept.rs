@@ -8,7 +8,7 @@ use clap::{ArgMatches, Command};
 use fifteen_ledger::{Archive, Options};
 
 /// With any of these flags a command stands as it was typed, and its settings replace the ledger's.
-const JOB_FLAGS: [&str; 7] = ["board", "metric", "depth", "blank", "goal", "fixed", "engine"];
+const JOB_FLAGS: [&str; 9] = ["board", "metric", "depth", "blank", "goal", "tiles", "locked", "fixed", "engine"];
 
 /// The option that names the folder which the ledger was in.
 const FOLDER: &str = "ledger_folder";

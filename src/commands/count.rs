@@ -57,7 +57,7 @@ pub fn run(mut args: Args, kept: &Kept) -> Result<()> {
         args.job.resume(state)?;
         args.ledger.shard = args.ledger.shard.or(Some(Archive::shard_at(state)?));
     }
-    args.report.renaming = Some(args.job.renaming()?);
+    args.report.renaming = args.job.renaming()?;
     let usual = if args.extras.need_sweep() { Engine::Sweep } else { Engine::Scatter };
     let mut job = args.job.job(state.map_or(Ok(usual), engine_of_state)?)?;
     let settings = args.ledger.settings(&job)?;

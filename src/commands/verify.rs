@@ -74,13 +74,20 @@ fn compare_tables(job: &Job, ours: &Input, theirs: Option<&Input>, knows_fixed: 
     let verdict = match theirs.zip(other.as_ref()) {
         Some((theirs, other)) => Verdict::of(job, &table, Some((&theirs.name, other))),
         None => Verdict::of(job, &table, None)
-            .map(|verdict| if knows_fixed { verdict } else { with_hint(verdict, job, &table) })
+            .map(
+                |verdict| {
+                    if knows_fixed || job.picture().is_some() { verdict } else { with_hint(verdict, job, &table) }
+                },
+            )
             .or_else(|| confirmed::find(job).and_then(|(name, own)| Verdict::of(job, &table, Some((&name, &own))))),
     };
     verdict.ok_or_else(|| {
         let (name, puzzle, metric, fixed) = (&ours.name, job.puzzle(), job.metric(), job.numbering().fixed());
         bad_input(match theirs {
             Some(theirs) => format!("{name} and {} share no column and depth", theirs.name),
+            None if job.picture().is_some() => {
+                format!("no published table covers {name} ({}; {metric}): give --against FILE", subject(job))
+            }
             None => format!(
                 "no published table covers {name} (board {puzzle}; {metric}; fixed tiles {fixed}): check --board, \
                  --metric, --blank and --fixed, or give --against FILE"
@@ -97,6 +104,10 @@ fn with_hint(verdict: Verdict, job: &Job, table: &TypedTable) -> Verdict {
         other.is_some_and(|other| other.fault.is_none() && other.comparisons.len() == verdict.comparisons.len());
     let hint = if agrees { "; it agrees with stannic's table, so add --fixed stannic" } else { "" };
     Verdict { fault: verdict.fault.map(|fault| fault + hint), ..verdict }
+}
+
+fn subject(job: &Job) -> String {
+    job.picture().map_or_else(|| format!("board {}", job.puzzle()), |picture| format!("the pattern {picture}"))
 }
 
 struct Input {
@@ -136,12 +147,17 @@ impl Input {
         }
     }
 
-    /// Refuses a ledger of another puzzle or metric. A text's comment may be stale, so the arguments overrule it.
+    /// Refuses a ledger of another puzzle or metric. A text's comment may be stale, so the arguments overrule it,
+    /// unless that would take a pattern for a whole puzzle or for an unlike pattern.
     fn check_job(&self, job: &Job) -> Result<()> {
-        let (name, puzzle, metric) = (&self.name, job.puzzle(), job.metric());
+        let (name, subject, metric) = (&self.name, subject(job), job.metric());
+        let is_alike = |own: &Job| match (own.picture(), job.picture()) {
+            (Some(own), Some(picture)) => own.is_like(picture),
+            (own, picture) => own == picture,
+        };
         match (&self.body, self.job()) {
-            (Body::Ledger(_), Some(own)) if (own.puzzle(), own.metric()) != (puzzle, metric) => {
-                Err(bad_input(format!("{name} is of another job ({own}), not of board {puzzle} in {metric}")))
+            (body, Some(own)) if !own.counts_same(job) && (matches!(body, Body::Ledger(_)) || !is_alike(own)) => {
+                Err(bad_input(format!("{name} is of another job ({own}), not of {subject} in {metric}")))
             }
             _ => Ok(()),
         }

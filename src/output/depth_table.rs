@@ -43,7 +43,18 @@ fn rows(report: &Printout) -> impl Iterator<Item = (DepthRow, DepthRow)> {
     report.counts.rows().iter().copied().zip(report.counts.cumulative().rows().to_vec())
 }
 
+/// A pattern has no reduced column.
+fn of_pattern(report: &Printout, names: [&'static str; 3], cumulative: bool) -> Rows {
+    let fields =
+        |(row, sums): (DepthRow, DepthRow)| [row.depth.into(), row.positions, sums.positions].map(Field::Count);
+    Rows::new(names, rows(report).map(fields)).first_columns(if cumulative { 3 } else { 2 })
+}
+
 fn for_people(report: &Printout, cumulative: bool) -> Rows {
+    if report.job.picture().is_some() {
+        let sum = report.counts.sum(Column::Positions);
+        return of_pattern(report, ["Depth", "Positions", "Cumulative"], cumulative).with_sums([sum]);
+    }
     let fields = |(row, sums): (DepthRow, DepthRow)| {
         [row.depth.into(), row.reduced, row.positions, sums.reduced, sums.positions].map(Field::Count)
     };
@@ -53,6 +64,9 @@ fn for_people(report: &Printout, cumulative: bool) -> Rows {
 }
 
 fn for_scripts(report: &Printout, cumulative: bool) -> Rows {
+    if report.job.picture().is_some() {
+        return of_pattern(report, ["depth", "positions", "cumulative"], cumulative);
+    }
     let fields = |(row, sums): (DepthRow, DepthRow)| {
         [row.depth.into(), row.positions, row.reduced, sums.positions, sums.reduced].map(Field::Count)
     };
@@ -62,12 +76,16 @@ fn for_scripts(report: &Printout, cumulative: bool) -> Rows {
 
 fn table(report: &Printout, rows: Rows) -> String {
     let (job, numbering) = (&report.job, report.job.numbering());
-    format!(
-        "{}\nFixed tiles {} (0 is the blank): {} cosets of size {}\n\n{}\n{}\n{}\n",
-        super::puzzle_line(job),
+    let cosets = format!(
+        "Fixed tiles {} (0 is the blank): {} cosets of size {}\n",
         numbering.fixed(),
         grouped(numbering.cosets()),
         grouped_digits(&numbering.exact_coset_size().to_string()),
+    );
+    format!(
+        "{}\n{}\n{}\n{}\n{}\n",
+        super::puzzle_line(job),
+        if job.picture().is_some() { "" } else { &cosets },
         rows.table(),
         report.review.checks.join("\n"),
         report.origin
@@ -92,7 +110,7 @@ fn bfile(report: &Printout, cumulative: bool) -> String {
 
 fn json(report: &Printout, cumulative: bool) -> Value {
     let sum = |column| Large::from(report.counts.sum(column));
-    json!({
+    let mut object = json!({
         "job": report.job,
         "build": BUILD,
         "cosets_total": report.job.numbering().cosets(),
@@ -104,5 +122,10 @@ fn json(report: &Printout, cumulative: bool) -> Value {
         "checks": report.review.checks,
         "oeis": report.review.oeis,
         "origin": report.origin,
-    })
+    });
+    if let Some(fields) = object.as_object_mut().filter(|_| report.job.picture().is_some()) {
+        fields.retain(|key, _| !["cosets_total", "coset_size"].contains(&key.as_str()));
+        fields["sums"] = json!({ "positions": sum(Column::Positions) });
+    }
+    object
 }

@@ -24,7 +24,15 @@ pub fn svg(job: &Job, counts: &DepthCounts) -> Result<String> {
     let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
-        .caption(format!("{}: positions by depth in the {}", job.board(), job.metric().long_name()), ("sans-serif", 24))
+        .caption(
+            format!(
+                "{}{}: positions by depth in the {}",
+                job.board(),
+                job.picture().map_or("", |_| " pattern"),
+                job.metric().long_name()
+            ),
+            ("sans-serif", 24),
+        )
         .margin(20)
         .x_label_area_size(45)
         .y_label_area_size(140)

@@ -41,6 +41,9 @@ pub struct ReportArgs {
 
 impl ReportArgs {
     fn check_form(&self, job: &Job) -> Result<()> {
+        if self.by_blank && job.picture().is_some() {
+            return Err(bad_input("a pattern is counted with the blank's cells together: leave out --by-blank"));
+        }
         if self.by_blank && job.engine() == Engine::Sweep {
             return Err(bad_input(
                 "a sweep counts the blank's cells together: for --by-blank use --engine scatter, with a --depth above 12 cells",

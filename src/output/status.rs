@@ -69,8 +69,10 @@ fn summary(status: &Status) -> Vec<String> {
     let limit = status.depth_limit.map_or_else(|| "no depth limit".to_owned(), |depth| format!("depth limit {depth}"));
     let taken = SystemTime::UNIX_EPOCH + Duration::from_secs((status.snapshot_time as u32).into());
     let size = grouped_digits(&status.coset_size);
+    let subject =
+        status.goal.as_ref().map_or_else(|| format!("Board {}", status.board), |goal| format!("Pattern {goal}"));
     let mut lines = vec![
-        format!("Board {}; {}; {} engine; {limit}", status.board, status.metric, status.engine),
+        format!("{subject}; {}; {} engine; {limit}", status.metric, status.engine),
         match status.sweep {
             Some(_) => format!("Each depth is built in {} blocks of size {size}", grouped(status.cosets_total)),
             None => {

@@ -11,7 +11,7 @@ use fifteen_sweep::{SweepPlan, Sweeper};
 /// The depths whose positions can be read from the kept levels, once every position is counted. The range ends at the
 /// diameter, and is empty if even that depth has too many positions for its levels to be kept.
 pub fn listable_depths(plan: &SweepPlan, tallies: &[Tallies]) -> Option<RangeInclusive<u32>> {
-    let diameter = plan.counts(tallies).deepest().filter(|_| plan.unseen(tallies) == 0)?;
+    let diameter = plan.counts(tallies).deepest().filter(|_| plan.is_exhausted(tallies))?;
     Some(plan.shallowest_listable(plan.first_kept_round(tallies)?)..=diameter)
 }
 
@@ -41,12 +41,12 @@ impl Reading {
     pub fn run(&self, sweeper: &Sweeper) -> Result<Vec<Shell>, Error> {
         let outcomes = |round| self.outcomes.get(&round).cloned().unwrap_or_default();
         let shells = sweeper.antipodes(*self.depths.start(), *self.depths.end(), outcomes)?;
-        let check = |(positions, depth): (Vec<_>, u32)| match self.counts.at(depth, Column::Positions) {
-            counted if counted == positions.len() as u64 => Ok(Shell { depth, positions }),
-            counted => Err(Error::failure(format!(
-                "the levels list {} positions at depth {depth}, not {counted}",
-                positions.len()
-            ))),
+        let check = |(tokens, depth)| {
+            let (shell, counted) = (Shell { depth, tokens }, self.counts.at(depth, Column::Positions));
+            let listed = shell.positions(sweeper.plan().job().board()).len() as u64;
+            let fault =
+                || Error::failure(format!("the levels list {listed} positions at depth {depth}, not {counted}"));
+            (listed == counted).then_some(shell).ok_or_else(fault)
         };
         shells.into_iter().zip(self.depths.clone().rev()).map(check).collect()
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use fifteen_ledger::Shell;
 use fifteen_shared::text::grouped;
-use fifteen_shared::{Column, Engine, Job, Metric, Plan, Puzzle, Tallies};
-use fifteen_sweep::{ANTIPODE_LIMIT, SweepPlan};
+use fifteen_shared::{Column, Engine, Job, Metric, Plan, Position, Puzzle, Tallies};
+use fifteen_sweep::SweepPlan;
 use tracing::info;
 
 use super::antipodes::listable_depths;
@@ -64,6 +64,9 @@ impl ExtraArgs {
         if self.need_sweep() && job.engine() != Engine::Sweep {
             return Err(bad_input("--antipodes and --hmm-tables read a sweep's levels: use --engine sweep"));
         }
+        if self.hmm_tables.is_some() && job.picture().is_some() {
+            return Err(bad_input("a pattern has no HMM tables: leave out --hmm-tables"));
+        }
         if self.hmm_tables.is_some() && job.metric() != Metric::Mtm {
             return Err(bad_input("--hmm-tables reads the levels of a multi-tile sweep: use --metric mtm"));
         }
@@ -95,14 +98,19 @@ impl ExtraArgs {
             write_hmm_tables(folder, plan, tallies, report)?;
         }
         let Some(path) = &self.antipodes else { return Ok(()) };
-        let listable = listable_depths(plan, tallies).context("the count has not reached every position")?;
+        let (job, limit) = (plan.job(), grouped(plan.antipode_limit()));
+        let listable = listable_depths(plan, tallies).filter(|depths| !depths.is_empty()).with_context(|| {
+            format!(
+                "the table stands, but its deepest positions cannot be listed: levels are kept only once at most {limit} \
+                 positions are unseen, counting those that are out of reach"
+            )
+        })?;
         let (shallowest, diameter) = listable.clone().into_inner();
         let from_depth = self.from_depth.unwrap_or(diameter);
         if !listable.contains(&from_depth) {
             return Err(bad_input(format!(
-                "the diameter is {diameter}, and levels are kept only once at most {} positions are unseen: \
-                 give --from-depth {shallowest} to {diameter}, not {from_depth}",
-                grouped(ANTIPODE_LIMIT)
+                "the diameter is {diameter}, and levels are kept only once at most {limit} positions are unseen: \
+                 give --from-depth {shallowest} to {diameter}, not {from_depth}"
             )));
         }
         if !self.has_enough(shells) {
@@ -115,18 +123,23 @@ impl ExtraArgs {
         let shells: Vec<_> = shells.iter().filter(|shell| shell.depth >= from_depth).collect();
         let write = || {
             let mut file = BufWriter::new(fs::File::create(path)?);
-            for Shell { depth, positions } in &shells {
+            for shell in &shells {
                 if self.from_depth.is_some() {
-                    writeln!(file, "# depth {depth}")?;
+                    writeln!(file, "# depth {}", shell.depth)?;
                 }
-                for position in positions {
-                    writeln!(file, "{}", report.renaming.map_or(*position, |renaming| renaming.shown(position)))?;
+                for tokens in shell.positions(job.board()) {
+                    if let Some(picture) = job.picture() {
+                        writeln!(file, "{}", picture.show(tokens))?;
+                        continue;
+                    }
+                    let position = Position::new(job.board(), tokens).map_err(std::io::Error::other)?;
+                    writeln!(file, "{}", report.renaming.map_or(position, |renaming| renaming.shown(&position)))?;
                 }
             }
             file.flush()
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        let listed = grouped(shells.iter().map(|shell| shell.positions.len() as u64).sum());
+        let listed = grouped(shells.iter().map(|shell| shell.positions(job.board()).len() as u64).sum());
         info!("the diameter is {diameter}; {} has the {listed} at depth {from_depth} or more", path.display());
         Ok(())
     }

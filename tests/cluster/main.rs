@@ -9,6 +9,7 @@ mod common;
 mod failures;
 mod held;
 mod kit;
+mod pattern;
 mod reach;
 mod running;
 mod skew;

@@ -11,12 +11,13 @@ use rayon::prelude::*;
 use super::Forecast;
 use super::block::{Matrix, Row, full_byte};
 use super::block_ops::BlockOps;
+use super::builder::{Builder, Order, Setting};
 use super::needs::{Needs, has_bucket, units_from_store};
 use super::pool::PagePool;
 use super::segment::{Draft, LevelFile};
 use super::step::Stepper;
 use super::store::EncodedStore;
-use super::target::{Destination, Target, build_files};
+use super::target::Destination;
 use crate::plan::SweepPlan;
 
 /// One byte in this many of the sample has members. Its stripes are then packed, as most of a real level's are.
@@ -73,22 +74,27 @@ impl SweepEstimate {
         if resources.store.is_some() {
             forecast.allow_for_cache(plan, needs.spare_for_cache(resources), first_round);
         }
-        let mut ops = BlockOps::new(plan.layout(), resources.kernel);
-        ops.shape.packed_eighths = needs.packed_eighths(resources);
-        let shape = &ops.shape;
+        let builder = Builder::new(plan, resources.kernel, needs.packed_eighths(resources));
+        let shape = builder.shape();
         let room = needs.room_for_sample(shape, resources)?;
-        let sampler = Sampler { plan, ops: &ops, pool: PagePool::new(shape, u64::MAX), room };
+        let sampler = Sampler { plan, builder: &builder, pool: PagePool::new(shape, u64::MAX), room };
         let files = effort.files.min(room / 2);
 
         // A 2x2 block holds one member, so it stays empty.
-        let dense = sampler.files(files, |matrix, random| {
+        let draw = |matrix: &mut Matrix, random: &mut Rng| {
             let bytes = matrix.bytes_mut(shape);
             if shape.capacity > 1 {
                 random.fill(bytes);
                 let thinned = |byte: u8| if byte < u8::MAX / SAMPLE_SPARSENESS { byte | 1 } else { 0 };
                 bytes.iter_mut().for_each(|byte| *byte = thinned(*byte) & full_byte(shape));
             }
-        })?;
+        };
+        let dense = match &builder {
+            Builder::Whole { ops, .. } => sampler.files(ops, files, draw)?,
+            Builder::Pattern(builder) => (0..files as u64)
+                .map(|seed| builder.sample(seed, &sampler.pool).map(Arc::new))
+                .collect::<Result<_, _>>()?,
+        };
         let per_block = sampler.seconds_per_block(&dense, effort.units)?;
         // A bucket is as fast as the number of its connections, which is that of the units in flight.
         let (writers, readers) = if has_bucket(resources) { (resources.threads, resources.threads) } else { (1, 2) };
@@ -117,7 +123,7 @@ impl SweepEstimate {
 
 struct Sampler<'a> {
     plan: &'a SweepPlan,
-    ops: &'a BlockOps,
+    builder: &'a Builder,
     pool: Arc<PagePool>,
     /// The files that the memory holds.
     room: usize,
@@ -125,10 +131,15 @@ struct Sampler<'a> {
 
 impl Sampler<'_> {
     /// Files whose every block is drawn by `draw`.
-    fn files(&self, count: usize, draw: impl Fn(&mut Matrix, &mut Rng) + Sync) -> Result<Vec<Arc<LevelFile>>, Error> {
-        let shape = &self.ops.shape;
+    fn files(
+        &self,
+        ops: &BlockOps,
+        count: usize,
+        draw: impl Fn(&mut Matrix, &mut Rng) + Sync,
+    ) -> Result<Vec<Arc<LevelFile>>, Error> {
+        let shape = &ops.shape;
         let segment = |file: usize, segment: usize| {
-            let (mut stepper, mut random) = (Stepper::new(self.ops), Rng::with_seed((file << 16 | segment) as u64));
+            let (mut stepper, mut random) = (Stepper::new(ops), Rng::with_seed((file << 16 | segment) as u64));
             let mut draft = Draft::new(shape, segment, &self.pool)?;
             for _ in shape.blocks_of(segment) {
                 draft.push(|out| stepper.seed(|matrix| draw(matrix, &mut random), out));
@@ -145,7 +156,7 @@ impl Sampler<'_> {
         let at_once = (self.room - files.len()).min(files.len());
         // A real run recycles its pages, so fresh ones are paid for before the clock starts.
         let touched = |_| self.pool.page().map(|mut page| (page.fill(Row::default()), page));
-        drop((0..at_once * self.ops.shape.segments()).map(touched).collect::<Result<Vec<_>, _>>()?);
+        drop((0..at_once * self.builder.shape().segments()).map(touched).collect::<Result<Vec<_>, _>>()?);
         // The first unit is built twice: the first time, it pays for the shuffles' tables.
         for sample in 0..=units {
             let round = self.plan.unit_files(sample as u32);
@@ -156,17 +167,17 @@ impl Sampler<'_> {
             };
             for ids in unit.targets.chunks(at_once).take(if units == 1 { 1 } else { usize::MAX }) {
                 let started = host::cpu_time();
-                let targets = ids.iter().map(|&id| Target::new(self.plan, self.ops, id, source).map(Some));
-                build_files(
-                    &targets.collect::<Result<Vec<_>, _>>()?,
-                    self.ops,
-                    &self.pool,
-                    Destination::Written,
-                    &Watch::default(),
+                let orders =
+                    Vec::from_iter(ids.iter().map(|&file| Order { file, is_reached: true, checked: Vec::new() }));
+                let (destination, watch) = (Destination::Written, &Watch::default());
+                self.builder.build(
+                    &orders,
+                    source,
+                    Setting { plan: self.plan, round: 1, pool: &self.pool, destination, watch },
                 )?;
                 if sample > 0 {
                     seconds += (host::cpu_time() - started).as_secs_f64();
-                    blocks += ids.len() * self.ops.shape.blocks;
+                    blocks += ids.len() * self.builder.shape().blocks;
                 }
             }
         }
@@ -186,13 +197,13 @@ impl Sampler<'_> {
             disk.blobs.free_bytes().ok().flatten().map_or(usize::MAX, |free| (free / 2 / file.bytes()) as usize);
         let count = effort.files_stored.min(fitting).max(1) as u32;
         let write = |round, file: &Arc<LevelFile>| -> Result<(Vec<FileName>, f64), Error> {
-            let (started, content) = (Instant::now(), file.content(&self.ops.shape, 0));
+            let (started, content) = (Instant::now(), file.content(self.builder.shape(), 0));
             let names: Vec<FileName> = (0..count).map(|file| FileName { round, file, content }).collect();
             let write = |names: &[FileName]| disk.write(&mut names.iter().map(|&name| Ok((name, Arc::clone(file)))));
             names.par_chunks(names.len().div_ceil(writers)).try_for_each(write)?;
             Ok((names, started.elapsed().as_secs_f64() / f64::from(count)))
         };
-        let (_, per_file) = write(0, &LevelFile::empty(&self.ops.shape).into())?;
+        let (_, per_file) = write(0, &LevelFile::empty(self.builder.shape()).into())?;
         let (names, writing) = write(1, file)?;
         let started = Instant::now();
         let read = |names: &[FileName]| names.iter().try_for_each(|name| disk.read(name, &self.pool).map(drop));

@@ -5,6 +5,7 @@ use fifteen_shared::{Board, DepthCounts, Engine, Job, Metric, Outcome, Plan, Pos
 use rayon::prelude::*;
 
 use super::block_ops::BlockOps;
+use super::pattern::{PatternLayout, plain};
 use super::{SweepPlan, Sweeper, block_trials};
 
 /// Enough for any board of the test.
@@ -15,6 +16,9 @@ pub(super) const BLOCK_TRIALS: usize = 24;
 /// Sweeps two small boards in the job's metric, and compares them with the plain search. One has a mirror. Then
 /// takes single steps on blocks of the job's own size, in every form that they have.
 pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
+    if job.picture().is_some() {
+        return pattern_test(job.metric(), kernel);
+    }
     let deep_enough = match job.metric() {
         Metric::Stm => 20,
         Metric::Mtm => 14,
@@ -36,6 +40,24 @@ pub fn self_test(job: &Job, kernel: Kernel) -> Result<(), Error> {
             Err(Error::KnownAnswer { case: format!("block {trial} of `{job}`"), kernel: kernel.to_string() })
         }
     }
+}
+
+/// Sweeps patterns whose strips have one lane, two and six, since each has a loop of its own.
+fn pattern_test(metric: Metric, kernel: Kernel) -> Result<(), Error> {
+    let depth = if metric == Metric::Stm { 10 } else { 6 };
+    for (picture, outer) in
+        [("1 2 3 4 5/* * * * */* * * * @", 0), ("1 2 3 4/5 6 7 */* * * @", 2), ("1 2 3 4/5 6 7 8/* * * @", 3)]
+    {
+        let picture = picture.parse().expect("the picture is valid");
+        let small = Job::of_pattern(picture, metric, Some(depth)).expect("the job is valid");
+        let plan = SweepPlan::of_pattern(&small, PatternLayout::with_outer(&picture, metric, outer));
+        let sweeper = Sweeper::new(plan.into(), &Resources { kernel, ..Resources::in_memory(MEMORY) })?;
+        let expected = plain::levels(&picture, metric).take(depth as usize + 1).map(|level| level.len() as u64);
+        if counts(&sweeper, &solve_all(&sweeper)?) != DepthCounts::from_pairs(expected.map(|count| (count, count))) {
+            return Err(Error::KnownAnswer { case: format!("`{small}`"), kernel: kernel.to_string() });
+        }
+    }
+    Ok(())
 }
 
 /// Every outcome of a job that is small enough to keep all of its levels, by round.

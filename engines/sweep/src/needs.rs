@@ -72,7 +72,7 @@ pub struct Needs {
 
 impl Needs {
     pub fn new(plan: &SweepPlan, threads: usize) -> Self {
-        let (shape, forecast) = (plan.layout().shape(), plan.forecast());
+        let (shape, forecast) = (plan.shape(), plan.forecast());
         let units = || (0..2).flat_map(|round| plan.unit_files(round));
         let most_sources = units().map(|unit| unit.sources.len() as u64).max().unwrap_or(0);
         let most_targets = units().map(|unit| unit.targets.len() as u64).max().unwrap_or(0);

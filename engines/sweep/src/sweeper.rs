@@ -9,22 +9,21 @@ use fifteen_machine::{Blobs, Error, Kernel, Resources, UnitSolver, Watch};
 use fifteen_shared::{Content, FileId, FileName, Job, Outcome, Plan, Provenance, Task, Unit};
 
 use super::allowance::{Allowance, Share};
-use super::block_ops::BlockOps;
+use super::builder::{Builder, Order, Setting};
 use super::compression::Compression;
 use super::needs::{self, Needs, OUTPUTS_IN_FLIGHT};
 use super::pool::PagePool;
 use super::segment::{LevelFile, damaged};
 use super::store::{EncodedStore, FileCache, LevelStore, MemoryStore, Moved, Saver, Saving, UnsavedNote};
-use super::target::{Destination, Target, build_files};
-use crate::plan::{Address, LevelTally, SweepPlan, UnitFiles};
+use super::target::Destination;
+use crate::plan::{LevelTally, SweepPlan, UnitFiles};
 
 /// The names of some files of one level.
 pub(super) type Names = HashMap<FileId, FileName>;
 
 pub struct Sweeper {
     pub(super) plan: Arc<SweepPlan>,
-    pub(super) ops: BlockOps,
-    goal: Vec<Address>,
+    pub(super) builder: Builder,
     kernel: Kernel,
     pub(super) pool: Arc<PagePool>,
     pub(super) store: LevelStore,
@@ -40,18 +39,15 @@ impl Sweeper {
     pub fn new(plan: Arc<SweepPlan>, resources: &Resources) -> Result<Self, Error> {
         let needs::Fit { pool_bytes, allowance_bytes, units_at_once, is_roomy, packed_eighths } =
             needs::fit(&plan, resources)?;
-        let mut ops = BlockOps::new(plan.layout(), resources.kernel);
-        ops.shape.packed_eighths = packed_eighths;
-        let pool = PagePool::new(&ops.shape, pool_bytes);
+        let builder = Builder::new(&plan, resources.kernel, packed_eighths);
+        let pool = PagePool::new(builder.shape(), pool_bytes);
         let store = match resources.store.clone() {
             Some(blobs) => LevelStore::over(&plan, blobs),
-            None => LevelStore::Memory(MemoryStore::new(ops.shape, &pool).into()),
+            None => LevelStore::Memory(MemoryStore::new(*builder.shape(), &pool).into()),
         };
-        let goal = plan.layout().addresses(&plan.job().puzzle().goal());
         Ok(Self {
             plan,
-            ops,
-            goal,
+            builder,
             kernel: resources.kernel,
             pool,
             allowance: Allowance::new(allowance_bytes),
@@ -113,8 +109,8 @@ impl Sweeper {
     pub(super) fn read(&self, names: &Names, file: FileId, watch: &Watch) -> Result<Arc<LevelFile>, Error> {
         let name = names.get(&file).ok_or_else(|| Error::failure(format!("no version of file {file} was named")))?;
         match name.content {
-            Content::Empty => Ok(Arc::new(LevelFile::empty(&self.ops.shape))),
-            Content::Full => Ok(Arc::new(LevelFile::full(&self.ops.shape))),
+            Content::Empty => Ok(Arc::new(LevelFile::empty(self.builder.shape()))),
+            Content::Full => Ok(Arc::new(LevelFile::full(self.builder.shape()))),
             Content::Written { .. } => self.store.read(name, &self.pool, watch),
         }
     }
@@ -127,31 +123,10 @@ impl Sweeper {
         lent.try_for_each(|name| self.store.check(name))
     }
 
-    /// One of a unit's files, unless there is nothing to build or to count. Near the goal most files are like that.
-    fn target(
-        &self,
-        attempt: &Attempt,
-        index: usize,
-        source: impl FnMut(FileId) -> Result<Arc<LevelFile>, Error>,
-    ) -> Result<Option<Target<'_>>, Error> {
-        let Attempt { unit, files, sources, .. } = attempt;
-        let file = files.targets[index];
-        if unit.round == 0 {
-            let goal = self.goal.iter().find(|goal| goal.file == file);
-            return Ok(goal.map(|&goal| Target::of_goal(&self.plan, &self.ops, goal)));
-        }
-        let is_empty = |file| sources.get(file).is_some_and(|name| name.content == Content::Empty);
-        let is_reached = !files.reads[index].iter().all(is_empty);
-        let mut target = is_reached.then(|| Target::new(&self.plan, &self.ops, file, source)).transpose()?;
-        let last_uses = attempt.checked.iter().filter(|name| files.last_user(name.file) == Some(index));
-        last_uses.for_each(|&name| target.iter_mut().for_each(|target| target.check_after_use(name)));
-        Ok(target)
-    }
-
     /// The memory that a source takes while a unit holds it.
     fn memory_of(&self, attempt: &Attempt, file: FileId) -> u64 {
         let is_copied = !self.store.lends() && attempt.sources.get(&file).is_some_and(|name| is_written(name.content));
-        u64::from(is_copied) * needs::file_memory(&self.ops.shape)
+        u64::from(is_copied) * needs::file_memory(self.builder.shape())
     }
 
     /// Builds a unit's files from the sources as they arrive, and passes on those that are to be written.
@@ -163,11 +138,11 @@ impl Sweeper {
         mut keep: impl FnMut((FileName, Arc<LevelFile>)) -> Result<(), Error>,
         product: &mut Vec<(FileName, u64)>,
     ) -> Result<LevelTally, Error> {
-        let (Attempt { unit, files, watch, .. }, shape) = (attempt, &self.ops.shape);
+        let (Attempt { unit, files, watch, .. }, shape) = (attempt, self.builder.shape());
         let (mut loaded, mut at_hand, mut tally) = (loaded.into_iter(), HashMap::new(), LevelTally::default());
         let together = if self.builds_together { files.targets.len() } else { 1 };
         for (first, ids) in (0..).step_by(together).zip(files.targets.chunks(together)) {
-            let mut source = |file| {
+            let source = |file| {
                 while !at_hand.contains_key(&file) {
                     let (arrived, content) = loaded.next().ok_or(Error::Cancelled)?;
                     at_hand.insert(arrived, content?);
@@ -175,9 +150,15 @@ impl Sweeper {
                 Ok(Arc::clone(&at_hand[&file]))
             };
             let next = first + ids.len();
-            let targets: Result<Vec<_>, _> =
-                (first..next).map(|index| self.target(attempt, index, &mut source)).collect();
-            let (built, part) = build_files(&targets?, &self.ops, &self.pool, attempt.destination, watch)?;
+            let orders: Vec<Order> = (first..next).map(|index| attempt.order(index)).collect();
+            let setting = Setting {
+                plan: &self.plan,
+                round: unit.round,
+                pool: &self.pool,
+                destination: attempt.destination,
+                watch,
+            };
+            let (built, part) = self.builder.build(&orders, source, setting)?;
             tally += part;
             for (id, file) in at_hand.extract_if(|&id, _| files.last_user(id) < Some(next)) {
                 if let Some(name) =
@@ -210,7 +191,7 @@ impl Sweeper {
     fn produce(&self, attempt: &mut Attempt, product: &mut Vec<(FileName, u64)>) -> Result<LevelTally, Error> {
         let (unit, order) = (attempt.unit, self.plan.sources(attempt.unit));
         let outputs = if self.builds_together { attempt.files.targets.len() as u64 } else { OUTPUTS_IN_FLIGHT };
-        let outputs = u64::from(!self.store.lends()) * outputs * needs::file_memory(&self.ops.shape);
+        let outputs = u64::from(!self.store.lends()) * outputs * needs::file_memory(self.builder.shape());
         let memory = outputs + order.iter().map(|&file| self.memory_of(attempt, file)).sum::<u64>();
         let mut share = self.allowance.take(memory, attempt.watch)?;
 
@@ -289,6 +270,16 @@ struct Attempt<'a> {
     watch: &'a Watch,
 }
 
+impl Attempt<'_> {
+    /// The unit's file with this index.
+    fn order(&self, index: usize) -> Order {
+        let is_empty = |file| self.sources.get(file).is_some_and(|name| name.content == Content::Empty);
+        let checked = self.checked.iter().copied().filter(|name| self.files.last_user(name.file) == Some(index));
+        let is_reached = !self.files.reads[index].iter().all(is_empty);
+        Order { file: self.files.targets[index], is_reached, checked: checked.collect() }
+    }
+}
+
 fn is_written(content: Content) -> bool {
     matches!(content, Content::Written { .. })
 }
@@ -322,6 +313,6 @@ impl UnitSolver for Sweeper {
         // Nobody has been told of a failed unit's files, so they are still ours to remove.
         let written = || product.iter().filter(|(_, bytes)| *bytes > 0).map(|&(name, _)| name).collect::<Vec<_>>();
         let tally = tally.inspect_err(|_| _ = self.store.remove(&written()))?;
-        Ok(SweepPlan::outcome(unit, tally, &product, &self.ops.shape))
+        Ok(SweepPlan::outcome(unit, tally, &product, self.builder.shape()))
     }
 }

@@ -33,6 +33,17 @@ pub enum Destination {
     Compressed,
 }
 
+impl Destination {
+    /// A segment that has just been built, in the form that suits.
+    pub fn prepare(self, segment: Segment, pool: &PagePool) -> Result<Segment, Error> {
+        match self {
+            Self::MemoryOnly | Self::Cached => segment.compact(pool),
+            Self::Written => Ok(segment),
+            Self::Compressed => segment.compressed(pool),
+        }
+    }
+}
+
 /// Builds some files together, on every thread; `None` stands for one that stays empty.
 pub fn build_files(
     targets: &[Option<Target>],
@@ -58,11 +69,7 @@ pub fn build_files(
         let targets: Vec<&Target> = pieces.iter().map(|(target, _)| *target).collect();
         let (segments, tally) = build_segments(&targets, index, pool)?;
         for ((_, slot), segment) in pieces.iter_mut().zip(segments) {
-            **slot = match destination {
-                Destination::MemoryOnly | Destination::Cached => segment.compact(pool)?,
-                Destination::Written => segment,
-                Destination::Compressed => segment.compressed(pool)?,
-            };
+            **slot = destination.prepare(segment, pool)?;
         }
         Ok(tally)
     };

@@ -39,7 +39,7 @@ pub struct DenseRound {
 impl DenseRound {
     /// The worse figures of the two kinds of round.
     pub fn new(plan: &SweepPlan, workers: usize) -> Self {
-        let (file, level) = (plan.layout().shape().file_bytes() as f64, plan.level_bytes() as f64);
+        let (file, level) = (plan.shape().file_bytes() as f64, plan.level_bytes() as f64);
         let mut dense = Self { levels_fetched: 0.0, fullest: 0.0 };
         // Round 0 has no sources, so its homes are not the usual ones.
         let shares = placement::shares(&vec![(1.0, 1); workers], 1);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fifteen_shared::{Board, Position};
+use fifteen_shared::{Board, Token};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, Result, Row, params};
 use twox_hash::XxHash3_64;
@@ -17,7 +17,14 @@ pub type Options = BTreeMap<String, String>;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Shell {
     pub depth: u32,
-    pub positions: Vec<Position>,
+    /// The tokens of each position, one position after another.
+    pub tokens: Vec<Token>,
+}
+
+impl Shell {
+    pub fn positions(&self, board: Board) -> impl ExactSizeIterator<Item = &[Token]> {
+        self.tokens.chunks_exact(board.cells())
+    }
 }
 
 /// The rows of a table; or none, in a ledger of format 1.
@@ -59,18 +66,18 @@ pub fn write_holder(db: &Connection, worker: WorkerId, scratch: Option<&ScratchF
 pub fn read_antipodes(db: &Connection, board: Board) -> Result<Vec<Shell>> {
     rows_if_any(db, "antipodes", |row| {
         let (depth, bytes): (u32, Vec<u8>) = (row.get("depth")?, row.get("positions")?);
-        if row.get::<_, Hex>("checksum")?.0 != XxHash3_64::oneshot_with_seed(depth.into(), &bytes) {
+        if row.get::<_, Hex>("checksum")?.0 != XxHash3_64::oneshot_with_seed(depth.into(), &bytes)
+            || !bytes.len().is_multiple_of(board.cells())
+        {
             return Err(
                 FromSqlError::Other(format!("the antipodes of depth {depth} fail their checksum").into()).into()
             );
         }
-        let positions = bytes.chunks(board.cells()).map(|tokens| Position::new(board, tokens));
-        Ok(Shell { depth, positions: positions.collect::<Result<_, _>>().map_err(FromSqlError::other)? })
+        Ok(Shell { depth, tokens: bytes })
     })
 }
 
-pub fn write_antipodes(db: &Connection, Shell { depth, positions }: &Shell) -> Result<usize> {
-    let bytes: Vec<u8> = positions.iter().flat_map(Position::tokens).copied().collect();
-    let checksum = Hex(XxHash3_64::oneshot_with_seed((*depth).into(), &bytes));
-    db.execute("INSERT OR REPLACE INTO antipodes VALUES (?, ?, ?)", params![depth, bytes, checksum])
+pub fn write_antipodes(db: &Connection, Shell { depth, tokens }: &Shell) -> Result<usize> {
+    let checksum = Hex(XxHash3_64::oneshot_with_seed((*depth).into(), tokens));
+    db.execute("INSERT OR REPLACE INTO antipodes VALUES (?, ?, ?)", params![depth, tokens, checksum])
 }

@@ -82,7 +82,7 @@ impl Retention {
         let (plan, round, tallies) = (&book.plan, book.current().number(), book.tallies());
         let (source, is_complete) = (round.checked_sub(1), book.is_complete());
         self.kept_from = plan.first_kept_round(&tallies);
-        let has_seen_all = plan.counts(&tallies).sum(Column::Positions) >= plan.job().board().positions();
+        let has_seen_all = plan.counts(&tallies).sum(Column::Positions) >= plan.job().positions();
         let is_wanted = self.keep == Keep::Auto && !has_seen_all;
         // While the open round is unsaved, a killed count resumes from an earlier level, so that one stays whatever
         // the setting. Unless the setting wants it too, it goes before another level is written.

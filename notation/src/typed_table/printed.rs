@@ -81,6 +81,12 @@ pub(super) fn take_heading(lines: &mut [Line], table: &mut TypedTable) {
     let is_unfinished = says("The counts are partial: ") && !says("; sweep engine; ");
     table.is_partial |= says("This is only shard ") || says(" with fixed t") || is_unfinished;
     let commented = lines.iter().find_map(|line| Job::from_arguments(line.text.split_once("# job:")?.1));
+    // A pattern's table names its goal in its heading.
+    let pattern = take(lines, |line| {
+        let (picture, rest) = line.split_once("Pattern ")?.1.split_once("; ")?;
+        let metric = rest.split(['(', ')', ';']).find_map(|metric| metric.parse().ok())?;
+        Job::of_pattern(picture.parse().ok()?, metric, None).ok()
+    });
     let heading = take(lines, |line| {
         let (puzzle, rest) = line.split_once("Board ")?.1.split_once("; ")?;
         let puzzle = match puzzle.split_once(", blank on cell ") {
@@ -95,7 +101,8 @@ pub(super) fn take_heading(lines: &mut [Line], table: &mut TypedTable) {
         |puzzle: Puzzle| if fixed.is_none() && !puzzle.board().is_wide() { Engine::Sweep } else { Engine::Bfs };
     let headed =
         heading.and_then(|(puzzle, metric)| Job::new(puzzle, metric, Some(MAX_DEPTH), fixed, engine(puzzle)).ok());
-    table.job = table.job.take().or(commented).or(headed);
+    table.job = table.job.take().or(commented).or(headed).or(pattern.clone());
+    let heading = heading.map(drop).or(pattern.map(drop));
 
     let mut is_worker = false;
     for Line { text, .. } in lines {

@@ -56,7 +56,7 @@ function fill(table, selector, rows) {
 const pieces = (status) => (status.sweep ? "blocks" : "cosets");
 
 function showJob(status) {
-  write("title", `${status.board} puzzle, ${status.metric.toUpperCase()}, by ${status.engine}`);
+  write("title", `${status.board} ${status.goal ? "pattern" : "puzzle"}, ${status.metric.toUpperCase()}, by ${status.engine}`);
   const parts = `${grouped(status.cosets_total)} ${pieces(status)} of size ${grouped(status.coset_size)}`;
   const fixed = status.sweep ? [] : status.fixed;
   const split = status.sweep ? `Each depth is built in ${parts}` : `Fixed tiles ${fixed.join(", ")} (0 is the blank) · ${parts}`;
@@ -64,8 +64,9 @@ function showJob(status) {
   write("snapshot", `Snapshot of ${new Date(status.snapshot_time * 1000).toLocaleString()}`);
 
   const [columns, rows] = status.board.split("x").map(Number);
-  const tokens = Array.from({ length: columns * rows - 1 }, (_, cell) => cell + 1);
-  tokens.splice(status.blank, 0, 0);
+  const tiles = Array.from({ length: columns * rows - 1 }, (_, cell) => cell + 1);
+  tiles.splice(status.blank, 0, 0);
+  const tokens = status.goal ? status.goal.split(/[ /]/) : tiles;
   byId("goal").style.gridTemplateColumns = `repeat(${columns}, auto)`;
   byId("goal").replaceChildren(...tokens.map(
     (token) => element("span", token, fixed.includes(token) ? "fixed" : "")));

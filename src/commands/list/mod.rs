@@ -68,7 +68,10 @@ pub fn run(args: Args) -> Result<()> {
              for the deepest positions of a sweep, see `fifteen count --antipodes`",
         ));
     }
-    let (job, renaming, Depths(depths)) = (args.job.job(Engine::Scatter)?, args.job.renaming()?, args.depths);
+    let Some(renaming) = args.job.renaming()? else {
+        return Err(bad_input("list takes no pattern: for its deepest positions, see `fifteen count --antipodes`"));
+    };
+    let (job, Depths(depths)) = (args.job.job(Engine::Scatter)?, args.depths);
     let mut resources = args.compute.resources()?;
     if resources.device != Device::Cpu {
         return Err(bad_input("list runs on the CPU only: use --device cpu"));

@@ -18,7 +18,9 @@ impl Measured {
     pub fn of(job: &Job, compression: Compression) -> Option<Self> {
         let start = format!("{}\t{}\t{compression}\t", job.board(), job.metric());
         let row = SIZES.lines().find_map(|line| line.strip_prefix(&start));
-        let (kept, sizes) = row.filter(|_| job.puzzle() == Puzzle::standard(job.board()))?.split_once('\t')?;
+        let (kept, sizes) = row
+            .filter(|_| job.picture().is_none() && job.puzzle() == Puzzle::standard(job.board()))?
+            .split_once('\t')?;
         let file_bytes =
             sizes.split(' ').map(|size| Some(1000.0 * size.parse::<f64>().ok()?)).collect::<Option<_>>()?;
         Some(Self { file_bytes, first_kept: kept.parse().ok() })

@@ -14,7 +14,7 @@ use self::measured::Measured;
 use crate::compression::Compression;
 use crate::needs::{file_memory, units_at_once};
 use crate::plan::shape::SECTOR_BYTES;
-use crate::plan::{ANTIPODE_LIMIT, Shape, SweepPlan};
+use crate::plan::{ANTIPODE_LIMIT, Division, Shape, SweepPlan};
 
 /// The share of the positions within one more move that have reached a given family's class.
 const CLASS_SHARE: f64 = 0.65;
@@ -59,8 +59,9 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub(super) fn new(plan: &SweepPlan) -> Self {
-        let (job, shape) = (plan.job(), plan.layout().shape());
+    /// Each level of a whole puzzle, to its last.
+    fn whole_levels(plan: &SweepPlan) -> Vec<LevelModel> {
+        let (job, shape) = (plan.job(), plan.shape());
         let single_tile = job.metric() == Metric::Stm;
         let growth = Growth::of_positions(job.puzzle(), if single_tile { Metric::Stm } else { Metric::Mtm });
         let all = job.board().positions() as f64;
@@ -91,12 +92,19 @@ impl Forecast {
             LevelModel { is_kept: first_kept.map_or(level.is_kept, |first| first <= round), ..level }
         };
         let last_round = if first_kept.is_some() { sizes.len() as u32 - 1 } else { growth.last_level() };
+        (0..=plan.last_round().min(last_round)).map(level).collect()
+    }
+
+    pub(super) fn new(plan: &SweepPlan) -> Self {
+        let (shape, mut levels) = match plan.division() {
+            Division::Whole(layout) => (layout.shape(), Self::whole_levels(plan)),
+            Division::Pattern(layout) => (plan.shape(), layout.likely_levels(plan.antipode_limit())),
+        };
+        levels.truncate(plan.last_round() as usize + 1);
         let files = [0, 1].map(|round| plan.level_files(round));
         let reads: usize = (0..2).flat_map(|round| plan.unit_files(round)).map(|unit| unit.sources.len()).sum();
         let reads_of_a_level = reads as f64 / (files[0] + files[1]) as f64;
-        let rounds = 0..=plan.last_round().min(last_round);
-        let levels: Vec<LevelModel> =
-            rounds.map(|round| LevelModel { reads: reads_of_a_level, ..level(round) }).collect();
+        levels.iter_mut().for_each(|level| level.reads = reads_of_a_level);
         let occupancy = [0, 1].map(|round| plan.occupancy(round));
         let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
         let forecast = Self {
@@ -142,7 +150,7 @@ impl Forecast {
 
     /// Lessens the reads by those that this much memory spares.
     pub(super) fn allow_for_cache(&mut self, plan: &SweepPlan, memory: u64, first_round: u32) {
-        let (shape, mut known) = (plan.layout().shape(), HashMap::new());
+        let (shape, mut known) = (plan.shape(), HashMap::new());
         let mut reads = |file_bytes: f64| {
             let files = (memory as f64 / memory_of_file(&shape, file_bytes).max(1.0)) as usize;
             let files = files.min(2 * plan.level_files(0) as usize);
@@ -155,7 +163,7 @@ impl Forecast {
 
     /// The most memory that the levels take during each round, if they are all there.
     pub(super) fn memory_by_round(&self, plan: &SweepPlan) -> impl Iterator<Item = u64> {
-        let shape = plan.layout().shape();
+        let shape = plan.shape();
         self.peaks(move |bytes| memory_of_file(&shape, bytes))
     }
 
@@ -166,7 +174,7 @@ impl Forecast {
 
     /// The seconds that each round would take one thread of a usual machine.
     pub(super) fn round_costs(&self, plan: &SweepPlan) -> Vec<f64> {
-        let shape = plan.layout().shape();
+        let shape = plan.shape();
         let dense = shape.matrix_bytes() as f64 * USUAL_MATRIX_BYTE;
         let cost = |(old, new): (LevelModel, &LevelModel)| {
             let blocks = shape.blocks as f64 * dense * old.cost(&shape);

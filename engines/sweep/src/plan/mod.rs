@@ -1,6 +1,7 @@
 //! The sweep's plan: a round for each level, whose units are groups of files.
 
 mod diagonal;
+mod filing;
 pub mod former;
 mod layout;
 mod link;
@@ -19,17 +20,26 @@ use fifteen_shared::{
 use twox_hash::XxHash3_64;
 
 pub use self::diagonal::Diagonal;
+pub use self::filing::{Division, Filing};
 pub use self::layout::{Address, Layout, Spot};
 pub use self::link::{Crossing, Link};
 use self::schedule::Schedule;
 pub use self::schedule::UnitFiles;
 pub use self::shape::Shape;
-pub use self::tally::LevelTally;
-use self::tally::{Ball, shells};
+use self::tally::shells;
+pub use self::tally::{Ball, LevelTally};
 use crate::Forecast;
+use crate::pattern::PatternLayout;
 
 /// Once no more positions than this are unseen, every level is kept, so that they can be listed.
 pub const ANTIPODE_LIMIT: u64 = 10_000_000;
+
+/// A pattern keeps a whole block for a single hole. So unless its levels are this small, its limit is about one hole for
+/// every four blocks in STM, and at least the least here. An MTM table has a far shorter tail, so it can afford more.
+const SMALL_LEVEL_BYTES: u64 = 2 << 20;
+const POSITIONS_PER_HOLE: u64 = 1 << 17;
+const MTM_POSITIONS_PER_HOLE: u64 = 1 << 12;
+const LEAST_ANTIPODE_LIMIT: u64 = 100_000;
 
 /// The seeds of a unit's digest, which tell apart the ways to write one set of positions: as a store has it, with only
 /// the thinnest stripes packed, and in the [`former`] blocks.
@@ -40,7 +50,7 @@ const FORMER_LAYOUT: u64 = 0;
 #[derive(Debug, Clone)]
 pub struct SweepPlan {
     job: Job,
-    layout: Layout,
+    division: Division,
     /// For the even rounds, and for the odd.
     schedules: [Schedule; 2],
     forecast: OnceLock<Forecast>,
@@ -49,20 +59,30 @@ pub struct SweepPlan {
 
 impl SweepPlan {
     pub fn new(job: &Job) -> Self {
-        Self::with_layout(job, Layout::new(job, true))
+        Self::matching(job, None)
     }
 
     /// The plan that a ledger or a server with this fingerprint follows. If none has it, they refuse the newest.
     pub fn matching(job: &Job, wanted: Option<u64>) -> Self {
-        Self::with_layout(job, Layout::new(job, wanted != Some(fingerprint(job, false))))
+        match job.picture() {
+            Some(picture) => Self::of_pattern(job, PatternLayout::new(picture, job.metric())),
+            None => {
+                Self::divided(job, Division::Whole(Layout::new(job, wanted != Some(fingerprint(job, false))).into()))
+            }
+        }
     }
 
-    fn with_layout(job: &Job, layout: Layout) -> Self {
-        let even = Schedule::new(&layout, 0);
-        let odd = if job.metric() == Metric::Mtm { even.clone() } else { Schedule::new(&layout, 1) };
+    pub(crate) fn of_pattern(job: &Job, layout: PatternLayout) -> Self {
+        Self::divided(job, Division::Pattern(layout.into()))
+    }
+
+    fn divided(job: &Job, division: Division) -> Self {
+        let even = Schedule::new(division.filing(), 0);
+        let is_alike = job.metric() == Metric::Mtm || job.picture().is_some();
+        let odd = if is_alike { even.clone() } else { Schedule::new(division.filing(), 1) };
         Self {
             job: job.clone(),
-            layout,
+            division,
             schedules: [even, odd],
             forecast: OnceLock::new(),
             round_costs: OnceLock::new(),
@@ -74,8 +94,35 @@ impl SweepPlan {
         self.forecast.get_or_init(|| Forecast::new(self))
     }
 
+    pub fn division(&self) -> &Division {
+        &self.division
+    }
+
+    /// The job must be of a whole puzzle.
     pub fn layout(&self) -> &Layout {
-        &self.layout
+        self.division.whole().expect("a pattern has a layout of its own")
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.division.filing().shape()
+    }
+
+    /// Once no more positions than this are unseen, every level is kept.
+    pub fn antipode_limit(&self) -> u64 {
+        if self.division.whole().is_some() || self.level_bytes() <= SMALL_LEVEL_BYTES {
+            return ANTIPODE_LIMIT;
+        }
+        let per_hole = if self.job.metric() == Metric::Stm { POSITIONS_PER_HOLE } else { MTM_POSITIONS_PER_HOLE };
+        (self.job.positions() / per_hole).clamp(LEAST_ANTIPODE_LIMIT, ANTIPODE_LIMIT)
+    }
+
+    /// Whether these rounds have reached every position that can be reached.
+    pub fn is_exhausted(&self, rounds: &[Tallies]) -> bool {
+        self.unseen(rounds) == 0 || self.job.picture().is_some() && self.has_stalled(rounds)
+    }
+
+    fn has_stalled(&self, rounds: &[Tallies]) -> bool {
+        matches!(self.balls(rounds)[..], [.., before, last] if last.positions <= before.positions)
     }
 
     fn schedule(&self, round: u32) -> &Schedule {
@@ -143,12 +190,12 @@ impl SweepPlan {
 
     /// The size of the larger of the two kinds of level, where packing saves nothing.
     pub fn level_bytes(&self) -> u64 {
-        self.level_files(0).max(self.level_files(1)) * self.layout.shape().file_bytes()
+        self.level_files(0).max(self.level_files(1)) * self.shape().file_bytes()
     }
 
     /// How a file meets the self-mirror cosets, if it does.
     pub fn diagonal(&self, file: FileId) -> Option<Diagonal> {
-        self.layout.diagonal(&self.job, file)
+        self.layout().diagonal(&self.job, file)
     }
 
     /// A move that counts takes one round, or two where vertical moves are free.
@@ -171,14 +218,14 @@ impl SweepPlan {
     /// The positions that these rounds have not reached.
     pub fn unseen(&self, rounds: &[Tallies]) -> u64 {
         let seen = self.balls(rounds).last().map_or(0, |ball| ball.positions);
-        self.job.board().positions().saturating_sub(seen)
+        self.job.positions().saturating_sub(seen)
     }
 
     /// The HMM tables that a multi-tile sweep has counted on its way: this board's, and that of the board turned
     /// on its side.
     pub fn hmm_counts(&self, rounds: &[Tallies]) -> Option<[DepthCounts; 2]> {
-        let levels = self.levels(rounds);
-        let table = |family| shells(&self.layout.free_sliding_balls(&levels, family), false);
+        let (layout, levels) = (self.division.whole()?, self.levels(rounds));
+        let table = |family| shells(&layout.free_sliding_balls(&levels, family), false);
         (self.job.metric() == Metric::Mtm).then(|| [Layout::VERTICAL, Layout::HORIZONTAL].map(table))
     }
 
@@ -193,7 +240,7 @@ impl SweepPlan {
     }
 
     fn balls(&self, rounds: &[Tallies]) -> Vec<Ball> {
-        self.layout.balls(&self.levels(rounds))
+        self.division.filing().balls(&self.levels(rounds))
     }
 
     fn objection(&self, outcome: &Outcome) -> Option<&'static str> {
@@ -209,32 +256,33 @@ impl SweepPlan {
         let Some(layout) = layout_of(outcome.digest, &names) else {
             return Some("its digest is not that of its files");
         };
-        let shape = self.layout.shape();
-        let (most_members, most_bytes) = match layout {
-            LAYOUT | LOOSE_LAYOUT => (shape.file_capacity() - 1, shape.file_bytes()),
+        let filing = self.division.filing();
+        let capacity = filing.file_members();
+        let (most_members, most_bytes) = match (layout, self.division.whole()) {
+            (LAYOUT | LOOSE_LAYOUT, _) | (_, None) => (capacity - 1, self.shape().file_bytes()),
             // On 2x2 a file of the former layout was written even when it had every position.
-            _ => (shape.file_capacity(), former::Shape::new(&self.layout).file_bytes()),
+            (_, Some(whole)) => (capacity, former::Shape::new(whole).file_bytes()),
         };
         let (mut least, mut most) = ([0; 2], [0; 2]);
         for (name, file) in names.iter().zip(stored) {
             let (members, bytes) = match name.content {
                 Content::Empty => (0..=0, 0..=0),
-                Content::Full => (shape.file_capacity()..=shape.file_capacity(), 0..=0),
+                Content::Full => (capacity..=capacity, 0..=0),
                 Content::Written { .. } => (1..=most_members, 1..=most_bytes),
             };
             if !bytes.contains(&file.bytes) {
                 return Some("no file of this job has that size");
             }
-            let (family, copies) = (self.layout.family_of(name.file), self.layout.copies(name.file));
+            let (family, copies) = (filing.family_of(name.file), filing.copies(name.file));
             least[family] += copies * members.start();
             most[family] += copies * members.end();
         }
         let tally = LevelTally::from(tallies);
-        let lines: u64 = files.targets.iter().map(|&file| self.layout.line(file) as u64).sum();
+        let lines: u64 = files.targets.iter().map(|&file| filing.line(file) as u64).sum();
         let fits = Tallies::from(tally) == *tallies
             && tally.files == names.len() as u64
             && (0..2).all(|family| (least[family]..=most[family]).contains(&tally.members[family]))
-            && tally.overlap.max(tally.self_mirror) <= 2 * lines * shape.file_capacity()
+            && tally.overlap.max(tally.self_mirror) <= 2 * lines * capacity
             && tally.self_mirror_overlap <= tally.self_mirror;
         (!fits).then_some("its counts do not fit its files")
     }
@@ -268,7 +316,7 @@ impl Plan for SweepPlan {
     }
 
     fn fingerprint(&self) -> u64 {
-        fingerprint(&self.job, self.layout.pairing().is_some())
+        fingerprint(&self.job, self.division.whole().is_some_and(|layout| layout.pairing().is_some()))
     }
 
     fn earlier(&self, wanted: u64) -> Option<Arc<dyn Plan>> {
@@ -288,7 +336,7 @@ impl Plan for SweepPlan {
     }
 
     fn cosets(&self, unit: Unit) -> u64 {
-        self.work(unit) * self.layout.blocks() as u64
+        self.work(unit) * self.shape().blocks as u64
     }
 
     fn check(&self, outcome: &Outcome) -> Result<(), Impossible> {
@@ -306,10 +354,9 @@ impl Plan for SweepPlan {
         shells(&self.balls(rounds), self.job.numbering().mirror().is_some())
     }
 
-    /// A ball that stops growing short of the whole puzzle ends the job too; its total then shows the fault.
+    /// A ball that stops growing short of every position ends the job too. For a whole puzzle, its total then shows a fault.
     fn has_round_after(&self, rounds: &[Tallies]) -> bool {
-        let stalled = matches!(self.balls(rounds)[..], [.., before, last] if last.positions <= before.positions);
-        rounds.len() as u32 <= self.last_round() && self.unseen(rounds) > 0 && !stalled
+        rounds.len() as u32 <= self.last_round() && self.unseen(rounds) > 0 && !self.has_stalled(rounds)
     }
 
     fn round_costs(&self) -> &[f64] {
@@ -321,7 +368,7 @@ impl Plan for SweepPlan {
     }
 
     fn coset_size(&self) -> Large {
-        u64::from(self.layout.shape().capacity).into()
+        u64::from(self.shape().capacity).into()
     }
 
     fn depth_of(&self, round: u32) -> u32 {
@@ -342,14 +389,19 @@ impl Plan for SweepPlan {
     }
 
     fn output_bound(&self, unit: Unit, source_bytes: &dyn Fn(FileId) -> u64) -> u64 {
-        let shape = self.layout.shape();
-        let bound = |reads: &Vec<FileId>| shape.file_bound(reads.iter().map(|&file| source_bytes(file)).sum());
+        let shape = self.shape();
+        let bound = |reads: &Vec<FileId>| match (&self.division, reads.iter().map(|&file| source_bytes(file)).sum()) {
+            // A pattern's block, even a full one, may spread over a whole file.
+            (Division::Pattern(_), bytes) if bytes > 0 || unit.round == 0 => shape.file_bytes(),
+            (_, bytes) => shape.file_bound(bytes),
+        };
         self.files_of(unit).reads.iter().map(bound).sum()
     }
 
     fn first_kept_round(&self, rounds: &[Tallies]) -> Option<u32> {
-        let balls = self.layout.balls(&self.finished(rounds).collect::<Vec<_>>());
-        let depth = balls.iter().position(|ball| ball.positions + ANTIPODE_LIMIT >= self.job.board().positions())?;
+        let balls = self.division.filing().balls(&self.finished(rounds).collect::<Vec<_>>());
+        let least = self.job.positions().saturating_sub(self.antipode_limit());
+        let depth = balls.iter().position(|ball| ball.positions >= least)?;
         Some(depth as u32 * self.rounds_per_depth())
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fifteen_shared::{Cell, FileId, Metric};
 
+use super::filing::Filing;
 use super::layout::Layout;
 
 /// The files that a unit builds, and the files of the round before that it reads.
@@ -41,7 +42,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(layout: &Layout, round: u32) -> Self {
+    pub fn new(layout: &dyn Filing, round: u32) -> Self {
         let mut groups: BTreeMap<_, Vec<FileId>> = BTreeMap::new();
         for file in (0..layout.files()).filter(|&file| layout.is_built_in(file, round)) {
             groups.entry(layout.key(file)).or_default().push(file);
@@ -85,7 +86,7 @@ fn wind(keys: &[(&[u8], u32)], digit: usize, is_falling: &mut [bool], order: &mu
 }
 
 impl Layout {
-    fn is_built_in(&self, file: FileId, round: u32) -> bool {
+    pub(super) fn is_built_in(&self, file: FileId, round: u32) -> bool {
         match self.metric {
             Metric::Stm => {
                 let frame = self.frame(file, 0);
@@ -100,7 +101,7 @@ impl Layout {
     /// The anchors' cells with the blank mid-line. A move takes an anchor one cell at most, so files with one key
     /// share most of their sources; and in order of anti-diagonals, which the mirror keeps, a source's readers are
     /// close together.
-    fn key(&self, file: FileId) -> Vec<u8> {
+    pub(super) fn key(&self, file: FileId) -> Vec<u8> {
         let board = self.puzzle.board();
         let frame = self.mid_line_frame(file);
         let flipped = self.folding.is_some_and(|mirror| mirror.cell(0) != 0);

@@ -59,7 +59,7 @@ impl Layout {
             packed_eighths: MOST_PACKED_EIGHTHS,
         };
         let room = MAX_SEGMENT_BYTES - CACHE_LINE_BYTES - SLACK_ROWS * ROW_BYTES;
-        Shape { segment_blocks: blocks.min(room / (shape.most_rows() * ROW_BYTES + INDEX_ENTRY_BYTES)), ..shape }
+        Shape { segment_blocks: blocks.min(room / shape.most_block_bytes()), ..shape }
     }
 }
 
@@ -80,6 +80,11 @@ impl Shape {
     /// The rows of a block that packing does not shrink at all.
     pub fn most_rows(&self) -> usize {
         (size_of::<u16>() * self.stripes() + self.matrix_bytes()).div_ceil(ROW_BYTES)
+    }
+
+    /// What such a block takes of a segment, with its entry in the index.
+    pub fn most_block_bytes(&self) -> usize {
+        self.most_rows() * ROW_BYTES + INDEX_ENTRY_BYTES
     }
 
     /// The most members, or holes, that are kept as a list. Lists are made a word at a time, so a block whose lines are

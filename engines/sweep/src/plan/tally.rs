@@ -59,7 +59,7 @@ impl Sum for LevelTally {
 
 /// The positions within some depth, and those of them that are in self-mirror cosets.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Ball {
+pub struct Ball {
     pub positions: u64,
     pub self_mirror: u64,
 }

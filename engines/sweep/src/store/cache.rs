@@ -137,8 +137,7 @@ impl FileCache {
         watch: &Watch,
     ) -> Result<Arc<LevelFile>, Error> {
         let mut slot = reservation.slot.lock();
-        let is_sound =
-            |file: &Arc<LevelFile>| reservation.is_unsaved || file.check(&self.plan.layout().shape(), name).is_ok();
+        let is_sound = |file: &Arc<LevelFile>| reservation.is_unsaved || file.check(&self.plan.shape(), name).is_ok();
         let file = slot.take().filter(is_sound).map_or_else(|| self.read_from_store(name, pool, watch), Ok)?;
         Ok(slot.insert(file).clone())
     }

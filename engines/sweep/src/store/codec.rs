@@ -64,10 +64,11 @@ pub fn checker(plan: &SweepPlan) -> impl Fn(&FileName, &[u8]) -> Result<(), Erro
 }
 
 /// What a header says, once it has been checked against its file's name and size.
-struct Tables {
+struct Tables<'a> {
     summaries: Vec<Summary>,
     frames: Vec<Frame>,
-    is_former: bool,
+    /// The layout, if the file has the former one.
+    former: Option<&'a Layout>,
 }
 
 #[derive(Clone)]
@@ -75,20 +76,21 @@ pub struct Codec {
     pub shape: Shape,
     fingerprint: u64,
     job: Job,
-    layout: Arc<Layout>,
+    /// Only a whole puzzle can have files of the former layout.
+    layout: Option<Arc<Layout>>,
 }
 
 impl Codec {
     pub fn new(plan: &SweepPlan) -> Self {
-        let (job, layout) = (plan.job().clone(), Arc::new(plan.layout().clone()));
-        Self { shape: layout.shape(), fingerprint: plan.fingerprint(), job, layout }
+        let (job, layout) = (plan.job().clone(), plan.division().whole().cloned());
+        Self { shape: plan.shape(), fingerprint: plan.fingerprint(), job, layout }
     }
 
-    fn header(&self, name: &FileName, Tables { summaries, frames, is_former }: &Tables) -> Sector {
+    fn header(&self, name: &FileName, Tables { summaries, frames, former }: &Tables) -> Sector {
         let is_compressed = frames.iter().any(|frame| frame.padded_bytes().is_some());
         let heading = Heading {
             magic: MAGIC,
-            version: if *is_former { 1 + u32::from(is_compressed) } else { VERSION },
+            version: if former.is_some() { 1 + u32::from(is_compressed) } else { VERSION },
             segments: summaries.len() as u32,
             fingerprint: self.fingerprint,
             round: name.round,
@@ -104,7 +106,7 @@ impl Codec {
     /// A file is its header and then the body of each segment. Nothing is copied.
     pub fn encode(&self, name: FileName, file: &Arc<LevelFile>) -> Blob {
         let frames = file.segments.iter().map(|segment| segment.frame).collect();
-        let header = self.header(&name, &Tables { summaries: file.summaries(), frames, is_former: false });
+        let header = self.header(&name, &Tables { summaries: file.summaries(), frames, former: None });
         let bodies = (0..file.segments.len()).map(|segment| Bytes::from_owner(Body(file.clone(), segment)));
         let parts = std::iter::once(Bytes::from_owner(Head(header.into()))).chain(bodies.filter(|it| !it.is_empty()));
         Blob { name, parts: parts.collect() }
@@ -119,8 +121,8 @@ impl Codec {
         pool: &PagePool,
     ) -> io::Result<Result<LevelFile, Error>> {
         let file = match self.read_header(name, input, size)? {
-            Ok(tables) if tables.is_former => {
-                let file = self.former(name, &tables, input).convert(&self.job, &self.layout, pool)?;
+            Ok(tables @ Tables { former: Some(layout), .. }) => {
+                let file = former_file(layout, name, &tables, input).convert(&self.job, layout, pool)?;
                 let digests =
                     |file: &LevelFile| (segment::digest(&tables.summaries), segment::digest(&file.summaries()));
                 file.map(|file| LevelFile { renamed: Some(digests(&file)), ..file })
@@ -134,7 +136,9 @@ impl Codec {
     /// The same, but nothing is kept or converted.
     fn check(&self, name: &FileName, input: &mut dyn Read, size: u64) -> io::Result<Result<(), Error>> {
         match self.read_header(name, input, size)? {
-            Ok(tables) if tables.is_former => self.former(name, &tables, input).read(|_, _, _| ()),
+            Ok(tables @ Tables { former: Some(layout), .. }) => {
+                former_file(layout, name, &tables, input).read(|_, _, _| ())
+            }
             Ok(tables) => {
                 Ok(self.read_segments(name, &tables, input, &PagePool::new(&self.shape, u64::MAX))?.map(drop))
             }
@@ -142,12 +146,7 @@ impl Codec {
         }
     }
 
-    fn former<'a>(&self, name: &'a FileName, tables: &'a Tables, input: &'a mut dyn Read) -> FormerFile<'a> {
-        let Tables { summaries, frames, .. } = tables;
-        FormerFile { name, shape: former::Shape::new(&self.layout), summaries, frames, input }
-    }
-
-    fn read_header(&self, name: &FileName, input: &mut dyn Read, size: u64) -> io::Result<Result<Tables, Error>> {
+    fn read_header(&self, name: &FileName, input: &mut dyn Read, size: u64) -> io::Result<Result<Tables<'_>, Error>> {
         if size == 0 || !size.is_multiple_of(SECTOR_BYTES as u64) {
             return Ok(Err(damaged(name, "its length is wrong")));
         }
@@ -155,14 +154,15 @@ impl Codec {
         input.read_exact(&mut header.0)?;
         let (heading, rest) = header.0.split_at(size_of::<Heading>());
         let is_former = bytemuck::from_bytes::<Heading>(heading).version < VERSION;
-        let segments = if is_former { former::Shape::new(&self.layout).segments() } else { self.shape.segments() };
+        let former = self.layout.as_deref().filter(|_| is_former);
+        let segments = former.map_or(self.shape.segments(), |layout| former::Shape::new(layout).segments());
         let (summaries, rest) = rest.split_at(segments * size_of::<Summary>());
         let (summaries, frames) =
             (bytemuck::cast_slice(summaries), bytemuck::cast_slice(&rest[..segments * size_of::<Frame>()]));
-        let tables = Tables { summaries: summaries.to_vec(), frames: frames.to_vec(), is_former };
+        let tables = Tables { summaries: summaries.to_vec(), frames: frames.to_vec(), former };
 
         let plain =
-            |summary: &Summary| if is_former { plain_bytes(summary) } else { summary.padded_rows() * ROW_BYTES };
+            |summary: &Summary| if former.is_some() { plain_bytes(summary) } else { summary.padded_rows() * ROW_BYTES };
         let parts = || frames.iter().zip(summaries.iter().map(plain));
         let is_named = matches!(name.content, Content::Written { digest, .. } if digest == segment::digest(summaries));
         if !is_named || header != self.header(name, &tables) || !parts().all(|(frame, plain)| frame.suits(plain)) {
@@ -203,6 +203,11 @@ impl Codec {
         }
         file.check(&self.shape, name).map(|()| file)
     }
+}
+
+fn former_file<'a>(layout: &Layout, name: &'a FileName, tables: &'a Tables, input: &'a mut dyn Read) -> FormerFile<'a> {
+    let Tables { summaries, frames, .. } = tables;
+    FormerFile { name, shape: former::Shape::new(layout), summaries, frames, input }
 }
 
 fn read_all(handle: &mut dyn Read, mut parts: &mut [IoSliceMut]) -> io::Result<()> {

@@ -130,7 +130,8 @@ fn the_antipodes_are_the_plain_searchs_last_levels() {
             let from_depth = diameter.saturating_sub(listed);
             for (sweeper, rounds) in Kernel::available().map(|kernel| sweep(&job, kernel)) {
                 let found = sweeper.antipodes(from_depth, diameter, |round| rounds[round as usize].clone()).unwrap();
-                assert!(found.iter().rev().eq(&expected[from_depth as usize..]), "{job}");
+                let tokens = |level: &Vec<Position>| Vec::from_iter(level.iter().flat_map(Position::tokens).copied());
+                assert!(found.into_iter().rev().eq(expected[from_depth as usize..].iter().map(tokens)), "{job}");
             }
         }
     }
