@@ -62,6 +62,7 @@ impl Count<'_> {
             return Ok(false);
         }
         extras.check(self.job)?;
+        info!("resuming a finished sweep, so there is nothing left to count");
         Printout::of_ledger(archive.table()?).publish(self.report)?;
         extras.write(&opening::plan(self.job, None, Some(state)), &archive.tallies(), &shells, self.report)?;
         Ok(true)
