@@ -531,7 +531,9 @@ def recipe(options: argparse.Namespace) -> None:
         written = (made.server.disk / antipodes[-1]).rename(made.server.disk / "antipodes.txt").read_text()
         made.finish(made.holders)
         expect("goes back" not in made.server.log.read_text(), "the job went back")
-        print(f"{options.board} {options.metric} agrees with the published table, with {len(written.splitlines())} antipodes")
+        print(
+            f"{options.board} {options.metric} agrees with the published table, with {len(written.splitlines())} antipodes"
+        )
 
 
 def parse() -> argparse.Namespace:
