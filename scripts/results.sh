@@ -5,7 +5,7 @@
 #   scripts/results.sh --list          each name, with its command
 #
 # FIFTEEN names the program; by default it is built from this checkout. Sweeps from disk keep their stores in
-# target/sweeps until they finish, so they resume; that of 5x3 needs 60 GB. Counts on wide boards keep their ledgers in
+# target/sweeps until they finish, so they resume; that of 5x3 needs 45 GB. Counts on wide boards keep their ledgers in
 # target/records, so they resume too.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -134,7 +134,8 @@ fn tables_and_positions_are_read_in_the_forms_that_people_publish() {
         let [arguments, code, phrase] = case.split('\t').collect::<Vec<_>>()[..] else { panic!("{case}") };
         let mut command = sandbox.command(&format!("{arguments} --metric stm"));
         let run = Run::of(command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/forms")));
-        let lengths = run.stdout.lines().filter_map(|row| row.split_whitespace().nth_back(1)?.parse().ok());
+        let rows = run.stdout.lines().filter(|line| !line.starts_with('#'));
+        let lengths = rows.filter_map(|row| row.split_whitespace().nth_back(1)?.parse().ok());
         let said = format!("{run:?} lengths {:?}", lengths.collect::<Vec<u32>>());
         assert!(run.code == code.parse().ok() && said.contains(phrase), "{case}: {said}");
     }

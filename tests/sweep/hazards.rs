@@ -244,13 +244,13 @@ fn a_wrong_result_is_outvoted_before_its_sources_are_freed() {
 
 #[test]
 fn many_workers_on_a_tight_disk_never_fill_it_and_a_kept_level_gives_way() {
-    // Deep enough for dense levels, of 40 MB.
+    // Deep enough for dense levels, of 17 MB.
     let mut rig = Rig::new(23, Keep::Auto, "none");
-    rig.disk.state().capacity = 54_000_000;
+    rig.disk.state().capacity = 25_000_000;
     let mut workers = ["a", "b", "c", "d"].map(|name| rig.join(name));
     rig.finish_exact(&mut workers.each_mut());
     assert_eq!((rig.problems(), rig.rounds_on_disk()), (String::new(), vec![23]));
-    assert!(rig.disk.state().peak > 40_000_000);
+    assert!(rig.disk.state().peak > 17_000_000);
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_plan_names_what_limits_it_on_nodes_larger_than_this_machine() {
 
 #[test]
 fn each_change_that_a_plan_advises_makes_it_fit() {
-    for (cluster, advised) in [("--nodes 2 --memory 170MiB", 4), ("--nodes 2 --scratch-limit 20MB --memory 1GiB", 3)] {
+    for (cluster, advised) in [("--nodes 2 --memory 160MiB", 4), ("--nodes 2 --scratch-limit 8MB --memory 1GiB", 3)] {
         let short = plan(&format!("--threads 1 {cluster}"));
         assert_eq!(short["fits"], false, "{short}");
         let advice = short["method"].as_str().unwrap().split_once("would with ").unwrap().1;

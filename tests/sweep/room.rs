@@ -85,7 +85,7 @@ fn more_memory_spares_reads_and_then_writes() {
     };
     // The first would keep its levels in memory if they fitted.
     let [short, cached, held] =
-        ["--memory 70MiB --store-every 1h", "--memory 1GiB", "--memory 1GiB --store-every 1h"].map(run);
+        ["--memory 60MiB --store-every 1h", "--memory 1GiB", "--memory 1GiB --store-every 1h"].map(run);
     assert!(short.0 > 0.6 && (0.2..1.5).contains(&short.1), "{short:?}");
     assert!(cached == (1.0, 0.0) && held.0 < 0.4 && held.1 == 0.0, "{cached:?} {held:?}");
 }
