@@ -67,7 +67,8 @@ impl Sweeper {
             // An MTM level has the classes of its positions, so it covers those of one more move.
             let round = depth.checked_sub(if job.metric() == Metric::Stm { 1 } else { 2 });
             let names = round.map(|round| names_in(&outcomes(round), round));
-            let mut shell = builder.outside_level(|file| self.read_or_empty(names.as_ref(), file))?;
+            let mut shell =
+                builder.outside_level(round.unwrap_or(0), |file| self.read_or_empty(names.as_ref(), file))?;
             names.iter().try_for_each(|names| self.check_in_memory(names))?;
             shell.retain(|tokens| (depth == 0 || !goals.contains(tokens)) && deeper.insert(tokens.clone()));
             shell.par_sort_unstable();

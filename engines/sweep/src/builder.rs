@@ -77,9 +77,11 @@ impl Builder {
                 build_files(&targets?, ops, pool, destination, watch)
             }
             Self::Pattern(builder) => {
-                let target = |&Order { file, is_reached, .. }| match round {
-                    0 => Ok(builder.goal_target(file)),
-                    _ => is_reached.then(|| builder.target(file, &mut source)).transpose(),
+                let target = |&Order { file, is_reached, .. }| {
+                    if round == 0 || !is_reached {
+                        return Ok(builder.goal_target(file, round));
+                    }
+                    builder.target(file, round, &mut source).map(Some)
                 };
                 let targets: Result<Vec<_>, Error> = orders.iter().map(target).collect();
                 let built = builder.build_files(&targets?, pool, destination, watch)?;

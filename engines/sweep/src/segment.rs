@@ -92,7 +92,7 @@ impl Segment {
             && padding.all(|row| *row == Row::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn block(&self, shape: &Shape, segment: usize, at: usize) -> Block<'_> {
         let Some(buffer) = &self.buffer else {
             return Block::at(shape, self.summary.members.min(shape.capacity), 0, &[]);
@@ -187,6 +187,13 @@ impl LevelFile {
     pub fn block(&self, shape: &Shape, block: usize) -> Block<'_> {
         let segment = block / shape.segment_blocks;
         self.segments[segment].block(shape, segment, block % shape.segment_blocks)
+    }
+
+    /// Every block, in order.
+    pub fn blocks<'a>(&'a self, shape: &'a Shape) -> impl Iterator<Item = Block<'a>> {
+        self.segments.iter().enumerate().flat_map(move |(number, segment)| {
+            (0..shape.blocks_of(number).len()).map(move |at| segment.block(shape, number, at))
+        })
     }
 
     /// Starts to fetch what the index says of a block.

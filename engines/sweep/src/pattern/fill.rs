@@ -35,7 +35,7 @@ impl PatternLayout {
             }
         }
         let diameter = self.likely_diameter().max(shells.len() as u32);
-        let (shape, files) = (self.shape(), f64::from(self.files()));
+        let (shape, files) = (self.shape(), f64::from(self.files()) / self.images() as f64);
         let (dense, mut within) = (shape.file_bytes() as f64, 0.0);
         let level = |depth: usize| {
             if depth >= shells.len() {

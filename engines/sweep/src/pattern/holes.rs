@@ -15,10 +15,15 @@ impl PatternBuilder {
     /// The tokens of the positions whose bit is clear; in MTM, of those that have neither class in the level.
     pub fn outside_level(
         &self,
+        round: u32,
         read: impl Fn(FileId) -> Result<Arc<LevelFile>, Error>,
     ) -> Result<Vec<Vec<Token>>, Error> {
         let (layout, mut positions) = (&self.layout, Vec::new());
-        for file in (0..layout.files()).filter(|&file| layout.reads_old(file)) {
+        let is_listed = |&file: &FileId| match layout.metric {
+            Metric::Stm => layout.is_built_in(file, round),
+            Metric::Mtm | Metric::Hmm => layout.reads_old(file),
+        };
+        for file in (0..layout.files()).filter(is_listed) {
             let holes = self.holes(file, &*read(file)?);
             if holes.is_empty() {
                 continue;
@@ -36,6 +41,9 @@ impl PatternBuilder {
                     u128::from_le_bytes(lanes[lane % layout.block_lanes()]) >> bit & 1 == 0
                 }));
             }
+        }
+        if let Some(flip) = &layout.flip {
+            positions.extend(Vec::from_iter(positions.iter().map(|tokens| flip.image(&layout.picture, tokens))));
         }
         Ok(positions)
     }

@@ -39,9 +39,9 @@ pub struct Lanes {
     /// By the Lehmer number of the permutation that takes a target's places to a source's. Spare ones save a check of
     /// bounds.
     pub shuffles: [Shuffle; 128],
-    /// For the same, which bytes each of the [`GENERATORS`] turns: a bit for each byte of two lanes.
+    /// For the same, the origins with the byte's turn in their high halves: a bit for each of the [`GENERATORS`].
     #[cfg(target_arch = "x86_64")]
-    pub turned: [[u32; 4]; 128],
+    pub controls: [Lane; 128],
 }
 
 pub static LANES: LazyLock<Lanes> = LazyLock::new(Lanes::new);
@@ -88,8 +88,8 @@ impl Lanes {
         Self {
             shuffles: array::from_fn(shuffle),
             #[cfg(target_arch = "x86_64")]
-            turned: array::from_fn(|places| {
-                array::from_fn(|at| (0..32).map(|byte| u32::from(has(origin(places, byte % 16), at)) << byte).sum())
+            controls: array::from_fn(|places| {
+                array::from_fn(|byte| (origin(places, byte) / 8 + origin(places, byte) % 8 * 16) as u8)
             }),
             orders,
             bits,

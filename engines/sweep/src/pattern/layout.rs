@@ -11,10 +11,11 @@ use std::ops::Range;
 use fifteen_shared::lehmer::{self, arrangements, factorial};
 use fifteen_shared::{ANY_TILE, BLANK, Board, Cell, FileId, MAX_PICTURE_CELLS, Metric, Picture, Token};
 
+use super::flip::{Flip, colour_of};
 use super::lane::{LANE_TILES, LANES, Lane};
 use super::link::Step;
 use super::subsets::{self, Places, below, choose, members, set_of};
-use crate::plan::shape::{MAX_SEGMENT_BYTES, MOST_PACKED_EIGHTHS, SECTOR_BYTES};
+use crate::plan::shape::{MAX_SEGMENT_BYTES, MOST_PACKED_EIGHTHS, MOST_SEGMENTS, SECTOR_BYTES};
 use crate::plan::{Ball, Filing, LevelTally, Shape};
 
 /// A block has at most this many lanes. Its index entry and its checksum then cost little.
@@ -35,8 +36,8 @@ const MOST_FILE_BYTES: u64 = 230 << 20;
 /// A unit has several files that share their sources, up to about this size in all.
 const UNIT_BYTES: u64 = 96 << 20;
 
-/// A smaller file has segments that take no more memory than they need, and a larger one has huge pages.
-const LEAST_HUGE_FILE_BYTES: usize = 16 << 20;
+/// A larger file has larger segments, so that its header can list them all.
+const SEGMENT_BYTES: [usize; 2] = [MAX_SEGMENT_BYTES / 2, MAX_SEGMENT_BYTES];
 
 /// Where the blank is known to be: one cell in STM, and in MTM a run of a row or of a column between walls.
 #[derive(Debug, Clone)]
@@ -73,6 +74,8 @@ pub struct PatternLayout {
     outer_sets: Vec<Places>,
     /// MTM: the family whose files are compared with their old versions. It has the shorter runs.
     counted_family: usize,
+    /// STM: with this, a level has only the files whose blank is on the colour of its round.
+    pub(super) flip: Option<Flip>,
 }
 
 impl PatternLayout {
@@ -107,9 +110,21 @@ impl PatternLayout {
             readings.iter().zip(0..).flat_map(|(it, family)| runs(board, metric, family, it)).collect();
         let counted_family = usize::from(2 * runs.iter().filter(|run| run.family == 1).count() > runs.len());
         let (inner, outer_sets) = (tiles.len() - colour - outer, subsets::all(places, outer).collect());
-        let picture = *picture;
-        let mut layout =
-            Self { picture, metric, tiles, outer, inner, colour, places, readings, runs, outer_sets, counted_family };
+        let (flip, picture) = (Flip::of(picture).filter(|_| metric == Metric::Stm), *picture);
+        let mut layout = Self {
+            picture,
+            metric,
+            tiles,
+            outer,
+            inner,
+            colour,
+            places,
+            readings,
+            runs,
+            outer_sets,
+            counted_family,
+            flip,
+        };
         for run in 0..layout.runs.len() {
             layout.runs[run].steps = layout.steps(run);
         }
@@ -166,10 +181,15 @@ impl PatternLayout {
         (self.runs.iter().take_while(|run| run.family != family || !run.span.contains(&index)).count(), index)
     }
 
-    /// Whether a file is built with its version of one depth less at hand: in STM to keep its members, and in MTM to
-    /// count the positions that had both of their classes in that level.
+    /// Whether a file is built with its version of one depth less at hand: in STM to skip the blocks that are full, and in
+    /// MTM to count the positions that had both of their classes in that level.
     pub(super) fn reads_old(&self, file: FileId) -> bool {
-        self.metric == Metric::Stm || self.run_of(file).family == self.counted_family
+        self.flip.is_none() && self.run_of(file).family == self.counted_family
+    }
+
+    /// How many files each that is built stands for.
+    pub(super) fn images(&self) -> usize {
+        1 + usize::from(self.flip.is_some())
     }
 
     /// The bit that stands for the position with these tokens, in one family.
@@ -258,9 +278,8 @@ impl Filing for PatternLayout {
             segment_blocks: 1,
             packed_eighths: MOST_PACKED_EIGHTHS,
         };
-        let is_huge = blocks * shape.line_bytes >= LEAST_HUGE_FILE_BYTES;
-        let room = if is_huge { MAX_SEGMENT_BYTES } else { MAX_SEGMENT_BYTES / 2 } - SECTOR_BYTES;
-        let segments = blocks.div_ceil(room / shape.most_block_bytes());
+        let segments = SEGMENT_BYTES.map(|bytes| blocks.div_ceil((bytes - SECTOR_BYTES) / shape.most_block_bytes()));
+        let segments = segments.into_iter().find(|&count| count <= MOST_SEGMENTS).unwrap_or(MOST_SEGMENTS);
         Shape { segment_blocks: blocks.div_ceil(segments), ..shape }
     }
 
@@ -272,9 +291,8 @@ impl Filing for PatternLayout {
         self.lanes() as u64 * factorial(self.colour)
     }
 
-    /// With several goals, positions with the blank on either colour of the chessboard are reached at every depth.
-    fn is_built_in(&self, _file: FileId, _round: u32) -> bool {
-        true
+    fn is_built_in(&self, file: FileId, round: u32) -> bool {
+        self.flip.is_none() || colour_of(&self.picture, self.readings[0][self.run_of(file).span.start]) == round % 2
     }
 
     /// A move takes an anchor one cell at most, so files whose anchors lie alike share most of their sources, and a
@@ -286,7 +304,7 @@ impl Filing for PatternLayout {
         let mut cells: Vec<Cell> = members(self.outer_set(file)).map(cell).collect();
         cells.sort_unstable();
         let distance = cells.iter().map(|&cell| board.distance(0, cell)).sum();
-        let together = (UNIT_BYTES / (self.lanes() * size_of::<Lane>()) as u64).max(1) as usize;
+        let together = (UNIT_BYTES / (self.lanes() * size_of::<Lane>()) as u64).max(1) as usize * self.images();
         // With no anchors there is one file for each run, and a few units are still wanted.
         let together = if self.outer == 0 { together.min(self.runs.len().div_ceil(4)) } else { together };
         let part = file as usize / self.outer_sets.len() / together;
@@ -308,7 +326,7 @@ impl Filing for PatternLayout {
 
     /// Runs differ in length, so a pattern's tally counts the positions that the bits stand for.
     fn copies(&self, file: FileId) -> u64 {
-        self.line(file) as u64
+        (self.line(file) * self.images()) as u64
     }
 
     fn balls(&self, levels: &[LevelTally]) -> Vec<Ball> {

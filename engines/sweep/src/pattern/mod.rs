@@ -3,12 +3,14 @@
 
 mod builder;
 mod fill;
+mod flip;
 mod holes;
 mod kernel;
 mod lane;
 mod layout;
 mod link;
 pub mod plain;
+mod step;
 mod subsets;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use fifteen_shared::{ANY_TILE, BLANK, Board, Job, MAX_PICTURE_CELLS, Metric, Out
 use super::{PatternLayout, plain};
 use crate::known_answer::{counts, self_test, solve_all};
 use crate::plan::Filing;
-use crate::plan::shape::MAX_SEGMENT_BYTES;
+use crate::plan::shape::{MAX_SEGMENT_BYTES, MOST_SEGMENTS};
 use crate::{SweepPlan, Sweeper};
 
 const METRICS: [Metric; 2] = [Metric::Stm, Metric::Mtm];
@@ -42,6 +42,26 @@ fn sizes(sweeper: &Sweeper, rounds: &[Vec<Outcome>]) -> Vec<usize> {
     counts(sweeper, rounds).rows().iter().map(|row| row.positions as usize).collect()
 }
 
+/// Checks a pattern's table and deepest positions on every kernel. Says whether every position was within reach.
+fn assert_is_exact(picture: Picture, metric: Metric, random: &mut Rng) -> bool {
+    let (job, expected) =
+        (Job::of_pattern(picture, metric, None).unwrap(), Vec::from_iter(plain::levels(&picture, metric)));
+    let outer = random.usize(..=picture.tiles().count().saturating_sub(5).min(2));
+    let layout = PatternLayout::with_outer(&picture, metric, outer);
+    let runs: Vec<_> = Kernel::available().map(|it| sweep(SweepPlan::of_pattern(&job, layout.clone()), it)).collect();
+    for (sweeper, rounds) in &runs {
+        assert_eq!(sizes(sweeper, rounds), Vec::from_iter(expected.iter().map(Vec::len)), "{job}");
+        assert!(rounds.iter().flatten().zip(runs[0].1.iter().flatten()).all(|(a, b)| a.agrees_with(b)), "{job}");
+    }
+    let ((sweeper, rounds), diameter) = (&runs[0], expected.len() - 1);
+    let first = if picture.positions() < 5000 { 0 } else { diameter.saturating_sub(1) };
+    if picture.positions() < 50_000 {
+        let found = sweeper.antipodes(first as u32, diameter as u32, |round| rounds[round as usize].clone()).unwrap();
+        assert!(found.into_iter().rev().eq(expected[first..].iter().map(|level| level.concat())), "{job}");
+    }
+    expected.iter().map(Vec::len).sum::<usize>() as u64 == picture.positions()
+}
+
 #[test]
 fn random_patterns_have_the_plain_searchs_tables_and_positions_on_every_kernel() {
     let (mut random, mut cut_off, mut whole) = (Rng::with_seed(24), 0, 0);
@@ -49,26 +69,34 @@ fn random_patterns_have_the_plain_searchs_tables_and_positions_on_every_kernel()
         let (tiles, metric) = (1 + trial / 2 % 8, METRICS[trial % 2]);
         let open = random.usize((tiles + 1).max(4)..=[48, 24, 14, 10, 9, 8, 8, 9][tiles - 1]);
         let picture = random_picture(&mut random, tiles, open, (open + 3).min(MAX_PICTURE_CELLS));
-        let (job, expected) =
-            (Job::of_pattern(picture, metric, None).unwrap(), Vec::from_iter(plain::levels(&picture, metric)));
-        let layout = PatternLayout::with_outer(&picture, metric, random.usize(..=tiles.saturating_sub(5).min(2)));
-        let runs: Vec<_> =
-            Kernel::available().map(|it| sweep(SweepPlan::of_pattern(&job, layout.clone()), it)).collect();
-        for (sweeper, rounds) in &runs {
-            assert_eq!(sizes(sweeper, rounds), Vec::from_iter(expected.iter().map(Vec::len)), "{job}");
-            assert!(rounds.iter().flatten().zip(runs[0].1.iter().flatten()).all(|(a, b)| a.agrees_with(b)), "{job}");
-        }
-        let ((sweeper, rounds), diameter) = (&runs[0], expected.len() - 1);
-        let first = if picture.positions() < 5000 { 0 } else { diameter.saturating_sub(1) };
-        if picture.positions() < 50_000 {
-            let found =
-                sweeper.antipodes(first as u32, diameter as u32, |round| rounds[round as usize].clone()).unwrap();
-            assert!(found.into_iter().rev().eq(expected[first..].iter().map(|level| level.concat())), "{job}");
-        }
-        let is_whole = expected.iter().map(Vec::len).sum::<usize>() as u64 == picture.positions();
-        *if is_whole { &mut whole } else { &mut cut_off } += 1;
+        *if assert_is_exact(picture, metric, &mut random) { &mut whole } else { &mut cut_off } += 1;
     }
     assert!(whole >= 10 && cut_off >= 10, "{whole} and {cut_off}");
+}
+
+#[test]
+fn a_flip_that_exchanges_the_colours_halves_an_stm_level_and_changes_no_count() {
+    let mut random = Rng::with_seed(2);
+    // Some goals are next to no other, and some positions are out of reach.
+    let halved = [
+        "1 * */2 * *",
+        "1 * * 2/* * * */* * * *",
+        "* 1 */* 2 *",
+        "1 * */* * */* * */* * 2",
+        "* 1 2 */3 * * 4",
+        "1 2 3 */4 5 6 *",
+        "1 * @ */2 * @ *",
+        "* 1 2 */@ * * @/* * * *",
+    ];
+    // In turn: no flip exchanges the colours, the blank has a home, a cell has no move, and a wall has no image.
+    let whole = ["1 * */2 * */3 * *", "1 * */2 * 0", "* @ 1 2 @ */@ * * * * @", "1 * */2 * @"];
+    for text in halved.iter().chain(&whole) {
+        let picture: Picture = text.parse().unwrap();
+        let plan = SweepPlan::new(&Job::of_pattern(picture, Metric::Stm, None).unwrap());
+        let images = u64::from(plan.division().filing().files()) / plan.level_files(0);
+        assert_eq!(images, if halved.contains(text) { 2 } else { 1 }, "{text}");
+        assert_is_exact(picture, Metric::Stm, &mut random);
+    }
 }
 
 #[test]
@@ -99,8 +127,6 @@ fn the_first_levels_of_the_whole_fringe_of_5x5_are_exact() {
 
 #[test]
 fn every_pattern_within_the_limit_has_files_that_a_store_takes() {
-    // A file's header has room for this many segments.
-    const MOST_SEGMENTS: usize = 127;
     let board = Board::of_picture(8, 6).unwrap();
     for (open, tiles) in (2..=48).flat_map(|open| (1..open).map(move |tiles| (open, tiles))) {
         let token = |cell| if cell < tiles { cell + 1 } else { [ANY_TILE, WALL][usize::from(cell >= open)] };

@@ -77,9 +77,9 @@ impl SweepPlan {
     }
 
     fn divided(job: &Job, division: Division) -> Self {
-        let even = Schedule::new(division.filing(), 0);
-        let is_alike = job.metric() == Metric::Mtm || job.picture().is_some();
-        let odd = if is_alike { even.clone() } else { Schedule::new(division.filing(), 1) };
+        let (filing, even) = (division.filing(), Schedule::new(division.filing(), 0));
+        let is_alike = (0..filing.files()).all(|file| filing.is_built_in(file, 0) == filing.is_built_in(file, 1));
+        let odd = if is_alike { even.clone() } else { Schedule::new(filing, 1) };
         Self {
             job: job.clone(),
             division,
@@ -391,8 +391,8 @@ impl Plan for SweepPlan {
     fn output_bound(&self, unit: Unit, source_bytes: &dyn Fn(FileId) -> u64) -> u64 {
         let shape = self.shape();
         let bound = |reads: &Vec<FileId>| match (&self.division, reads.iter().map(|&file| source_bytes(file)).sum()) {
-            // A pattern's block, even a full one, may spread over a whole file.
-            (Division::Pattern(_), bytes) if bytes > 0 || unit.round == 0 => shape.file_bytes(),
+            // A pattern's block, even a full one, may spread over a whole file. The first two rounds add its goals.
+            (Division::Pattern(_), bytes) if bytes > 0 || unit.round <= 1 => shape.file_bytes(),
             (_, bytes) => shape.file_bound(bytes),
         };
         self.files_of(unit).reads.iter().map(bound).sum()

@@ -23,6 +23,8 @@ pub const SECTOR_BYTES: usize = 4096;
 pub const INDEX_ENTRY_BYTES: usize = 16;
 /// A segment fits one huge page.
 pub const MAX_SEGMENT_BYTES: usize = 2 << 20;
+/// A file's header has room for this many segments.
+pub const MOST_SEGMENTS: usize = 127;
 
 const CACHE_LINE_BYTES: usize = 64;
 

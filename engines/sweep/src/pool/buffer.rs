@@ -10,17 +10,39 @@ use parking_lot::Mutex;
 
 use crate::block::Row;
 
-pub type Spare = Mutex<Vec<Pages>>;
+pub type Spare = Mutex<Vec<Page>>;
+
+/// Rows of a mapping that no other page has.
+pub struct Page {
+    rows: NonNull<[Row]>,
+    _mapping: Arc<Pages>,
+}
+
+// SAFETY: a page owns its rows, as a `Box<[Row]>` would.
+unsafe impl Send for Page {}
+// SAFETY: as above.
+unsafe impl Sync for Page {}
+
+impl Page {
+    /// Cuts `count` pages of `bytes` each out of a mapping, from its first address that has this alignment.
+    pub(super) fn cut_from(mut mapping: Pages, alignment: usize, bytes: usize, count: usize) -> Vec<Self> {
+        let start = mapping.as_ptr().align_offset(alignment);
+        let pages = mapping[start..][..count * bytes].chunks_mut(bytes);
+        let rows: Vec<NonNull<[Row]>> = pages.map(|page| bytemuck::cast_slice_mut(page).into()).collect();
+        let mapping = Arc::new(mapping);
+        rows.into_iter().map(|rows| Self { rows, _mapping: Arc::clone(&mapping) }).collect()
+    }
+}
 
 /// Goes back among the spare pages with the last of its buffers. Until then nothing reads or writes through it.
 struct Loan {
-    pages: Option<Pages>,
+    page: Option<Page>,
     home: Arc<Spare>,
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        self.home.lock().extend(self.pages.take());
+        self.home.lock().extend(self.page.take());
     }
 }
 
@@ -36,11 +58,8 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    /// The first `bytes` of a mapping that have this alignment.
-    pub(super) fn new(mut pages: Pages, alignment: usize, bytes: usize, home: &Arc<Spare>) -> Self {
-        let start = pages.as_ptr().align_offset(alignment);
-        let rows = NonNull::from(bytemuck::cast_slice_mut(&mut pages[start..start + bytes]));
-        Self { rows, loan: Arc::new(Loan { pages: Some(pages), home: Arc::clone(home) }) }
+    pub(super) fn new(page: Page, home: &Arc<Spare>) -> Self {
+        Self { rows: page.rows, loan: Arc::new(Loan { page: Some(page), home: Arc::clone(home) }) }
     }
 
     /// Gives up its first rows, as a buffer of their own.

@@ -11,12 +11,16 @@ use fifteen_shared::ByteSize;
 use parking_lot::Mutex;
 
 pub use self::buffer::Buffer;
-use self::buffer::Spare;
+use self::buffer::{Page, Spare};
 use crate::plan::Shape;
-use crate::plan::shape::{MAX_SEGMENT_BYTES, ROW_BYTES, SECTOR_BYTES};
+use crate::plan::shape::{MAX_SEGMENT_BYTES, ROW_BYTES};
 
 /// Rows that take at most one part in this many of a page share it with others.
 const SHARED_PARTS: usize = 4;
+
+/// Pages are mapped about this many bytes at a time, so that small ones too lie in the system's huge pages.
+const MAPPING_BYTES: usize = 32 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// The memory that one segment of any content takes.
 pub fn page_bytes(shape: &Shape) -> usize {
@@ -71,8 +75,8 @@ impl PagePool {
     pub fn page(&self) -> Result<Buffer, Error> {
         let mut has_more = true;
         loop {
-            if let Some(pages) = self.unused_page()? {
-                return Ok(Buffer::new(pages, self.slack().max(SECTOR_BYTES), self.page_bytes, &self.spare));
+            if let Some(page) = self.unused_page()? {
+                return Ok(Buffer::new(page, &self.spare));
             }
             // Another thread may just have had the borrower's last, so the spare pages are looked at once more.
             if !has_more {
@@ -100,18 +104,16 @@ impl PagePool {
         Ok(buffer)
     }
 
-    fn unused_page(&self) -> Result<Option<Pages>, Error> {
-        if let Some(pages) = self.spare.lock().pop() {
-            return Ok(Some(pages));
-        }
+    fn unused_page(&self) -> Result<Option<Page>, Error> {
         let mut mapped = self.mapped.lock();
-        let pages = (*mapped < self.most_pages).then(|| Pages::zeroed(self.page_bytes + self.slack())).transpose()?;
-        *mapped += usize::from(pages.is_some());
-        Ok(pages)
-    }
-
-    /// A huge page must be aligned to its size. The slack is never touched, so it takes no memory.
-    fn slack(&self) -> usize {
-        if self.page_bytes == MAX_SEGMENT_BYTES { MAX_SEGMENT_BYTES } else { 0 }
+        let (spare, count) =
+            (&mut *self.spare.lock(), (MAPPING_BYTES / self.page_bytes).min(self.most_pages - *mapped));
+        if spare.is_empty() && count > 0 {
+            // A huge page must be aligned to its size. What is skipped for that is never touched, so it takes no memory.
+            let mapping = Pages::zeroed(count * self.page_bytes + HUGE_PAGE_BYTES)?;
+            spare.extend(Page::cut_from(mapping, HUGE_PAGE_BYTES, self.page_bytes, count).into_iter().rev());
+            *mapped += count;
+        }
+        Ok(spare.pop())
     }
 }
