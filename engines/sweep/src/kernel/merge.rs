@@ -96,6 +96,9 @@ fn merge_lines<V: Vector, const ABREAST: usize>(
     let (mut packer, mut common) = (out.map(|out| Packer::new(shape, out)), V::splat(0));
     ahead.spread_over(shape.lines * (views.len() + 2));
     for line in 0..shape.lines {
+        if let Some(packer) = &packer {
+            packer.fetch_room();
+        }
         let old = match against {
             Some(Against::Matrix(matrix)) => Some(window(&matrix.0[line * STRIPE_BYTES..])),
             Some(Against::Packed(packed)) => match Stripe::of(packed, shape.lines, line) {
@@ -109,6 +112,10 @@ fn merge_lines<V: Vector, const ABREAST: usize>(
             ahead.step();
             let (origin, turn) = view.route.lines.origins[line];
             let stripe = Stripe::of(view.packed, shape.lines, origin.into());
+            // The processor often guesses a stripe's form wrong, and so cannot reach the next line's loads by itself.
+            if line + 1 < shape.lines {
+                Stripe::of(view.packed, shape.lines, view.route.lines.origins[line + 1].0.into()).fetch();
+            }
             let weight = if old.is_some() { view.weight } else { 0 };
             if !stripe.is_empty() && (weight > 0 || packer.is_some()) {
                 let shuffle = (weight > 0 || !view.is_straight).then_some(view.route.bytes);

@@ -6,8 +6,7 @@ use arrayvec::ArrayVec;
 use fifteen_machine::prefetch::prefetch_for_later;
 
 use super::MAX_EDGES;
-
-const CACHE_LINE: usize = 64;
+use crate::plan::shape::CACHE_LINE_BYTES;
 
 const BURST_LINES: usize = 4;
 
@@ -17,8 +16,8 @@ const FIRST_LINES: usize = 12;
 /// Fetches the first lines of something that the next block will read in order.
 #[inline]
 pub fn prefetch_start(bytes: &[u8]) {
-    let lines = bytes.len().div_ceil(CACHE_LINE).min(FIRST_LINES);
-    (0..lines).for_each(|line| prefetch_for_later(bytes.as_ptr().addr() + line * CACHE_LINE));
+    let lines = bytes.len().div_ceil(CACHE_LINE_BYTES).min(FIRST_LINES);
+    (0..lines).for_each(|line| prefetch_for_later(bytes.as_ptr().addr() + line * CACHE_LINE_BYTES));
 }
 
 /// The kernels read lines in an order that the hardware cannot foresee, so they fetch a little of what is coming at each
@@ -36,7 +35,7 @@ impl Prefetcher {
     #[inline]
     pub fn finish(&mut self) {
         for range in self.waiting.drain(..).chain([std::mem::take(&mut self.current)]) {
-            range.step_by(CACHE_LINE).for_each(prefetch_for_later);
+            range.step_by(CACHE_LINE_BYTES).for_each(prefetch_for_later);
         }
     }
 
@@ -47,7 +46,7 @@ impl Prefetcher {
     #[inline(always)]
     pub(super) fn spread_over(&mut self, steps: usize) {
         self.bursts_per_step =
-            self.waiting.iter().map(Range::len).sum::<usize>().div_ceil(steps * BURST_LINES * CACHE_LINE);
+            self.waiting.iter().map(Range::len).sum::<usize>().div_ceil(steps * BURST_LINES * CACHE_LINE_BYTES);
     }
 
     #[inline(always)]
@@ -56,12 +55,12 @@ impl Prefetcher {
             let Some(next) = self.waiting.pop() else { return };
             self.current = next;
         }
-        let end = self.current.start + self.bursts_per_step * BURST_LINES * CACHE_LINE;
+        let end = self.current.start + self.bursts_per_step * BURST_LINES * CACHE_LINE_BYTES;
         while self.current.start != end {
             for line in 0..BURST_LINES {
-                prefetch_for_later(self.current.start + line * CACHE_LINE);
+                prefetch_for_later(self.current.start + line * CACHE_LINE_BYTES);
             }
-            self.current.start += BURST_LINES * CACHE_LINE;
+            self.current.start += BURST_LINES * CACHE_LINE_BYTES;
         }
     }
 }

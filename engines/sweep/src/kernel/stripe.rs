@@ -6,10 +6,11 @@
 //! each byte that is not the filler; and then those bytes.
 
 use bytemuck::{Pod, Zeroable};
+use fifteen_machine::prefetch::{prefetch_at, prefetch_for_later};
 
 use super::vector::{Vector, Word, total};
 use crate::plan::Shape;
-use crate::plan::shape::STRIPE_BYTES;
+use crate::plan::shape::{CACHE_LINE_BYTES, STRIPE_BYTES};
 
 /// A stripe, rounded up to whole vectors of any back end.
 pub const WINDOW_BYTES: usize = STRIPE_BYTES.next_multiple_of(64);
@@ -65,6 +66,18 @@ impl<'a> Stripe<'a> {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.bytes == 0 && self.filler == 0
+    }
+
+    /// Starts to bring a stripe into the nearest cache, or the start of a packed one.
+    #[inline(always)]
+    pub fn fetch(&self) {
+        prefetch_at(self.onwards, 0);
+        prefetch_at(self.onwards, CACHE_LINE_BYTES);
+        if self.bytes == STRIPE_BYTES {
+            for line in 2..WINDOW_BYTES / CACHE_LINE_BYTES {
+                prefetch_at(self.onwards, line * CACHE_LINE_BYTES);
+            }
+        }
     }
 
     /// The bytes of a stripe of full size. They are unpacked into `room` if need be.
@@ -139,6 +152,15 @@ impl<'a> Packer<'a> {
         let entry = (self.bytes + usize::from(has_ones) * FILLER_FLAG) as u16;
         self.out[2 * self.stripes..][..2].copy_from_slice(&entry.to_le_bytes());
         self.stripes += 1;
+    }
+
+    /// Starts to fetch the room for a stripe that is some way ahead. A store that waits for memory holds up all later ones.
+    #[inline(always)]
+    pub fn fetch_room(&self) {
+        const AHEAD: usize = 2048;
+        for line in 0..WINDOW_BYTES / CACHE_LINE_BYTES {
+            prefetch_for_later(self.out.as_ptr().addr() + self.bytes + AHEAD + line * CACHE_LINE_BYTES);
+        }
     }
 
     #[inline(always)]

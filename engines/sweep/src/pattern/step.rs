@@ -11,13 +11,13 @@ use super::kernel::{EMPTY, Origins, Room, Source, Stretch};
 use super::lane::Lane;
 use super::link::PlaceMap;
 use crate::block::Row;
-use crate::plan::shape::ROW_BYTES;
+use crate::plan::shape::{CACHE_LINE_BYTES, ROW_BYTES};
 use crate::plan::{Filing, LevelTally};
 use crate::pool::PagePool;
 use crate::segment::{Draft, Segment};
 use crate::step::{Built, checksum};
 
-const CACHE_LINE_LANES: usize = 4;
+const CACHE_LINE_LANES: usize = CACHE_LINE_BYTES / size_of::<Lane>();
 
 /// What one block is built from. Sources that have nothing for it are left out.
 #[derive(Default)]

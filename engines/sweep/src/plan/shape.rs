@@ -26,7 +26,7 @@ pub const MAX_SEGMENT_BYTES: usize = 2 << 20;
 /// A file's header has room for this many segments.
 pub const MOST_SEGMENTS: usize = 127;
 
-const CACHE_LINE_BYTES: usize = 64;
+pub const CACHE_LINE_BYTES: usize = 64;
 
 /// A block is a list while at most one bit in this many is set, or clear. A longer list is slower to move than a
 /// matrix, and hardly smaller than a packed one.
