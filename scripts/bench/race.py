@@ -117,6 +117,9 @@ def main() -> None:
             for side, scratch in scratches.items():
                 (scratch.folder / "positions").symlink_to(ROOT / "tests/positions")
                 if CASES[name].is_warm:
+                    # How the system has paged a table can change a time by a third, so all sides map the same files.
+                    (scratches["new"].folder / "tables").mkdir(mode=0o700, exist_ok=True)
+                    (scratch.folder / "cache").symlink_to(scratches["new"].folder / "tables")
                     run(scratch, CASES[name], "best", side == "baseline")
             for kernel in options.kernel or kernels:
                 faults += race(name, kernel, scratches, options)

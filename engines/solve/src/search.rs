@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use fifteen_machine::{Error, Kernel};
 use rayon::prelude::*;
 
-use super::batch::{Node, NodeBatch};
+use super::batch::{Chosen, Node, NodeBatch};
 use super::checker::Checker;
 use super::graph::{Graph, State};
 use super::guide::Guide;
@@ -159,6 +159,8 @@ pub(crate) struct Walker<'a> {
     shared: &'a Shared<'a>,
     pub plies: Vec<Vec<Node>>,
     batch: Box<NodeBatch>,
+    /// The batch before, whose slots among the seen states are on their way from memory.
+    waiting: Box<NodeBatch>,
     most_parents: usize,
     pub effort: u64,
 }
@@ -171,6 +173,7 @@ impl<'a> Walker<'a> {
             shared,
             plies,
             batch: Box::default(),
+            waiting: Box::default(),
             most_parents: NodeBatch::most_parents(shared.pass.graph),
             effort: 0,
         }
@@ -219,12 +222,16 @@ impl<'a> Walker<'a> {
         let (above, below) = self.plies.split_at_mut(depth + 1);
         below[0].clear();
         let firsts = parents.clone().step_by(self.most_parents);
+        self.waiting.alive = Chosen::default();
         for (first, parents) in firsts.zip(above[depth][parents].chunks(self.most_parents)) {
             self.batch.expand(*kernel, pass.graph, parents, first);
             self.effort += self.batch.alive.count() as u64;
             pass.guide.sift(&mut self.batch, remaining);
-            seen.add_new(&mut self.batch, remaining, &mut below[0]);
+            seen.add_new(&self.waiting, remaining, &mut below[0]);
+            seen.expect(&mut self.batch);
+            std::mem::swap(&mut self.batch, &mut self.waiting);
         }
+        seen.add_new(&self.waiting, remaining, &mut below[0]);
         if self.effort / EFFORT_PER_LOOK > looks {
             checker.check_if_due();
         }

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use fifteen_machine::prefetch::prefetch;
+use fifteen_machine::prefetch::prefetch_for_later;
 use fifteen_machine::{Error, Pages};
 
 use super::batch::{Node, NodeBatch};
@@ -59,13 +59,19 @@ impl<'a> Seen<'a> {
         self.slots.chunks(slots).take(parts).map(Self::in_slots)
     }
 
-    /// Notes the batch's living nodes and adds them to `ply`, but for those seen with at least as many steps left.
-    pub fn add_new(&self, batch: &mut NodeBatch, remaining: u8, ply: &mut Vec<Node>) {
+    /// Hashes the batch's living nodes, and starts to fetch their slots.
+    pub fn expect(&self, batch: &mut NodeBatch) {
         let NodeBatch { nodes, alive, numbers: hashes, .. } = batch;
         alive.for_each(|rank, index| {
             hashes[rank] = hash(nodes[index].state);
-            prefetch(self.slot(hashes[rank]));
+            prefetch_for_later(std::ptr::from_ref(self.slot(hashes[rank])).addr());
         });
+    }
+
+    /// Notes the nodes that were [expected](Self::expect) and adds them to `ply`, but for those seen with at least as many
+    /// steps left.
+    pub fn add_new(&self, batch: &NodeBatch, remaining: u8, ply: &mut Vec<Node>) {
+        let NodeBatch { nodes, alive, numbers: hashes, .. } = batch;
         let new = alive.filter(|rank, _| {
             let slot = self.slot(hashes[rank]);
             let (old, new) = (slot.load(Relaxed), hashes[rank] << u8::BITS | (u64::from(remaining) + 1));

@@ -249,6 +249,9 @@ fn origins(state: State) -> [[u8; LOOSE]; LOOSE] {
     let taken = places.iter().fold(0u32, |taken, &place| taken | 1 << place);
     let rank = |place: u8| (taken & ((1 << place) - 1)).count_ones();
     let origins = (0..).zip(places).fold(0u64, |origins, (open, &place)| origins | open << (u8::BITS * rank(place)));
-    let origins = origins.to_le_bytes();
-    origins.map(|second| origins.map(|first| first | second << RANK_BITS))
+    let mut pairs = [[0; LOOSE]; LOOSE];
+    for (pairs, second) in pairs.iter_mut().zip(origins.to_le_bytes()) {
+        *pairs = (origins | u64::from_le_bytes([second << RANK_BITS; LOOSE])).to_le_bytes();
+    }
+    pairs
 }
