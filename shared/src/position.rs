@@ -160,10 +160,14 @@ impl<const N: usize> PositionOf<N> {
 
     /// Every possible move, of any number of tiles, with the position that it gives.
     pub fn neighbours(self) -> impl Iterator<Item = (Move, Self)> {
+        let start = self.blank();
         Direction::ALL.into_iter().flat_map(move |direction| {
-            (1..).map_while(move |tiles| {
-                let slide = Move { direction, tiles };
-                Some((slide, self.after(slide)?))
+            let (mut next, mut blank) = (self, start);
+            (0..direction.room(self.board, start)).map(move |slid| {
+                let source = direction.source(self.board, blank);
+                next.tokens.swap(blank.into(), source.into());
+                blank = source;
+                (Move { direction, tiles: slid + 1 }, next)
             })
         })
     }

@@ -58,6 +58,27 @@ impl Style {
     fn columns(self, largest: Board) -> Vec<Column> {
         self.cells(&Solution::default(), Puzzle::standard(largest).goal().to_string().len()).0
     }
+
+    /// The output, with its heading.
+    fn rows(self, largest: Board, goals: &Goals) -> RowStream {
+        let (Self { format, metric, letters, .. }, columns) = (self, self.columns(largest));
+        let mover = if letters == Letters::Tile { "tile" } else { "blank" };
+        let about =
+            format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
+        let named = goals.0.iter().map(|goal| format!("goal: {goal}"));
+        match format {
+            Format::Table => RowStream::table(&named.fold(about, |title, goal| title + "\n# " + &goal), columns),
+            Format::Tsv => {
+                let comments = [about + ".", format!("build: fifteen {BUILD}"), "Every solution was replayed.".into()];
+                RowStream::tsv(&comments.into_iter().chain(named).collect::<Vec<_>>(), columns)
+            }
+            Format::Json => {
+                let fields = [("build", BUILD.into()), ("letters", mover.into()), ("metric", metric.to_string())];
+                let goal = goals.0.first().map(|goal| ("goal", goal.to_string()));
+                RowStream::json(&fields.into_iter().chain(goal).collect::<Vec<_>>(), "solutions", columns)
+            }
+        }
+    }
 }
 
 /// The goals that are not the usual one. The output names them, so that it can be read back.
@@ -97,23 +118,7 @@ struct Longest {
 
 impl Solutions {
     pub fn new(style: Style, largest: Board, goals: &Goals, only_longest: bool) -> Self {
-        let (Style { format, metric, letters, .. }, columns) = (style, style.columns(largest));
-        let mover = if letters == Letters::Tile { "tile" } else { "blank" };
-        let about =
-            format!("Shortest solutions, {} ({metric}); a letter is the way the {mover} goes", metric.long_name());
-        let named = goals.0.iter().map(|goal| format!("goal: {goal}"));
-        let rows = match format {
-            Format::Table => RowStream::table(&named.fold(about, |title, goal| title + "\n# " + &goal), columns),
-            Format::Tsv => {
-                let comments = [about + ".", format!("build: fifteen {BUILD}"), "Every solution was replayed.".into()];
-                RowStream::tsv(&comments.into_iter().chain(named).collect::<Vec<_>>(), columns)
-            }
-            Format::Json => {
-                let fields = [("build", BUILD.into()), ("letters", mover.into()), ("metric", metric.to_string())];
-                let goal = goals.0.first().map(|goal| ("goal", goal.to_string()));
-                RowStream::json(&fields.into_iter().chain(goal).collect::<Vec<_>>(), "solutions", columns)
-            }
-        };
+        let rows = style.rows(largest, goals);
         let longest =
             only_longest.then(|| Longest { length: 0, held: SpooledTempFile::new(SPOOL_BYTES), no_rows: rows.clone() });
         Self { style, rows, is_line_by_line: false, has_errors: false, longest }
@@ -121,11 +126,11 @@ impl Solutions {
 
     /// The output of a stream, which needs no [`finish`](Self::finish).
     pub fn line_by_line(style: Style, board: Board, goals: &Goals) -> Self {
-        let mut output = Self { is_line_by_line: true, ..Self::new(style, board, goals, false) };
-        if style.format == Format::Json {
-            output.rows = RowStream::json_lines(style.columns(board));
-        }
-        output
+        let rows = match style.format {
+            Format::Json => RowStream::json_lines(style.columns(board)),
+            Format::Table | Format::Tsv => style.rows(board, goals),
+        };
+        Self { style, rows, is_line_by_line: true, has_errors: false, longest: None }
     }
 
     pub fn add(&mut self, solution: &Solution) -> Result<()> {

@@ -20,6 +20,7 @@ use fifteen_shared::{
     Job, MAX_CELLS, MAX_DEPTH, MAX_WIDE_CELLS, Metric, Outcome, Plan, Position, PositionOf, Provenance, Puzzle, Task,
     WidePosition, lehmer,
 };
+use foldhash::fast::FixedState;
 pub use forest::{Forest, STOPS, STOPS_OF_A_COLOUR, Track};
 pub use growth::Growth;
 pub use part::Part;
@@ -33,7 +34,7 @@ const FEW_POSITIONS: usize = 50_000;
 
 enum Seen<const N: usize> {
     Dense(BitVec),
-    Sparse(HashSet<PositionOf<N>>),
+    Sparse(HashSet<PositionOf<N>, FixedState>),
 }
 
 impl<const N: usize> Seen<N> {
@@ -54,8 +55,10 @@ impl<const N: usize> Seen<N> {
 }
 
 /// The positions at each depth in turn, from depth 0. A level is computed only when it is asked for.
-pub fn levels(puzzle: Puzzle, metric: Metric) -> impl Iterator<Item = Vec<Position>> {
-    levels_of(puzzle, metric)
+///
+/// It is boxed so that it is compiled here, and so is optimised even where its caller is not.
+pub fn levels(puzzle: Puzzle, metric: Metric) -> Box<dyn Iterator<Item = Vec<Position>>> {
+    Box::new(levels_of(puzzle, metric))
 }
 
 /// As [`levels`], on a board of up to `N` cells.
@@ -63,7 +66,7 @@ pub fn levels_of<const N: usize>(puzzle: Puzzle, metric: Metric) -> impl Iterato
     let moves_costing = move |cost, position: PositionOf<N>| {
         position.neighbours().filter(move |&(slide, _)| metric.cost(slide) == cost).map(|(_, next)| next)
     };
-    let mut seen = Seen::Sparse(HashSet::new());
+    let mut seen = Seen::Sparse(HashSet::default());
     let mut last: Option<Vec<PositionOf<N>>> = None;
     std::iter::from_fn(move || {
         let mut level: Vec<PositionOf<N>> = match last.take() {

@@ -7,6 +7,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use bytemuck::Zeroable;
 use fifteen_machine::Kernel;
 
 use super::graph::{Graph, State};
@@ -19,7 +20,7 @@ const WORD_BITS: usize = u64::BITS as usize;
 /// A guide's figures for one state.
 pub(crate) type Bounds = [u8; 8];
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Zeroable)]
 pub(crate) struct Node {
     pub state: State,
     pub bounds: Bounds,
@@ -30,13 +31,8 @@ pub(crate) struct Node {
 }
 
 /// A list with room for a batch. Indices wrap, which spares the inner loops their bounds checks.
+#[derive(Zeroable)]
 pub(crate) struct BatchArray<T>([T; CAPACITY]);
-
-impl<T: Copy + Default> Default for BatchArray<T> {
-    fn default() -> Self {
-        Self([T::default(); CAPACITY])
-    }
-}
 
 impl<T> Index<usize> for BatchArray<T> {
     type Output = T;
@@ -63,7 +59,7 @@ impl BatchArray<u64> {
 }
 
 /// Some of a batch's nodes. Visits are given the node's rank among these, and its index in the batch.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 pub(crate) struct Chosen([u64; CAPACITY / WORD_BITS]);
 
 impl Chosen {
@@ -109,7 +105,7 @@ impl Chosen {
     }
 }
 
-#[derive(Default)]
+#[derive(Zeroable)]
 pub(crate) struct NodeBatch {
     pub nodes: BatchArray<Node>,
     /// The nodes that have passed every test so far.

@@ -22,7 +22,7 @@ pub(crate) const MOST_STEPS: u8 = 250;
 const SPARE: u8 = MAX_CELLS as u8 - 1;
 
 /// Each tile's place, a byte each, and then the station in every byte that is left.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, bytemuck::Zeroable)]
 pub(crate) struct State(pub Bytes);
 
 impl State {

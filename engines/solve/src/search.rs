@@ -172,8 +172,8 @@ impl<'a> Walker<'a> {
         Self {
             shared,
             plies,
-            batch: Box::default(),
-            waiting: Box::default(),
+            batch: bytemuck::zeroed_box(),
+            waiting: bytemuck::zeroed_box(),
             most_parents: NodeBatch::most_parents(shared.pass.graph),
             effort: 0,
         }

@@ -128,12 +128,12 @@ impl Projection {
                 .map(|last| last / plan.rounds_per_depth()),
             bytes,
         });
-        let part = |(kind, machine): (usize, &Machine)| {
-            let room_bytes = machine.room(plan);
+        let part = |alike: &[Node]| {
+            let Node { kind, machine, room: room_bytes, needs, .. } = alike[0];
             // Among unequal nodes, one that is full leaves its units to the others.
             let node_bytes = if machines.len() > 1 { held[kind].min(room_bytes) } else { held[kind] };
             let in_memory = if machine.scratch.is_some() { 0 } else { node_bytes };
-            let memory_bytes = Needs::new(plan, machine.threads).memory_to_hold(in_memory, machine.threads);
+            let memory_bytes = needs.memory_to_hold(in_memory, machine.threads);
             Part { share: cpu_times[kind] / cpu_time / machine.nodes as f64, node_bytes, room_bytes, memory_bytes }
         };
         Self {
@@ -141,7 +141,7 @@ impl Projection {
             cpu_time: Duration::from_secs_f64(cpu_time),
             limited_by: greatest(spent).0,
             network_bytes: network_bytes as u64,
-            parts: machines.iter().enumerate().map(part).collect(),
+            parts: nodes.chunk_by(|node, next| node.kind == next.kind).map(part).collect(),
             shortfall,
             estimate,
         }
@@ -197,21 +197,6 @@ fn cpu_seconds(unit: &UnitLoad, round_seconds: f64) -> f64 {
 }
 
 impl Machine {
-    /// A node's memory to work in, and its room for levels.
-    fn split(&self, plan: &SweepPlan) -> (u64, u64) {
-        let in_memory = || Needs::new(plan, self.threads).split(self.memory, self.threads);
-        self.scratch.map_or_else(in_memory, |room| (self.memory, room))
-    }
-
-    fn room(&self, plan: &SweepPlan) -> u64 {
-        self.split(plan).1
-    }
-
-    fn units_in_flight(&self, plan: &SweepPlan) -> usize {
-        let fitting = self.split(plan).0 / Needs::new(plan, self.threads).with_store;
-        (fitting as usize).clamp(1, needs::units_at_once(self.threads))
-    }
-
     /// A node's time for its slice, by what it waits for.
     ///
     /// Only the units in flight overlap, and memory may allow just one. Fetching is bunched at the ends of a slice, so a link may hold a node up
@@ -249,12 +234,20 @@ struct Node {
     machine: Machine,
     room: u64,
     in_flight: usize,
+    needs: Needs,
+}
+
+impl Node {
+    fn new(plan: &SweepPlan, kind: usize, machine: Machine) -> Self {
+        let (Machine { threads, memory, scratch, .. }, needs) = (machine, Needs::new(plan, machine.threads));
+        let (working, room) = scratch.map_or_else(|| needs.split(memory, threads), |room| (memory, room));
+        let in_flight = ((working / needs.with_store) as usize).clamp(1, needs::units_at_once(threads));
+        Self { kind, machine, room, in_flight, needs }
+    }
 }
 
 fn nodes_of(plan: &SweepPlan, machines: &[Machine]) -> Vec<Node> {
-    let alike = |(kind, &machine): (usize, &Machine)| {
-        vec![Node { kind, machine, room: machine.room(plan), in_flight: machine.units_in_flight(plan) }; machine.nodes]
-    };
+    let alike = |(kind, &machine): (usize, &Machine)| vec![Node::new(plan, kind, machine); machine.nodes];
     machines.iter().enumerate().flat_map(alike).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::{cast, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast, pod_read_unaligned};
 use fifteen_machine::kernel::Avx2;
 
 use super::Backend;
@@ -17,7 +17,8 @@ impl Backend for Avx2 {
 }
 
 /// It is used only by the kernels above and those for AVX-512, whose callers have checked for AVX2.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 pub(super) struct Register(__m256i);
 
 /// Calls intrinsics that touch no memory.
@@ -46,18 +47,7 @@ fn shuffle_word(bytes: __m128i, table: &[Word; 257], mask: u8) -> Word {
 }
 
 impl Vector for Register {
-    const BYTES: usize = 32;
     type Turn = [__m256i; 2];
-
-    #[inline(always)]
-    fn load(bytes: &[u8]) -> Self {
-        Self(pod_read_unaligned(&bytes[..Self::BYTES]))
-    }
-
-    #[inline(always)]
-    fn store(self, bytes: &mut [u8]) {
-        bytes[..Self::BYTES].copy_from_slice(bytemuck::bytes_of(&self.0));
-    }
 
     #[inline(always)]
     fn splat(byte: u8) -> Self {

@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::{cast, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast};
 use fifteen_machine::kernel::Avx512;
 
 use super::stripe::{Masks, Packed, WINDOW_BYTES, Window};
@@ -27,7 +27,8 @@ const NUMBERS: [u8; 64] = {
 };
 
 /// It is private, so that its methods run only inside the kernels above.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 struct Register(__m512i);
 
 /// Calls intrinsics that touch no memory.
@@ -68,18 +69,7 @@ impl Register {
 }
 
 impl Vector for Register {
-    const BYTES: usize = 64;
     type Turn = __m512i;
-
-    #[inline(always)]
-    fn load(bytes: &[u8]) -> Self {
-        Self(pod_read_unaligned(&bytes[..Self::BYTES]))
-    }
-
-    #[inline(always)]
-    fn store(self, bytes: &mut [u8]) {
-        bytes[..Self::BYTES].copy_from_slice(bytemuck::bytes_of(&self.0));
-    }
 
     #[inline(always)]
     fn splat(byte: u8) -> Self {

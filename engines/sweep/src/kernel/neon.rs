@@ -2,7 +2,7 @@
 
 use std::arch::aarch64::*;
 
-use bytemuck::{cast, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, cast};
 use fifteen_machine::kernel::Neon;
 
 use super::Backend;
@@ -16,7 +16,8 @@ impl Backend for Neon {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 struct Register(uint8x16_t);
 
 /// Calls intrinsics that touch no memory.
@@ -28,18 +29,7 @@ macro_rules! in_registers {
 }
 
 impl Vector for Register {
-    const BYTES: usize = 16;
     type Turn = [uint8x16_t; 2];
-
-    #[inline(always)]
-    fn load(bytes: &[u8]) -> Self {
-        Self(pod_read_unaligned(&bytes[..Self::BYTES]))
-    }
-
-    #[inline(always)]
-    fn store(self, bytes: &mut [u8]) {
-        bytes[..Self::BYTES].copy_from_slice(bytemuck::bytes_of(&self.0));
-    }
 
     #[inline(always)]
     fn splat(byte: u8) -> Self {

@@ -2,6 +2,7 @@
 
 use std::array;
 
+use bytemuck::{Pod, Zeroable};
 use fifteen_machine::kernel::Plain;
 
 use super::Backend;
@@ -15,7 +16,8 @@ impl Backend for Plain {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 struct Bytes([u8; THIRD_BYTES]);
 
 impl Bytes {
@@ -32,16 +34,7 @@ fn turned(byte: u8, [low, high]: &[[u8; 16]; 2]) -> u8 {
 }
 
 impl Vector for Bytes {
-    const BYTES: usize = THIRD_BYTES;
     type Turn = [[u8; 16]; 2];
-
-    fn load(bytes: &[u8]) -> Self {
-        Self(bytemuck::pod_read_unaligned(&bytes[..Self::BYTES]))
-    }
-
-    fn store(self, bytes: &mut [u8]) {
-        bytes[..Self::BYTES].copy_from_slice(&self.0);
-    }
 
     fn splat(byte: u8) -> Self {
         Self([byte; Self::BYTES])

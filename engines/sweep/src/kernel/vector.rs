@@ -1,5 +1,7 @@
 //! What a back end provides.
 
+use bytemuck::Pod;
+
 use super::stripe::{Masks, Packed, Window};
 use crate::shuffle::{ByteShuffle, Turn};
 
@@ -9,14 +11,22 @@ pub const SHORT_BYTES: usize = 32;
 pub type Short = [u8; SHORT_BYTES];
 pub type Word = [u8; 8];
 
-pub trait Vector: Copy {
-    const BYTES: usize;
+pub trait Vector: Pod {
+    const BYTES: usize = size_of::<Self>();
     /// A [`Turn`] in registers.
     type Turn: Copy;
 
     /// These two use the first bytes of a slice.
-    fn load(bytes: &[u8]) -> Self;
-    fn store(self, bytes: &mut [u8]);
+    #[inline(always)]
+    fn load(bytes: &[u8]) -> Self {
+        bytemuck::pod_read_unaligned(&bytes[..Self::BYTES])
+    }
+
+    #[inline(always)]
+    fn store(self, bytes: &mut [u8]) {
+        bytes[..Self::BYTES].copy_from_slice(bytemuck::bytes_of(&self));
+    }
+
     fn splat(byte: u8) -> Self;
     fn or(self, other: Self) -> Self;
     fn and(self, other: Self) -> Self;

@@ -74,9 +74,7 @@ fn a_unit_that_fails_leaves_no_file() {
 
 #[test]
 fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
-    // The levels of the first are lists, and those of the second are matrices.
-    for (job, metric) in [("4x3", 6), ("5x2", 25)].into_iter().flat_map(|job| [(job, Metric::Stm), (job, Metric::Mtm)])
-    {
+    let check = |job: (&str, u32), metric| {
         let (round, before) = (job.1, job.1 as usize - 1);
         in_every_store(job, metric, |sweeper, rounds| {
             let mut random = fastrand::Rng::with_seed(1);
@@ -106,7 +104,15 @@ fn a_flipped_bit_in_any_source_is_noticed_before_its_round_ends() {
                 replace(good);
             }
         });
-    }
+    };
+    // The levels of the first are lists, and those of the second are matrices. They wait for the disk side by side.
+    std::thread::scope(|scope| {
+        for job in [("4x3", 6), ("5x2", 25)] {
+            for metric in [Metric::Stm, Metric::Mtm] {
+                scope.spawn(move || check(job, metric));
+            }
+        }
+    });
 }
 
 #[test]
