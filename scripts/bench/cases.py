@@ -55,6 +55,8 @@ CASES = {
     "sift/6x6-stm": Case("count --board 6x6 --metric stm --depth 24", memory_gib=4, threads=1),
     **{f"disk/7x2-{metric}": Case(f"{DISK} --board 7x2 --metric {metric}", 1) for metric in ("mtm", "stm")},
     "disk/7x2-held": Case(f"{DISK} --board 7x2 --keep none", memory_gib=8),
+    "disk/7x2-lean": Case(f"{DISK} --board 7x2 --keep none", memory_gib=1),
+    "disk/4x4-to-22": Case(f"{DISK} --depth 22 --keep none", memory_gib=4),
     "disk/thin": Case(f"{DISK} --depth 16", memory_gib=4),
     "large/5x3-mtm": Case(f"{DISK} --board 5x3 --keep none", memory_gib=None),
     "solve/antipodes": solver(MTM_ANTIPODES),

@@ -26,6 +26,7 @@ class Run:
     cost: float
     wall: float
     peak_gib: float
+    written_gib: float
     answer: list[str]
     """The second column: the positions at each depth, or the length of each solution."""
 
@@ -51,10 +52,12 @@ def run(scratch: Scratch, case: Case, kernel: str, is_baseline: bool) -> Run:
         processes = [scratch.start(f"{case.arguments} {machine(case, kernel, case.threads)} --format {form}", output)]
     usages = [finish(process) for process in processes]
     wall, peak_gib = time.monotonic() - started, max(usage.peak_bytes for usage in usages) / GIB
+    written_gib = sum(usage.written_bytes for usage in usages) / GIB
     shutil.rmtree(scratch.folder / "store", ignore_errors=True)
     if case.figure:
-        return Run(json.loads((scratch.folder / output).read_text())[case.figure], wall, peak_gib, [])
-    return Run(sum(usage.cpu for usage in usages), wall, peak_gib, [row[1] for row in scratch.rows(output)])
+        return Run(json.loads((scratch.folder / output).read_text())[case.figure], wall, peak_gib, written_gib, [])
+    answer = [row[1] for row in scratch.rows(output)]
+    return Run(sum(usage.cpu for usage in usages), wall, peak_gib, written_gib, answer)
 
 
 def race(name: str, kernel: str, scratches: dict[str, Scratch], options: argparse.Namespace) -> list[str]:
@@ -77,6 +80,7 @@ def race(name: str, kernel: str, scratches: dict[str, Scratch], options: argpars
         costs = [f"{median(one.cost for one in each):.{0 if case.figure else 2}f}" for each in (rival, new)]
         cells = [f"`{name}`", kernel if side == "old" else f"{kernel}, against the baseline", *costs]
         cells += [f"{median(ratios):.3f}", f"{min(ratios):.2f} to {max(ratios):.2f}", f"{wall:.1f}", f"{peak_gib:.2f}"]
+        cells += [" to ".join(f"{median(one.written_gib for one in each):.2f}" for each in (rival, new))]
         print(f"| {' | '.join(cells)} |", flush=True)
         if side == "old" and median(ratios) > options.limit:
             faults.append(f"it is {median(ratios) - 1:.1%} slower")
@@ -109,7 +113,8 @@ def main() -> None:
     if options.baseline:
         programs["baseline"] = shlex.split(options.baseline)
 
-    print("\n| Case | Kernel | Old | New | Ratio | Range | Wall s | Peak GiB |\n| --- | --- |" + " ---: |" * 6)
+    print("\n| Case | Kernel | Old | New | Ratio | Range | Wall s | Peak GiB | Written GiB |")
+    print("| --- | --- |" + " ---: |" * 7)
     faults = []
     for name in names:
         with ExitStack() as stack:

@@ -19,6 +19,7 @@ Process = subprocess.Popen[bytes]
 class Usage:
     cpu: float
     peak_bytes: int
+    written_bytes: int
 
 
 def finish(process: Process, expected: int = 0) -> Usage:
@@ -27,7 +28,7 @@ def finish(process: Process, expected: int = 0) -> Usage:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != expected:
         sys.exit(f"{process.args!r} exited with {process.returncode}")
-    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, usage.ru_oublock * 512)
 
 
 class Scratch(ExitStack):
