@@ -200,6 +200,26 @@ def check_missing_holder(browser: Browser, fifteen: str, folder: Path, pictures:
             browser.photograph(PHONE, pictures / "missing.png")
 
 
+def check_pattern(browser: Browser, fifteen: str, folder: Path, pictures: Path | None) -> None:
+    """Counts a pattern that has walls, on a board of more than 16 cells."""
+    address = ["--address-file", str(folder / "pattern.address")]
+    job = ["--board", "5x5", "--tiles", "11,16", "--locked", "1-6,21", "--state", str(folder / "pattern.db")]
+    with ExitStack() as stack:
+        stack.enter_context(
+            running([fifteen, "serve", *job, *address, "--listen", "127.0.0.1:0"], folder / "pattern.log")
+        )
+        browser.call("/url", {"url": from_log(folder / "pattern.log", r"(http://\S+\?key=\w+)")})
+        browser.wait_for_text("#title", "5x5 pattern")
+        expect("the picture has every cell", browser.count("#goal > *") == 25)
+        expect("it shows the tiles that matter", re.findall(r"\d+", browser.text("#goal")) == ["11", "16"])
+        work = [fifteen, "work", *address, "--threads", "1", "--memory", "1GiB", "--cache", "none"]
+        stack.enter_context(running(work, folder / "pattern-worker.log"))
+        browser.wait_for_text("#figures", "complete")
+        expect("the table has every position", "4,896" in browser.text("#counts"))
+        if pictures:
+            browser.photograph(DESKTOP, pictures / "pattern.png")
+
+
 def check_waiting(browser: Browser) -> None:
     """Shows a sweep that waits, and reads the page before the next refresh can replace it."""
     sweep = {"stored_bytes": 0, "bytes_per_second": None, "produced_bytes": 4 << 30, "network_bytes": 1 << 30}
@@ -325,6 +345,7 @@ def main() -> None:
         browser.wait_for_text("#offline", "does not answer")
         expect("an unfinished count's figures are dimmed", browser.count("body.stale") == 1)
         check_missing_holder(browser, options.fifteen, folder, options.pictures)
+        check_pattern(browser, options.fifteen, folder, options.pictures)
 
 
 if __name__ == "__main__":
