@@ -6,6 +6,7 @@
     scripts/patterns.py --bounds --kept the bounds, counting only what is not yet there
 
 FIFTEEN and BOUNDS name the program and the example `bounds`; by default they are built from this checkout.
+The two largest STM tables need 21 GiB of memory, so on a machine of 24 GiB set FIFTEEN_MEMORY=22GiB.
 """
 
 import argparse

@@ -123,7 +123,8 @@ assert sqlite3.connect("served.db").execute("SELECT count(DISTINCT name) FROM co
 
 echo "held by workers, with copies"
 timeout 600 "$fifteen" serve --board 4x3 --store s3://levels/copies --copy-every 0s --state copies.db \
-    --listen 127.0.0.1:0 --address-file copies.address --exit-when-done > served.txt 2> served.log &
+    --lease-timeout 5s --holder-timeout 2s --listen 127.0.0.1:0 --address-file copies.address --exit-when-done \
+    > served.txt 2> served.log &
 server=$!
 holder=("$fifteen" work --address-file copies.address --store s3://levels/copies --memory 1GiB)
 "${holder[@]}" 2> one.log &
@@ -132,8 +133,8 @@ until [[ $(keys copies/010-) ]]; do
     sleep 0.05
 done
 # Its levels are in its memory, and go with it.
-kill $!
-wait $!
+kill -9 $!
+wait $! 2> /dev/null || true
 ends 0 "${holder[@]}"
 wait $server
 agrees cat served.txt served.log

@@ -25,6 +25,14 @@ impl Pages {
         Ok(Self { map, length })
     }
 
+    /// Asks for small pages from `start` on, which is a multiple of the page size. Those bytes then take no memory merely
+    /// because their neighbours are written.
+    pub fn use_small_pages_from(&self, start: usize) {
+        #[cfg(target_os = "linux")]
+        let _ = self.map.advise_range(memmap2::Advice::NoHugePage, start, self.map.len() - start);
+        let _ = start;
+    }
+
     pub fn truncate(&mut self, length: usize) {
         self.length = self.length.min(length);
     }

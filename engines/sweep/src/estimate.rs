@@ -104,7 +104,7 @@ impl SweepEstimate {
 
         let blocks = shape.blocks as f64;
         let round_cpu_seconds: Vec<f64> =
-            forecast.rounds().map(|(old, new)| new.files * blocks * per_block * old.cost(shape)).collect();
+            forecast.rounds().map(|(old, new)| new.files * blocks * per_block * forecast.cost(&old)).collect();
         let (mut cpu_time, mut time) = (0.0, 0.0);
         for ((old, new), &(mut cpu)) in forecast.rounds().zip(&round_cpu_seconds).skip(first_round.max(1) as usize) {
             let mut waiting = 0.0;

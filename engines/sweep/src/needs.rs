@@ -5,6 +5,7 @@ use fifteen_shared::{ByteSize, Plan};
 
 use super::compression;
 use super::pool::page_bytes;
+use super::segment::Segment;
 use crate::plan::shape::{LOOSE_PACKED_EIGHTHS, MOST_PACKED_EIGHTHS, STRIPE_BYTES};
 use crate::plan::{Shape, SweepPlan};
 
@@ -12,7 +13,7 @@ use crate::plan::{Shape, SweepPlan};
 pub const OUTPUTS_IN_FLIGHT: u64 = 2;
 
 /// What the ledger and the store keep in memory for each file of each round.
-const RECORD_BYTES: u64 = 160;
+const RECORD_BYTES: u64 = 224;
 
 /// The shuffles' tables and the plan; and each thread's stack and working space.
 const TABLE_BYTES: u64 = 24 << 20;
@@ -78,9 +79,10 @@ impl Needs {
         let most_targets = units().map(|unit| unit.targets.len() as u64).max().unwrap_or(0);
         let page = page_bytes(&shape) as u64;
         let records = forecast.levels.iter().map(|level| level.files as u64 * RECORD_BYTES).sum::<u64>();
-        let overhead = Resources::memory_for(
-            TABLE_BYTES + threads as u64 * (THREAD_BYTES + compression::WORKING_BYTES.min(2 * page)) + records,
-        );
+        // Every file of a thin level may be in memory, with those of the level before, and each lists its segments.
+        let lists = (plan.level_files(0) + plan.level_files(1)) * (shape.segments() * size_of::<Segment>()) as u64;
+        let for_threads = threads as u64 * (THREAD_BYTES + compression::WORKING_BYTES.min(2 * page));
+        let overhead = Resources::memory_for(TABLE_BYTES + for_threads + records + lists);
         let levels = |growth: f64| {
             let taken = |bytes: f64| (growth * SPARSE_MARGIN * bytes).min(file_memory(&shape) as f64);
             forecast.peaks(taken).max().unwrap_or(0)

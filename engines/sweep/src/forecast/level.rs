@@ -17,10 +17,6 @@ const INDEPENDENT_PARTS: i32 = 5;
 /// What zstd leaves of a packed matrix that it shrinks little.
 const COMPRESSED_SHARE: f64 = 0.95;
 
-/// A file's time rises with its sources' size until most of their blocks are matrices, and then levels off. It is half
-/// way there when they have this share of the greatest size. This is fitted to the rounds of whole 7x2 sweeps.
-const HALF_COST_SHARE: f64 = 0.09;
-
 /// How full one level is forecast to be.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct LevelModel {
@@ -38,11 +34,6 @@ pub struct LevelModel {
 }
 
 impl LevelModel {
-    /// The mean time to build a block from this level, as a share of that from a level that is all matrices.
-    pub fn cost(&self, shape: &Shape) -> f64 {
-        self.file_bytes / (self.file_bytes + HALF_COST_SHARE * shape.file_bytes() as f64)
-    }
-
     /// A level with this share of its bits set, or clear.
     pub fn with_density(shape: &Shape, files: f64, density: f64) -> Self {
         let deviations = (0..SAMPLES).map(|sample| 8.0 * sample as f64 / (SAMPLES - 1) as f64 - 4.0);

@@ -38,6 +38,11 @@ const USUAL_WRITTEN_FILE: f64 = 100e-6;
 const USUAL_FILE: f64 = 20e-6;
 const USUAL_ROUND: f64 = 5e-3;
 
+/// A file's time rises with its sources' size until most of their blocks are matrices, and then levels off. With one anchor it
+/// is half way there when they have this share of the greatest size. More anchors spread a thin level over more blocks,
+/// and so divide the share. This is fitted to the rounds of 7x2, 5x3 and 4x4.
+const HALF_COST_SHARE: f64 = 0.09;
+
 const FURTHER_ROUND_ODDS: f64 = 0.7;
 
 #[derive(Debug, Clone)]
@@ -47,6 +52,7 @@ pub struct Forecast {
     occupancy: [Vec<(u64, u64)>; 2],
     rounds_per_depth: u32,
     dense_file_bytes: f64,
+    half_cost_bytes: f64,
     units_in_flight: usize,
     /// The most that is stored at once, with the units in flight and no earlier level kept.
     pub peak_bytes: u64,
@@ -107,8 +113,10 @@ impl Forecast {
         levels.iter_mut().for_each(|level| level.reads = reads_of_a_level);
         let occupancy = [0, 1].map(|round| plan.occupancy(round));
         let most_files = occupancy.iter().flatten().map(|(old, new)| old + new).max().unwrap_or(0);
+        let anchors = plan.division().whole().map_or(1, |layout| layout.anchors.len().max(1));
         let forecast = Self {
             dense_file_bytes: shape.file_bytes() as f64,
+            half_cost_bytes: HALF_COST_SHARE * shape.file_bytes() as f64 / anchors as f64,
             units_in_flight: units_at_once(1),
             peak_bytes: 0,
             read_bytes: 0,
@@ -172,12 +180,17 @@ impl Forecast {
         std::iter::once(LevelModel::default()).chain(self.levels.iter().copied()).zip(&self.levels)
     }
 
+    /// The mean time to build a block from a level, as a share of that from a level that is all matrices.
+    pub(super) fn cost(&self, level: &LevelModel) -> f64 {
+        level.file_bytes / (level.file_bytes + self.half_cost_bytes)
+    }
+
     /// The seconds that each round would take one thread of a usual machine.
     pub(super) fn round_costs(&self, plan: &SweepPlan) -> Vec<f64> {
         let shape = plan.shape();
         let dense = shape.matrix_bytes() as f64 * USUAL_MATRIX_BYTE;
         let cost = |(old, new): (LevelModel, &LevelModel)| {
-            let blocks = shape.blocks as f64 * dense * old.cost(&shape);
+            let blocks = shape.blocks as f64 * dense * self.cost(&old);
             USUAL_ROUND + new.files * (USUAL_FILE + new.written * USUAL_WRITTEN_FILE + blocks)
         };
         let mut costs: Vec<f64> = self.rounds().map(cost).collect();

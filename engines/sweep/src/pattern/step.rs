@@ -104,9 +104,10 @@ impl<'a> Stepper<'a> {
         self.block_lanes.min(self.file_lanes - block * self.block_lanes)
     }
 
+    /// Finds what a block is built from, and starts to fetch the sources that lie in one piece.
     fn find(&mut self, block: usize, inputs: &mut Inputs<'a>) {
-        let (PatternBuilder { layout, kernels, full, .. }, is_stm) =
-            (self.builder, self.builder.layout.metric == Metric::Stm);
+        let PatternBuilder { layout, kernels, full, .. } = self.builder;
+        let is_stm = layout.metric == Metric::Stm;
         let old = self.target.old.as_ref().map(|old| self.builder.block(old, block)).filter(|old| !EMPTY.is(old));
         let links = || self.target.links.iter().map(|(link, _)| link).zip(self.sources);
         let straight = links().filter(|(link, _)| link.is_straight).map(|(_, source)| source.block(block));

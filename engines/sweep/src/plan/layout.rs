@@ -66,7 +66,7 @@ pub struct Layout {
     /// Each colour's tiles, pair after pair. The first colour ends with those that are alike.
     pub(super) colours: [Vec<Token>; 2],
     pub orders: [Orders; 2],
-    pub(super) anchors: Vec<Token>,
+    pub anchors: Vec<Token>,
     pub(super) families: Vec<Family>,
     /// Present when half of a level is not stored, being the mirror image of the rest: in MTM the vertical classes, and
     /// in STM one of each file and its image.

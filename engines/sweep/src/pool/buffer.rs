@@ -5,10 +5,13 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use fifteen_machine::Pages;
+use fifteen_machine::{Error, Pages};
 use parking_lot::Mutex;
 
 use crate::block::Row;
+use crate::plan::shape::SECTOR_BYTES;
+
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub type Spare = Mutex<Vec<Page>>;
 
@@ -24,13 +27,20 @@ unsafe impl Send for Page {}
 unsafe impl Sync for Page {}
 
 impl Page {
-    /// Cuts `count` pages of `bytes` each out of a mapping, from its first address that has this alignment.
-    pub(super) fn cut_from(mut mapping: Pages, alignment: usize, bytes: usize, count: usize) -> Vec<Self> {
+    /// Maps `count` pages of `bytes` each, in as many huge pages as they fill.
+    pub(super) fn map(count: usize, bytes: usize) -> Result<Vec<Self>, Error> {
+        // A huge page must be aligned to its size. What is skipped for that is never touched, so it takes no memory.
+        let (length, rest) = (count * bytes, count * bytes % HUGE_PAGE_BYTES);
+        let alignment = if length >= HUGE_PAGE_BYTES { HUGE_PAGE_BYTES } else { SECTOR_BYTES };
+        let mut mapping = Pages::zeroed(length + alignment)?;
         let start = mapping.as_ptr().align_offset(alignment);
-        let pages = mapping[start..][..count * bytes].chunks_mut(bytes);
+        if rest > 0 {
+            mapping.use_small_pages_from(start + length - rest);
+        }
+        let pages = mapping[start..][..length].chunks_mut(bytes);
         let rows: Vec<NonNull<[Row]>> = pages.map(|page| bytemuck::cast_slice_mut(page).into()).collect();
         let mapping = Arc::new(mapping);
-        rows.into_iter().map(|rows| Self { rows, _mapping: Arc::clone(&mapping) }).collect()
+        Ok(rows.into_iter().map(|rows| Self { rows, _mapping: Arc::clone(&mapping) }).collect())
     }
 }
 

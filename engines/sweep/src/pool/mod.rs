@@ -6,14 +6,14 @@ mod buffer;
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use fifteen_machine::{Error, Pages, Resources};
+use fifteen_machine::{Error, Resources};
 use fifteen_shared::ByteSize;
 use parking_lot::Mutex;
 
 pub use self::buffer::Buffer;
 use self::buffer::{Page, Spare};
 use crate::plan::Shape;
-use crate::plan::shape::{MAX_SEGMENT_BYTES, ROW_BYTES, SECTOR_BYTES};
+use crate::plan::shape::{MAX_SEGMENT_BYTES, ROW_BYTES};
 
 /// Rows that take at most one part in this many of a page share it with others.
 const SHARED_PARTS: usize = 4;
@@ -21,7 +21,6 @@ const SHARED_PARTS: usize = 4;
 /// Pages are mapped up to this many bytes at a time, so that small ones too lie in the system's huge pages. A small job
 /// is spared the clearing of those, since no mapping has more pages than all before it.
 const MAPPING_BYTES: usize = 32 << 20;
-const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// The memory that one segment of any content takes.
 pub fn page_bytes(shape: &Shape) -> usize {
@@ -108,12 +107,9 @@ impl PagePool {
     fn unused_page(&self) -> Result<Option<Page>, Error> {
         let mut mapped = self.mapped.lock();
         let count = (MAPPING_BYTES / self.page_bytes).min(self.most_pages - *mapped).min((*mapped).max(1));
-        let (spare, bytes) = (&mut *self.spare.lock(), count * self.page_bytes);
+        let mut spare = self.spare.lock();
         if spare.is_empty() && count > 0 {
-            // A huge page must be aligned to its size. What is skipped for that is never touched, so it takes no memory.
-            let alignment = if bytes >= HUGE_PAGE_BYTES { HUGE_PAGE_BYTES } else { SECTOR_BYTES };
-            let pages = Page::cut_from(Pages::zeroed(bytes + alignment)?, alignment, self.page_bytes, count);
-            spare.extend(pages.into_iter().rev());
+            spare.extend(Page::map(count, self.page_bytes)?.into_iter().rev());
             *mapped += count;
         }
         Ok(spare.pop())
