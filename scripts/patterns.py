@@ -36,6 +36,9 @@ PICTURES = {
 }
 FOR_BOUNDS = [*PICTURES, "6x5-to-5x5-mtm", "6x6-row-mtm"]
 
+# It differs from the published table, and so is counted twice too.
+DISPUTED = "6x3-to-3x3-stm"
+
 
 @dataclass
 class Programs:
@@ -93,7 +96,7 @@ def confirm(programs: Programs, name: str, picture: str) -> None:
     if len(words) ** (1 + sum(word.isdigit() for word in words)) <= MOST_PLAIN_BYTES:
         way, again = "the plain search of shared/examples/bounds", output(programs.bounds, "table", picture)
     else:
-        way = f"fifteen count --goal '{turned(picture)}' --metric mtm --kernel avx2"
+        way = f"fifteen count --goal '{turned(picture)}' --metric {name[-3:]} --kernel avx2"
         again = sweep(programs, name, turned(picture), WORK / "turned.txt", "--kernel", "avx2")
     table = path.read_text()
     require(counts(again) == counts(table), f"the two counts of {name} differ")
@@ -166,7 +169,7 @@ def main() -> None:
         path = RESULTS / f"{name}.tsv"
         if not (arguments.kept and path.exists() and (name != FIRST or (WORK / "deep.txt").exists())):
             count(programs, name, picture)
-        if arguments.bounds and "# confirmed" not in path.read_text():
+        if (arguments.bounds or name == DISPUTED) and "# confirmed" not in path.read_text():
             confirm(programs, name, picture)
     if arguments.bounds:
         print_bounds(programs)
