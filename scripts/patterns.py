@@ -6,7 +6,7 @@
     scripts/patterns.py --bounds --kept the bounds, counting only what is not yet there
 
 FIFTEEN and BOUNDS name the program and the example `bounds`; by default they are built from this checkout.
-The two largest STM tables need 21 GiB of memory, so on a machine of 24 GiB set FIFTEEN_MEMORY=22GiB.
+The two largest STM tables need 21 GiB of memory, so on a machine of 24 GiB set FIFTEEN_MEMORY=22GiB. The bounds need 11.
 """
 
 import argparse
@@ -31,10 +31,8 @@ FIRST = "5x5-seven-mtm"
 PICTURES = {
     FIRST: "1 2 3 4 5/6 * * * */* * * * */* * * * */21 * * * *",
     "5x5-last-two-mtm": "@ @ @ @ @/@ * * * */11 * * * */16 * * * */@ * * * *",
-    "5x4-column-mtm": "1 * * * */6 * * * */11 * * * */16 * * * *",
-    "6x3-column-mtm": "1 * * * * */7 * * * * */13 * * * * *",
 }
-FOR_BOUNDS = [*PICTURES, "6x5-to-5x5-mtm", "6x6-row-mtm"]
+FOR_BOUNDS = [*PICTURES, "6x5-to-5x5-mtm", "6x6-row-mtm", "5x4-to-3x4-mtm", "6x3-to-3x3-mtm"]
 
 # It differs from the published table, and so is counted twice too.
 DISPUTED = "6x3-to-3x3-stm"
@@ -130,11 +128,14 @@ def after_free_move(board: str, antipodes: list[list[str]]) -> int:
     return len(table) - 2
 
 
+def small_after_free_move(programs: Programs, board: str) -> int:
+    output(programs.fifteen, "count", "--board", board, "--antipodes", WORK / "antipodes.txt")
+    return after_free_move(board, [line.replace("/", " ").split() for line in positions(WORK / "antipodes.txt")])
+
+
 def print_bounds(programs: Programs) -> None:
     listed = [line.split("\t")[1].split() for line in positions(ROOT / "tests/positions/4x4-mtm-antipodes.tsv")[1:]]
     fifteen = after_free_move("4x4", listed)
-    listed = [line.replace("/", " ").split() for line in positions(ROOT / "results/5x3-mtm-antipodes.txt")]
-    fourteen = after_free_move("5x3", listed)
 
     first, second = diameter(FIRST), diameter("5x5-last-two-mtm")
     fringe = DEEP - 1 + second
@@ -144,8 +145,8 @@ def print_bounds(programs: Programs) -> None:
     print(f"{both:,} positions of the fringe are that deep both ways, and each is placed within {fringe} moves.")
     bounds = {
         "5x5": [DEEP - 1, second, fifteen],
-        "5x4": [diameter("5x4-column-mtm"), fifteen],
-        "6x3": [diameter("6x3-column-mtm"), fourteen],
+        "5x4": [diameter("5x4-to-3x4-mtm"), small_after_free_move(programs, "4x3")],
+        "6x3": [diameter("6x3-to-3x3-mtm"), small_after_free_move(programs, "3x3")],
         "6x6": [diameter("6x6-row-mtm"), diameter("6x5-to-5x5-mtm"), fringe + fifteen],
     }
     for board, terms in bounds.items():
