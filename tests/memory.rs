@@ -9,6 +9,9 @@ use std::time::Duration;
 
 use common::{Run, Sandbox};
 
+/// The program allows for the code of a release build. That of an unoptimised build takes about 12 MiB more.
+const EXTRA_CODE_MIB: u64 = if cfg!(debug_assertions) { 8 } else { 0 };
+
 /// Runs a command to its end, and gives its exit code and output. The kernel's high-water mark must stay within `mib`.
 fn run_within(sandbox: &Sandbox, arguments: &str, mib: u64) -> (Option<i32>, String) {
     let file = |name| File::create(sandbox.path(name)).unwrap();
@@ -21,7 +24,8 @@ fn run_within(sandbox: &Sandbox, arguments: &str, mib: u64) -> (Option<i32>, Str
         peak_kib = mark.unwrap_or(peak_kib);
         std::thread::sleep(Duration::from_millis(2));
     }
-    assert!((1..=mib << 10).contains(&peak_kib), "{arguments}: {peak_kib} KiB with --memory {mib}MiB");
+    let most_kib = (mib + EXTRA_CODE_MIB) << 10;
+    assert!((1..=most_kib).contains(&peak_kib), "{arguments}: {peak_kib} KiB with --memory {mib}MiB");
     (child.wait().unwrap().code(), fs::read_to_string(sandbox.path("out")).unwrap())
 }
 
