@@ -17,6 +17,9 @@ use crate::node::{Hardware, Leased, Node, Running};
 /// From a report to its reply: the median under load, with the commit (`scripts/bench/cluster.py load`).
 const CALL_SECONDS: f64 = 0.004;
 
+/// Idle nodes go on reporting for ever, so a job in which no file moves for this long is taken to be stuck.
+const PATIENCE: Duration = Duration::from_secs(3600);
+
 const READ: usize = 0;
 const BUILD: usize = 1;
 const WRITE: usize = 2;
@@ -57,10 +60,18 @@ pub fn run(plan: &Arc<Hollow>, hardware: &[Hardware]) -> Result<(f64, f64), Box<
         let identity = Identity { instance: index as u64, units_at_once, threads, ..Identity::default() };
         it.ledger.join(identity, Duration::ZERO)?;
     }
-    (0..hardware.len()).for_each(|node| it.add(0.0, node, Event::Report));
+    // The ledger takes a time of zero to mean "never", so the first reports come a call after the joining.
+    (0..hardware.len()).for_each(|node| it.add(CALL_SECONDS, node, Event::Report));
+    let mut moved = Duration::ZERO;
     while !it.ledger.is_complete() {
         let ((time, _), (node, event)) = it.events.pop_first().ok_or("the job stands still")?;
         it.now = time.as_secs_f64();
+        if matches!(event, Event::Finished { .. }) {
+            moved = time;
+        } else if time > moved + PATIENCE {
+            let reason = it.ledger.progress(time).waiting.map(|wait| wait.reason);
+            return Err(format!("the job stands still: {}", reason.as_deref().unwrap_or("no unit is leased")).into());
+        }
         match event {
             Event::Report => it.report(node)?,
             Event::Reply(reply) => it.hear(node, *reply),
@@ -192,5 +203,26 @@ impl Simulation<'_> {
         self.fetched += bytes;
         read.max(self.nodes[holder].transfer(self.now, bytes, true))
             .max(self.nodes[reader].transfer(self.now, bytes, false))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fifteen_shared::{Engine, Job, Metric, Puzzle};
+    use fifteen_sweep::SweepPlan;
+
+    use super::*;
+
+    #[test]
+    fn nodes_share_a_job_and_fetch_from_one_another() {
+        let job = Job::new(Puzzle::standard("4x3".parse().unwrap()), Metric::Mtm, None, None, Engine::Sweep).unwrap();
+        let plan = Arc::new(Hollow { plan: SweepPlan::new(&job), rounds: vec![(1000.0, 100.0); 4] });
+        let node = Hardware { threads: 1, slowness: 1.0, network: f64::INFINITY, disk: f64::INFINITY };
+
+        let (alone, fetched_alone) = run(&plan, &[node]).unwrap();
+        let (together, fetched_together) = run(&plan, &[node; 3]).unwrap();
+
+        assert!(alone >= 400.0 && (400.0 / 3.0..0.75 * alone).contains(&together), "{alone} s and {together} s");
+        assert!(fetched_alone == 0.0 && fetched_together > 0.0);
     }
 }
