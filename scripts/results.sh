@@ -160,7 +160,8 @@ confirm 4x4-mtm-edge count --depth 20 --blank 14 "${on_disk[@]}"
 result 4x4-mtm-centre count --depth 24 --blank 10 --engine scatter
 confirm 4x4-mtm-centre count --depth 20 --blank 10 "${on_disk[@]}"
 
-# Wide boards, the cheapest first. The last needs 13 GiB of memory and 8 of disk.
+# Wide boards, the cheapest first. The last needs 17 GiB of disk, and a --memory of 23 GiB: on a machine of 24 GiB,
+# set FIFTEEN_MEMORY=23600MiB.
 record 6x3-mtm 14 13 count --board 6x3 --metric mtm --depth 18
 record 6x3-stm 23 22 count --board 6x3 --metric stm --depth 30
 for blank in 18 12 23 22 17; do
@@ -171,7 +172,7 @@ record 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
 record 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
 record 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18
 record 6x6-stm 21 20 count --board 6x6 --metric stm --depth 29
-record 5x5-stm 24 25 count --board 5x5 --metric stm --depth 34
+record 5x5-stm 25 26 count --board 5x5 --metric stm --depth 35
 b_file b090031 5x5-stm
 b_file b090032 6x6-stm
 
