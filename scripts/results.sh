@@ -170,8 +170,8 @@ done
 record 5x4-mtm 13 12 count --board 5x4 --metric mtm --depth 18
 record 5x4-stm 22 21 count --board 5x4 --metric stm --depth 30
 record 6x6-mtm 11 10 count --board 6x6 --metric mtm --depth 15
-record 5x5-mtm 13 12 count --board 5x5 --metric mtm --depth 18
 record 6x6-stm 21 20 count --board 6x6 --metric stm --depth 29
+record 5x5-mtm 14 13 count --board 5x5 --metric mtm --depth 19
 record 5x5-stm 25 26 count --board 5x5 --metric stm --depth 35
 b_file b090031 5x5-stm
 b_file b090032 6x6-stm
