@@ -53,7 +53,9 @@ fn a_worker_with_no_scratch_folder_saves_its_levels_at_a_stop() {
     let sandbox = Sandbox::new();
     let server = Server::start(&sandbox, "--board 4x3 --metric stm --depth 30 --engine sweep");
     for (signal, depth) in [(Signal::INT, 10), (Signal::HUP, 20)] {
-        let stopped = holder(&sandbox, "stopped", "");
+        let mut stopped = holder(&sandbox, "stopped", "");
+        // The worker before it may have passed this depth already, and a signal must not come before its handler.
+        stopped.logged("joined as worker");
         server.status_when("some depths", |status| status["sweep"]["depth"].as_u64() >= Some(depth));
         stopped.signal(signal);
         let run = stopped.finish();
